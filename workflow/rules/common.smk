@@ -1,0 +1,63 @@
+import math
+import re
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.pipeline import layout
+from integrated_reliability.pipeline.code_digest import code_digest
+from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.pipeline.fingerprint import fingerprint, remember_hashes
+from integrated_reliability.pipeline.kinds import plan_of
+
+remember_hashes(Path(".snakemake", "input-hashes.json").absolute())
+try:
+    SETTINGS = resolve(config)
+except InputError as error:
+    sys.exit(f"Error: {error}")
+
+DATASETS = {dataset["name"]: dataset for dataset in SETTINGS["datasets"]}
+POPULATIONS = {population["name"]: population for population in SETTINGS["populations"]}
+DOWNLOADS = os.path.normpath(SETTINGS["downloads"])
+NEEDS_IMAGES = any("features" not in population for population in POPULATIONS.values())
+# For `shell:` rules. Under conda, the job's own environment supplies the interpreter.
+USES_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
+PYTHON = "python" if USES_CONDA else sys.executable
+
+
+def one_of(names):
+    """A wildcard constraint for exactly these names."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def of_kind(*kinds):
+    """A wildcard constraint for the datasets of these kinds."""
+    return one_of(name for name, entry in DATASETS.items() if entry["kind"] in kinds)
+
+
+def code(script):
+    """A param that changes with the library code behind a script."""
+    return lambda wildcards: code_digest(SCRIPTS / script)
+
+
+def growing(estimate):
+    """A resource from a number or a function of wildcards, multiplied by the attempt."""
+    return lambda wildcards, attempt: attempt * math.ceil(
+        estimate(wildcards) if callable(estimate) else estimate
+    )
+
+
+def subjects_of(dataset):
+    return plan_of(DATASETS[dataset]).subjects(DATASETS[dataset])
+
+
+def size_of(wildcards):
+    dataset = DATASETS[wildcards.dataset]
+    return plan_of(dataset).size(dataset, wildcards.subject)
+
+
+wildcard_constraints:
+    dataset=one_of(DATASETS),
+    population=one_of(POPULATIONS),
+    subject="[^/]+",
+    stimulus_set="[^/]+",
+    seed="[^/]+",
+    basis="channel|brain_pc|model_pc",

@@ -1,0 +1,131 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+title: Top level
+type: object
+additionalProperties: false
+required: [datasets, populations]
+properties:
+  datasets:
+    description: The recordings. Each dataset is compared with each population.
+    type: array
+    minItems: 1
+    items:
+      type: object
+      required: [name, kind]
+      properties:
+        name:
+          description: >-
+            The dataset's folder under results/: letters, digits, `_`, `.` and `-`. The names
+            networks, published, simulation and validation are taken.
+          type: string
+          pattern: ^(?!(networks|published|simulation|validation)$)[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$
+        kind:
+          description: Where the recordings come from. Each kind has its own keys.
+          enum: [files, nsd, v4, demo]
+  populations:
+    description: Sets of networks that differ only in their seed.
+    type: array
+    minItems: 1
+    items:
+      type: object
+  bases:
+    description: The dimensions along which models and brains are compared.
+    type: array
+    minItems: 1
+    uniqueItems: true
+    items:
+      enum: [channel, brain_pc, model_pc]
+    default: [channel, brain_pc, model_pc]
+  downloads:
+    description: The folder for downloads. A lab can share it between projects.
+    type: string
+    minLength: 1
+    default: resources
+  device:
+    description: Where networks are trained and run, such as `cpu`, `cuda` or `cuda:1`.
+    type: string
+    pattern: ^(cpu|mps|cuda(:\d+)?)$
+    default: cpu
+  analysis:
+    description: How models and brains are aligned and scored.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      seed:
+        description: Seeds the folds, the resamples and the control. It is no network's seed.
+        type: integer
+        minimum: 0
+        default: 0
+      folds:
+        description: Folds over images, for datasets that have no test set of their own.
+        type: integer
+        minimum: 2
+        maximum: 20
+        default: 5
+      components:
+        description: Principal components to score in `brain_pc` and `model_pc`, at most.
+        type: integer
+        minimum: 1
+        maximum: 4096
+        default: 100
+      reference_seeds:
+        description: Seeds that take a turn as the reference in `model_pc`, at most.
+        type: integer
+        minimum: 1
+        default: 3
+      resamples:
+        description: Resamples of the test images behind each interval.
+        type: integer
+        minimum: 100
+        maximum: 10000
+        default: 1000
+      control:
+        description: >-
+          Plant a brain that the model is right about, and score it too. Without it no mismatch can
+          be called.
+        type: boolean
+        default: true
+  verdicts:
+    description: How scores become verdicts.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      margin:
+        description: The share of a right model's score that counts as close enough.
+        type: number
+        exclusiveMinimum: 0
+        maximum: 1
+        default: 0.9
+      false_discovery_rate:
+        description: The expected share of false calls among the verdicts of one kind.
+        type: number
+        exclusiveMinimum: 0
+        maximum: 0.5
+        default: 0.05
+  planner:
+    description: The experiments that plan.tsv forecasts, beside the present one.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      seeds:
+        description: Numbers of seeds to average.
+        type: array
+        minItems: 1
+        items: {type: integer, minimum: 1}
+        default: [1, 2, 5, 10, 20]
+      trials:
+        description: Numbers of trials of each image to average.
+        type: array
+        minItems: 1
+        items: {type: integer, minimum: 1}
+        default: [1, 2, 3, 6, 10, 20]
+  figures:
+    description: The look of the figures.
+    type: object
+    default: {}
+  simulation:
+    description: The simulations of the paper's Figure 1.
+    type: object
+    default: {}

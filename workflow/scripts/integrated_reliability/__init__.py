@@ -1,0 +1,27 @@
+"""Compare networks with brains under a ceiling that counts the noise of both."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from integrated_reliability.alignment.estimator import RidgeGCV
+    from integrated_reliability.analysis.notebook import analyse
+    from integrated_reliability.errors import InputError
+    from integrated_reliability.reliability.estimate import estimate
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "RidgeGCV", "analyse", "estimate"]
+
+# Imported on first use, so that each job loads only the libraries that it needs.
+_HOMES = {
+    "InputError": "errors",
+    "RidgeGCV": "alignment.estimator",
+    "analyse": "analysis.notebook",
+    "estimate": "reliability.estimate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

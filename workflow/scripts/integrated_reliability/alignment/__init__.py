@@ -1,0 +1,1 @@
+"""Maps between features and responses, fitted on training images."""

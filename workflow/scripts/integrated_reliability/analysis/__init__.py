@@ -1,0 +1,1 @@
+"""Whole analyses, from features and responses to tables."""

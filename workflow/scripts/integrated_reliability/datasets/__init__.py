@@ -1,0 +1,1 @@
+"""Each kind of dataset, read into the one stored format."""

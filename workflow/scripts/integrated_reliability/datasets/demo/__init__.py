@@ -1,0 +1,1 @@
+"""The synthetic dataset of the default config."""

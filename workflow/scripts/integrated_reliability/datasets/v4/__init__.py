@@ -1,0 +1,1 @@
+"""Macaque V4 recordings of Cowley, Stan, Pillow & Smith (2023)."""

@@ -1,0 +1,1 @@
+"""Seed populations, from training or checkpoints to activations."""

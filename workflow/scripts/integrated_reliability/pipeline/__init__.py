@@ -1,0 +1,1 @@
+"""What the workflow needs to plan, check and run jobs."""

@@ -1,0 +1,103 @@
+"""Validate a config against the schemas, and fill in their defaults."""
+
+import copy
+import functools
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+
+from integrated_reliability.errors import InputError, suggestion
+from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
+
+Settings = dict[str, Any]
+# Top-level keys that have a schema file of their own.
+SECTIONS = ("figures", "simulation")
+
+
+@functools.cache
+def schema(name: str) -> Settings:
+    """Load the schema of the `config`, a section, a `population` or a kind of dataset."""
+    path = WORKFLOW_ROOT / "workflow" / "schemas" / f"{name}.schema.yaml"
+    return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
+
+
+def with_defaults(value: Any, rules: Settings) -> Any:
+    """Fill in what `rules`, a schema, gives as defaults, at every depth."""
+    if isinstance(value, list):
+        return [with_defaults(item, rules.get("items", {})) for item in value]
+    if not isinstance(value, dict):
+        return value
+    properties = rules.get("properties", {})
+    defaults = {key: rule["default"] for key, rule in properties.items() if "default" in rule}
+    return {
+        key: with_defaults(item, properties.get(key, {}))
+        for key, item in {**copy.deepcopy(defaults), **value}.items()
+    }
+
+
+def _sentences(error: ValidationError, prefix: str) -> Iterator[str]:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.absolute_path)
+    where = (prefix + "".join(steps)).lstrip(".") or "the top level"
+    rules: Any = error.schema
+    value: Any = error.instance
+    if error.validator == "additionalProperties":
+        for key in sorted(set(value) - set(rules["properties"])):
+            yield f"Unknown key {key!r} at {where}. {suggestion(key, rules['properties'])}"
+    elif error.validator == "enum":
+        yield f"{where} cannot be {value!r}. {suggestion(str(value), map(str, rules['enum']))}"
+    elif error.validator == "type" and rules["type"] == "string" and isinstance(value, int | float):
+        yield f"{where} must be text, but YAML read it as {value!r}. Put it in quotes."
+    else:
+        yield f"{where}: {error.message}. {' '.join(rules.get('description', '').split())}".strip()
+
+
+def schema_problems(value: Any, name: str, prefix: str = "") -> list[str]:
+    """Say in a sentence each what keeps `value` from fitting the named schema."""
+    errors = Draft202012Validator(schema(name)).iter_errors(value)
+    return [sentence for error in errors for sentence in _sentences(error, prefix)]
+
+
+def _entries(config: Settings, key: str) -> Iterator[tuple[int, Settings, str]]:
+    """Yield each dataset or population that has a schema, with its position and that schema."""
+    kinds = schema("config")["properties"]["datasets"]["items"]["properties"]["kind"]["enum"]
+    for position, entry in enumerate(config[key] if isinstance(config.get(key), list) else []):
+        if isinstance(entry, dict) and key == "populations":
+            yield position, entry, "population"
+        elif isinstance(entry, dict) and entry.get("kind") in kinds:
+            yield position, entry, entry["kind"]
+
+
+def refuse(problems: list[str]) -> None:
+    """Raise one error that lists all the problems, if there are any."""
+    distinct = list(dict.fromkeys(problems))
+    if len(distinct) == 1:
+        raise InputError(distinct[0])
+    if distinct:
+        raise InputError("\n- ".join([f"There are {len(distinct)} problems:", *distinct]))
+
+
+def resolve(given: Mapping[str, Any]) -> Settings:
+    """Return the config with every default filled in, or name all that is wrong with it."""
+    config = json.loads(json.dumps(dict(given), default=str))
+    problems = schema_problems(config, "config")
+    for key in SECTIONS:
+        problems += schema_problems(config.setdefault(key, {}), key, key)
+        config[key] = with_defaults(config[key], schema(key))
+    for key in ("datasets", "populations"):
+        names: Counter[str] = Counter()
+        for position, entry, name in _entries(config, key):
+            problems += schema_problems(entry, name, f"{key}[{position}]")
+            config[key][position] = with_defaults(entry, schema(name))
+            # Names become folders, and some disks ignore case.
+            names[str(entry.get("name")).lower()] += 1
+        problems += [
+            f"{count} {key} are named {name!r}. Give each its own name."
+            for name, count in names.items()
+            if count > 1
+        ]
+    refuse(problems)
+    return dict(with_defaults(config, schema("config")))

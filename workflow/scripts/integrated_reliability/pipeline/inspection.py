@@ -1,0 +1,31 @@
+"""What a quick look at one dataset or population found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from integrated_reliability.errors import InputError
+
+
+@dataclass
+class Inspection:
+    """Findings and problems, a sentence each.
+
+    Attributes:
+        findings: counts and sizes that the user can compare with what they expect.
+        problems: what must change before the run can succeed.
+        images: for a dataset, the images that each subject saw; for a population of precomputed
+            features, the images that each file holds. Left out where not yet known.
+    """
+
+    findings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    images: dict[str, list[str]] = field(default_factory=dict)
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Note an error in the block as a problem, so that the inspection can go on."""
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(str(error))

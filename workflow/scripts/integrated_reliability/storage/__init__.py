@@ -1,0 +1,1 @@
+"""The formats that one stage writes and the next one reads."""
