@@ -1,0 +1,47 @@
+"""Z-scoring by session, for every kind of dataset."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+_BLOCK_VALUES = 2**22
+
+
+def zscore(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
+    """Z-score each channel of one session's float (trials, channels) array, in place.
+
+    NaN is passed over. `reference` (trials,) marks the trials that give the mean and the standard
+    deviation; all of them by default. A channel that does not vary there has no z-score: it becomes
+    NaN, and is marked in the (channels,) array that is returned.
+    """
+    constant = np.empty(values.shape[1], dtype=bool)
+    width = max(1, _BLOCK_VALUES // len(values))
+    for start in range(0, values.shape[1], width):
+        columns = slice(start, start + width)
+        block = values[:, columns].astype(np.float64)
+        sample = block if reference is None else block[reference]
+        # Compared exactly: the computed variance of a constant need not be zero.
+        varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
+        mean, deviation = np.full((2, block.shape[1]), np.nan)
+        mean[varies] = np.nanmean(sample[:, varies], axis=0)
+        deviation[varies] = np.nanstd(sample[:, varies], axis=0)
+        values[:, columns] = (block - mean) / deviation
+        constant[columns] = ~varies
+    return constant
+
+
+def zscore_sessions(
+    values: np.ndarray, sessions: Sequence[str] | np.ndarray, reference: np.ndarray | None = None
+) -> np.ndarray:
+    """Apply `zscore` to each session's trials, in place.
+
+    Returns (channels,): the number of sessions in which each channel was constant or absent.
+    """
+    labels = np.asarray(sessions)
+    constant = np.zeros(values.shape[1], dtype=int)
+    for session in np.unique(labels):
+        rows = labels == session
+        part = values[rows]
+        constant += zscore(part, None if reference is None else reference[rows])
+        values[rows] = part
+    return constant
