@@ -1,0 +1,131 @@
+"""The named images of a folder, a zip or a stored stimuli file."""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import h5py
+from PIL import Image, UnidentifiedImageError
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.images.decoding import as_shown, open_image
+from integrated_reliability.pipeline.fingerprint import visible_files
+from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.stimuli import open_stimuli
+
+# HEIC and SVG cannot be read, but a trial that uses one deserves to hear why.
+_IMAGE_ENDING = re.compile(
+    r"\.(png|jpe?g?|jfif|bmp|gif|tiff?|webp|avif|p[bgpn]m|jp2|tga|hei[cf]|svg)$", re.IGNORECASE
+)
+# About two seconds of decoding.
+_PIXELS_IN_A_QUICK_CHECK = 100_000_000
+
+Opener = Callable[[str], Image.Image]
+
+
+def _images_among(names: Iterable[str]) -> list[str]:
+    return sorted(
+        name
+        for name in names
+        if _IMAGE_ENDING.search(name) and not re.search(r"(^|[/\\])(\.[^/\\]|__MACOSX)", name)
+    )
+
+
+def _open_zip(path: Path) -> zipfile.ZipFile:
+    try:
+        # macOS and Linux write UTF-8 names without saying so.
+        return zipfile.ZipFile(path, metadata_encoding="utf-8")
+    except (zipfile.BadZipFile, UnicodeDecodeError) as error:
+        raise InputError(
+            f"{path} is not a folder, and cannot be read as a zip ({error}). "
+            "Unpack the images, and name their folder."
+        ) from error
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[list[str], Opener]]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Name a folder or a zip of images.")
+    if path.is_dir():
+        names = _images_among(file.relative_to(path).as_posix() for file in visible_files(path))
+        yield names, lambda name: open_image(io.BytesIO((path / name).read_bytes()))
+    elif h5py.is_hdf5(path):
+        with open_stimuli(path) as (names, pixels):
+            rows = {name: row for row, name in enumerate(names)}
+            yield names, lambda name: Image.fromarray(pixels[rows[name]])
+    else:
+        with _open_zip(path) as archive:
+            names = _images_among(archive.namelist())
+            yield names, lambda name: open_image(io.BytesIO(archive.read(name)))
+
+
+class ImageSource:
+    """An open set of images. `names` are relative to the folder or zip."""
+
+    def __init__(self, path: FilePath, names: list[str], opener: Opener) -> None:
+        self.names = names
+        self._path = path
+        self._open = opener
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Image.Image]:
+        try:
+            yield self._open(name)
+        # Decoders raise all sorts of things on a damaged file.
+        except Exception as error:
+            unknown = isinstance(error, UnidentifiedImageError)
+            cause = "it is damaged, or in a format that is not supported" if unknown else error
+            raise InputError(
+                f"The image {name!r} in {self._path} cannot be read: {cause}. "
+                "Save it again as an ordinary PNG or JPEG."
+            ) from error
+
+    def check_header(self, name: str) -> None:
+        """Refuse a file that does not begin like an image."""
+        with self._reading(name):
+            pass
+
+    def picture(self, name: str, background: Sequence[int]) -> Image.Image:
+        """Decode an image to RGB, as a viewer shows it on `background`."""
+        with self._reading(name) as image:
+            return as_shown(image, background)
+
+
+@contextmanager
+def open_images(path: FilePath) -> Iterator[ImageSource]:
+    """Open a folder, a zip or stored stimuli."""
+    with _opened(Path(path)) as (names, opener):
+        if not names:
+            raise InputError(
+                f"{path} holds no images. They need an ending such as .png, .jpg or .tif."
+            )
+        yield ImageSource(path, names, opener)
+
+
+def list_images(path: FilePath) -> list[str]:
+    """Name the images in a folder or zip, at any depth, or in stored stimuli."""
+    with open_images(path) as source:
+        return source.names
+
+
+def unreadable(path: FilePath, names: Iterable[str]) -> list[str]:
+    """Give a sentence for each of `names`, spelt as `list_images` does, that cannot be read.
+
+    To stay quick on a large set, it decodes the first images and reads the headers of the rest.
+    """
+    problems = []
+    decoded = 0
+    with open_images(path) as source:
+        for name in dict.fromkeys(names):
+            try:
+                if decoded < _PIXELS_IN_A_QUICK_CHECK:
+                    picture = source.picture(name, background=(0, 0, 0))
+                    decoded += picture.width * picture.height
+                else:
+                    source.check_header(name)
+            except InputError as error:
+                problems.append(str(error))
+    return problems
