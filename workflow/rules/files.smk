@@ -17,8 +17,15 @@ rule import_responses:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(2000),
-        runtime=growing(10),
+        mem_mb=growing(
+            lambda wildcards: files_plan.import_memory_mb(
+                DATASETS[wildcards.dataset], wildcards.subject
+            )
+        ),
+        runtime=growing(
+            lambda wildcards: 10
+            + size_of(wildcards).trials * size_of(wildcards).channels / 2e7
+        ),
     params:
         settings=lambda wildcards: files_plan.job_settings(
             DATASETS[wildcards.dataset], wildcards.subject

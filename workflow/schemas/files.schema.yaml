@@ -87,6 +87,10 @@ properties:
           description: A table with a row for each channel, and a `channel` or `region` column, or both.
           type: string
           minLength: 1
+        region:
+          description: The region's name, where no channel table or atlas gives regions. Without it, `all`.
+          type: string
+          minLength: 1
         mask:
           description: For NIfTI responses, a volume on the same grid that is non-zero at the voxels to use.
           type: string

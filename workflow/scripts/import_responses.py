@@ -1,3 +1,5 @@
+"""Store one subject of a lab's own recordings."""
+
 from typing import TYPE_CHECKING
 
 from integrated_reliability.datasets.files.responses import import_responses

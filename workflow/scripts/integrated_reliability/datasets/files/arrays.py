@@ -1,0 +1,57 @@
+"""Responses in a binary array with two or three named axes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from integrated_reliability.datasets.files.containers import StoredArray, find_array
+from integrated_reliability.datasets.files.limits import BLOCK_VALUES
+from integrated_reliability.datasets.files.matrix import Matrix, check_real, checked_axes
+from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.trials import Trials
+
+
+def _blocks(source: Any) -> tuple[int, int]:
+    """Choose the axis to step along, and a step that reads each of HDF5's chunks once."""
+    chunks = getattr(source, "chunks", None) or (1,) * source.ndim
+    slabs = [source.size // size * chunk for size, chunk in zip(source.shape, chunks, strict=True)]
+    axis = next(at for at, slab in enumerate(slabs) if slab <= max(BLOCK_VALUES, min(slabs)))
+    return axis, chunks[axis] * max(1, BLOCK_VALUES // slabs[axis])
+
+
+def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) -> np.ndarray:
+    """Copy the chosen channels, a block at a time, into float32 (trials, channels)."""
+    source = array.open()
+    check_real(path, source.dtype)
+    axes = axes[::-1] if array.is_reversed else axes
+    order = [name for name in ("repeats", "images", "trials", "channels") if name in axes]
+    sizes = {**dict(zip(axes, source.shape, strict=True)), "channels": int(chosen.sum())}
+    values = np.empty([sizes[name] for name in order], np.float32)
+    target = values.transpose([order.index(name) for name in axes])
+    axis, step = _blocks(source)
+    before, written = (slice(None),) * axis, 0
+    for start in range(0, source.shape[axis], step):
+        span = slice(start, start + step)
+        wanted = chosen[span] if axes[axis] == "channels" else chosen
+        block = np.compress(wanted, source[(*before, span)], axis=axes.index("channels"))
+        if array.missing is not None:
+            block = np.where(np.isin(block, array.missing), np.nan, block)
+        target[(*before, slice(written, written + block.shape[axis]))] = block
+        written += block.shape[axis]
+    return values.reshape(math.prod(values.shape[:-1]), -1)
+
+
+def open_array(settings: dict[str, Any], ending: str, trials: Trials) -> Matrix:
+    """Check an array's shape against its table."""
+    path = settings["responses"]
+    array = find_array(path, ending, settings.get("variable"))
+    check_real(path, array.dtype)
+    axes = checked_axes(settings, array.shape, trials)
+    sizes = dict(zip(axes, array.shape, strict=True))
+
+    def read(chosen: np.ndarray) -> np.ndarray:
+        with reading(path, f"a {ending} file"):
+            return _read(path, array, axes, chosen)
+
+    return Matrix(sizes["channels"], read, sizes.get("repeats", 1))

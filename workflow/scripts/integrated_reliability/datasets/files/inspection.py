@@ -1,0 +1,189 @@
+"""A quick look at a lab's own files: what they hold, and all that is wrong with them."""
+
+import os
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from integrated_reliability.datasets.files import formats, plan
+from integrated_reliability.datasets.files.limits import check_text_size
+from integrated_reliability.datasets.files.responses import open_recording, read_recording
+from integrated_reliability.datasets.files.sessions import (
+    FEWEST_TRIALS,
+    in_short_sessions,
+    sessions_per_image,
+)
+from integrated_reliability.datasets.files.trials import Trials, read_trials
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.images.names import bare_name, match_names
+from integrated_reliability.images.sources import list_images, unreadable
+from integrated_reliability.pipeline.config import Settings
+from integrated_reliability.pipeline.inspection import Inspection
+from integrated_reliability.storage.responses import Responses
+
+# About a second of reading. Of a larger array only the header is read.
+_QUICK_VALUES = 20_000_000
+_MOST_UNREADABLE_NAMED = 10
+
+
+def _describe_trials(images: list[str]) -> str:
+    repeats = Counter(images).values()
+    low, high = min(repeats), max(repeats)
+    return (
+        f"{len(images):,} trials of {len(repeats):,} images "
+        f"({low if low == high else f'{low} to {high}'} of each)"
+    )
+
+
+def _describe_sessions(trials: Trials) -> list[str]:
+    if trials.sessions is None:
+        return []
+    notes = [f"z-scored within each of {len(set(trials.sessions))} sessions"]
+    if max(sessions_per_image(trials).values()) == 1:
+        notes.append(
+            "no image is in two sessions, so z-scoring also removes any real difference between "
+            "the sessions' images"
+        )
+    return notes
+
+
+def _describe_values(responses: Responses) -> list[str]:
+    values, record = responses.values, responses.metadata
+    varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+    counts: dict[str, Any] = {
+        "channels that are constant or NaN throughout": np.count_nonzero(~varies),
+        "channels masked in a session in which they are constant": record.get(
+            "channels_constant_in_a_session"
+        ),
+        f"trials left out, in sessions of fewer than {FEWEST_TRIALS}": record[
+            "trials_in_short_sessions"
+        ],
+        "trials that are 0 in every channel (write NaN if they are missing)": np.count_nonzero(
+            ~values.any(axis=1)
+        ),
+    }
+    notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
+    if "zscore_reference" in record:
+        notes.append(f"means and deviations from {record['zscore_reference']}")
+    return notes
+
+
+def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], list[str]]:
+    """Describe a subject, and give the image of each trial that it really has."""
+    if formats.is_long_text(settings["responses"]):
+        check_text_size(settings["responses"])
+        return [_describe_trials(trials.images), "its job checks the long text file"], trials.images
+    recording = open_recording(settings, trials)
+    regions = [f"{name} ({len(members):,})" for name, members in recording.regions.items()]
+    notes = [
+        f"{len(recording.channels):,} channels ({listing(recording.channels, 3)})",
+        f"regions {listing(regions, 12)}",
+        *_describe_sessions(trials),
+    ]
+    geometry = recording.matrix.metadata.get("shape", recording.matrix.channels)
+    if len(recording.trials) * int(np.prod(geometry)) > _QUICK_VALUES:
+        in_short_sessions(recording.trials)
+        images = recording.trials.images
+        notes.append("its job checks the values, and counts any missing trials")
+    else:
+        responses = read_recording(settings, recording)
+        images = responses.images
+        notes += _describe_values(responses)
+    return [_describe_trials(images), *notes], images
+
+
+def _check_folds(trials: Trials, folds: int) -> None:
+    groups = trials.groups or [""] * len(trials)
+    units = {
+        (group, "" if group else image) for group, image in zip(groups, trials.images, strict=True)
+    }
+    if len(units) < folds:
+        raise InputError(
+            f"{trials.source} has {len(units)} {'groups' if trials.groups else 'images'}, too few "
+            f"for {folds} folds. A group is a few images that must stay in one fold, such as views "
+            "of one object. Use more of them, or rename a `group` column that means something else."
+        )
+
+
+def _without_replicates(shown: dict[str, list[str]], config: Settings) -> list[str]:
+    """Name the subjects whose reliability can be had neither from repeats nor from others."""
+    seen = {subject: set(map(bare_name, images)) for subject, images in shown.items()}
+    problems = []
+    for subject, images in shown.items():
+        if len(set(images)) < len(images):
+            continue
+        if not any(seen[subject] & seen[other] for other in seen if other != subject):
+            missing = (
+                "and shares no image with another subject. Give single trials with repeats, or "
+                "add a subject who saw the same images"
+            )
+        elif "model_pc" not in config["bases"]:
+            missing = (
+                "so it can only be compared between subjects, in the `model_pc` basis. Add that "
+                "to `bases`, or give single trials with repeats"
+            )
+        else:
+            continue
+        problems.append(
+            f"The subject {subject!r} has one response to each image, as if averaged over repeats, "
+            f"{missing}: the brain's reliability needs two measurements of an image."
+        )
+    return problems
+
+
+def _inspect_images(source: str, tables: list[Trials], found: Inspection) -> None:
+    available = list_images(source)
+    used: set[int] = set()
+    for trials in tables:
+        try:
+            used.update(match_names(trials.images, available, source))
+        except InputError as error:
+            found.problems.append(f"In {trials.source}: {error}")
+    found.findings.append(f"{source}: {len(available):,} images, {len(used):,} of them shown")
+    # Networks are run on the whole set, so an image that no trial shows must be readable too.
+    damaged = unreadable(source, available)
+    found.problems += damaged[:_MOST_UNREADABLE_NAMED]
+    if rest := damaged[_MOST_UNREADABLE_NAMED:]:
+        found.problems.append(f"{len(rest):,} more images in {source} cannot be read.")
+
+
+def _shared_responses(dataset: Settings) -> list[str]:
+    """Name the subjects that are one recording, and would agree perfectly."""
+    first: dict[tuple[str, str | None], str] = {}
+    return [
+        f"The subjects {other!r} and {entry['name']!r} both read {entry['responses']}. "
+        "Give each its own responses."
+        for entry in dataset["subjects"]
+        if (other := first.setdefault(_identity(entry), entry["name"])) != entry["name"]
+    ]
+
+
+def _identity(entry: Settings) -> tuple[str, str | None]:
+    return os.path.realpath(entry["responses"]), entry.get("variable")
+
+
+def inspect(dataset: Settings, config: Settings) -> Inspection:
+    """Check every subject's files against each other and against the images."""
+    found = Inspection(problems=_shared_responses(dataset))
+    with found.collecting():
+        plan.subjects(dataset)
+    tables, shown = [], {}
+    for subject in (entry["name"] for entry in dataset["subjects"]):
+        settings = plan.recording(dataset, subject)
+        with found.collecting():
+            formats.check_keys(settings)
+            trials = read_trials(settings)
+            tables.append(trials)
+            with found.collecting():
+                _check_folds(trials, config["analysis"]["folds"])
+            found.images[subject] = list(dict.fromkeys(trials.images))
+            notes, shown[subject] = _inspect_responses(settings, trials)
+            found.images[subject] = list(dict.fromkeys(shown[subject]))
+            found.findings.append(f"{subject}: {'; '.join(notes)}")
+    if len(shown) == len(dataset["subjects"]):
+        found.problems += _without_replicates(shown, config)
+    with found.collecting():
+        if "images" in dataset or any("features" not in entry for entry in config["populations"]):
+            _inspect_images(plan.image_source(dataset, plan.STIMULUS_SET, "")[0], tables, found)
+    return found
