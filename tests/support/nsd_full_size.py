@@ -1,0 +1,78 @@
+"""A synthetic session of subject 1's real size and chunking, fetched by the real script."""
+
+import json
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from tests.support.nsd import save_volume
+from tests.support.server import serve
+from tests.support.workflow import ROOT
+
+SHAPE, TRIALS, VOXELS = (81, 104, 83), 750, 15_724
+
+
+class Transfer(NamedTuple):
+    share_of_file: float
+    moved_per_kept: float
+    requests: int
+    peak_mb: float
+    cpu_seconds: float
+    wrong_values: int
+
+
+def posterior_ribbon():
+    """A folded sheet in the back of an ellipsoid, over some 45 slices."""
+    x, y, z = np.indices(SHAPE)
+    brain = ((x - 40) / 37) ** 2 + ((y - 52) / 47) ** 2 + ((z - 40) / 34) ** 2 < 1
+    folds = np.abs(gaussian_filter(np.random.default_rng(0).normal(size=SHAPE), 2))
+    folds[~(brain & (y < 42 - 0.5 * np.maximum(z - 30, 0)) & (z > 18))] = np.inf
+    return folds <= np.sort(folds, axis=None)[VOXELS - 1]
+
+
+def stored(x, y, z, trial):
+    return ((x + 81 * y + 8429 * z + 7 * trial) % 30011).astype(np.int16)
+
+
+def write_session(folder):
+    trial, y, x = np.indices((TRIALS, SHAPE[1], SHAPE[0]), sparse=True)
+    with h5py.File(folder / "betas.hdf5", "w") as file:
+        betas = file.create_dataset("betas", (TRIALS, *SHAPE[::-1]), "i2", chunks=(TRIALS, 1, 1, 1))
+        for z in range(SHAPE[2]):
+            betas[:, z] = stored(x, y, z, trial)
+    atlas = folder / "nsddata/ppdata/subj01/func1pt8mm/roi/nsdgeneral.nii.gz"
+    save_volume(atlas, posterior_ribbon().astype(np.int16), np.eye(4))
+
+
+def fetch_full_size_session(folder):
+    if not (folder / "betas.hdf5").exists():
+        write_session(folder)
+    output = folder / "out" / "nsdgeneral" / "session01.h5"
+    where = {"subject": "subj01", "space": "func1pt8mm", "regions": ["nsdgeneral"]}
+    with serve(folder) as server:
+        request = {
+            "what": "session",
+            "accept_terms": True,
+            "urls": [f"{server.url}/betas.hdf5"],
+            "selection": {"folder": str(folder), **where},
+        }
+        script = ROOT / "workflow" / "scripts" / "download_nsd.py"
+        job = subprocess.Popen([sys.executable, script, json.dumps(request), output, os.devnull])
+        _, job.returncode, usage = os.wait4(job.pid, 0)
+    assert job.returncode == 0
+    with h5py.File(output) as file:
+        values = file["values"][()]
+    expected = stored(*np.argwhere(posterior_ribbon()).T[..., None], np.arange(TRIALS))
+    return Transfer(
+        share_of_file=server.bytes_sent() / (folder / "betas.hdf5").stat().st_size,
+        moved_per_kept=server.bytes_sent() / values.nbytes,
+        requests=server.count(),
+        peak_mb=usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
+        cpu_seconds=usage.ru_utime + usage.ru_stime,
+        wrong_values=int((values != expected).sum()),
+    )

@@ -1,0 +1,71 @@
+"""A figure of axial slices through a subject's channel results."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from integrated_reliability.datasets.nsd.channel_results import read_channel_results, scatter
+from integrated_reliability.figures.style import figure_files
+from integrated_reliability.storage.responses import read_responses
+from integrated_reliability.storage.tables import write_table
+
+_SLICES = 5
+_ROWS = {
+    "r_xy": "Similarity",
+    "integrated_reliability": "Integrated reliability",
+    "corrected": "Corrected",
+}
+
+
+def draw_slices(
+    table_path: str, responses_path: str, outputs: Mapping[str, str], style: Mapping[str, Any]
+) -> None:
+    """Draw the layer with the highest median similarity, and write the numbers shown."""
+    responses = read_responses(responses_path, with_values=False)
+    assert responses.coordinates is not None
+    table = read_channel_results(table_path, responses)
+    layer = table.groupby("layer", sort=False)["r_xy"].median().fillna(-1).idxmax()
+    rows = table[table["layer"] == layer]
+    rows = rows.assign(**dict(zip("xyz", responses.coordinates[rows["channel"]].T, strict=True)))
+    levels = np.unique(np.quantile(rows["z"], (np.arange(_SLICES) + 0.5) / _SLICES, method="lower"))
+    rows = rows[rows["z"].isin(levels)]
+    with figure_files(
+        outputs["pdf"],
+        outputs["png"],
+        style=style,
+        synthetic=bool(rows["synthetic"].any()),
+        size=(max(1.25 * len(levels) + 1.2, 4.5), 4.8),
+    ) as figure:
+        _draw(figure, rows, responses.metadata["shape"])
+    names = ["subject", "population", "layer", "dimension", *"xyz", *_ROWS, "synthetic"]
+    write_table(outputs["table"], rows[names])
+
+
+def _draw(figure: Figure, rows: pd.DataFrame, shape: list[int]) -> None:
+    grid = figure.subplots(len(_ROWS), rows["z"].nunique(), squeeze=False, sharex=True, sharey=True)
+    colours = mpl.colormaps["viridis"].with_extremes(bad=(0, 0, 0, 0))
+    undefined = mpl.colors.ListedColormap(["0.75"])
+    # Similarity shares its ceiling's scale, so that the two rows can be compared by eye.
+    ceiling = max(0.1, rows["integrated_reliability"].fillna(0).max())
+    for line, (measure, label) in zip(grid, _ROWS.items(), strict=True):
+        limits = {"vmin": 0, "vmax": 1 if measure == "corrected" else ceiling}
+        for axes, (z, voxels) in zip(line, rows.groupby("z"), strict=True):
+            places = voxels[["x", "y"]].to_numpy()
+            for values, palette in ((voxels["z"], undefined), (voxels[measure], colours)):
+                plane = scatter(values, places, shape[:2]).T
+                image = axes.imshow(plane, palette, origin="lower", interpolation="none", **limits)
+            axes.set(xticks=[], yticks=[], title=f"z = {z}" if measure == "r_xy" else "")
+            axes.spines[:].set_visible(False)
+        figure.colorbar(image, ax=line, label=label, extend="both", shrink=0.95, aspect=12)
+    axes.set_xlim(rows["x"].min() - 1.5, rows["x"].max() + 1.5)
+    axes.set_ylim(rows["y"].min() - 1.5, rows["y"].max() + 1.5)
+    first = rows.iloc[0]
+    figure.supxlabel(
+        f"{first['subject']}, {first['population']}, {first['layer']} (highest median similarity)\n"
+        "Left is left, anterior is up, grey is undefined",
+        fontsize="medium",
+    )
