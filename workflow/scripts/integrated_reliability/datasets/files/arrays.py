@@ -25,7 +25,9 @@ def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) ->
     source = array.open()
     check_real(path, source.dtype)
     axes = axes[::-1] if array.is_reversed else axes
-    order = [name for name in ("repeats", "images", "trials", "channels") if name in axes]
+    order: list[str] = [
+        name for name in ("repeats", "images", "trials", "channels") if name in axes
+    ]
     sizes = {**dict(zip(axes, source.shape, strict=True)), "channels": int(chosen.sum())}
     values = np.empty([sizes[name] for name in order], np.float32)
     target = values.transpose([order.index(name) for name in axes])

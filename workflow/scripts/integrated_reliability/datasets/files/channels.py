@@ -50,7 +50,8 @@ def label_channels(settings: dict[str, Any], matrix: Matrix) -> tuple[list[str],
         if "channel" in table.columns:
             names = [table.columns["channel"][row] for row in rows]
         if "region" in table.columns:
-            regions = one_spelling([table.columns["region"][row] or NO_REGION for row in rows])
+            listed = one_spelling(table.columns["region"])
+            regions = [listed[row] or NO_REGION for row in rows]
     return names, regions
 
 

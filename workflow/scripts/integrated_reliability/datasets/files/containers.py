@@ -106,7 +106,7 @@ def _mat(path: str) -> dict[str, StoredArray]:
     def load(name: str) -> Any:
         return loadmat(path, variable_names=[name])[name]
 
-    arrays = {}
+    arrays: dict[str, StoredArray] = {}
     for name, shape, matlab_class in whosmat(path):
         if matlab_class in ("struct", "sparse"):
             arrays.update(_fields(name, load(name)))

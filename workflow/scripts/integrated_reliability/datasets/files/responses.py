@@ -89,6 +89,19 @@ def _present_trials(path: str, values: np.ndarray, recording: Recording) -> np.n
     return np.flatnonzero(~np.isnan(largest))
 
 
+def _refuse_copies(path: str, values: np.ndarray, images: list[str]) -> None:
+    """Refuse repeats that are all copies of one response, which would give a reliability of 1."""
+    first: dict[str, int] = {}
+    pairs = [(first.setdefault(image, trial), trial) for trial, image in enumerate(images)]
+    if len(first) < len(images) and all(
+        np.array_equal(values[one], values[other], equal_nan=True) for one, other in pairs
+    ):
+        raise InputError(
+            f"In {path}, all repeats of an image are identical, so they say nothing about noise. "
+            "Give the single trials, or each image's average only once."
+        )
+
+
 def read_recording(settings: dict[str, Any], recording: Recording) -> Responses:
     """Read the values, leave out the trials that no channel has, and z-score the sessions."""
     with np.errstate(over="ignore"):
@@ -97,6 +110,8 @@ def read_recording(settings: dict[str, Any], recording: Recording) -> Responses:
     kept = present[~in_short_sessions(recording.trials.take(present.tolist()))]
     trials = recording.trials.take(kept.tolist())
     values = values[kept] if len(kept) < len(values) else values
+    if not settings["synthetic"]:
+        _refuse_copies(settings["responses"], values, trials.images)
     coordinates = recording.matrix.coordinates
     metadata = {
         "synthetic": settings["synthetic"],

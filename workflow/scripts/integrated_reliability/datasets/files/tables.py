@@ -2,6 +2,8 @@
 
 import csv
 import io
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -45,10 +47,19 @@ class Table:
         return self.columns[column]
 
 
+def _label_key(label: str) -> str:
+    """Reduce a label to what stays the same however it is typed."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+
+
 def one_spelling(labels: Sequence[str]) -> list[str]:
-    """Spell labels that differ only in letter case as the first of them is spelt."""
-    first: dict[str, str] = {}
-    return [first.setdefault(label.casefold(), label) for label in labels]
+    """Give labels that were typed in several ways, such as V1 and v1, their commonest spelling."""
+    commonest: dict[str, str] = {}
+    spelling = {
+        label: commonest.setdefault(_label_key(label), label)
+        for label, _ in Counter(labels).most_common()
+    }
+    return [spelling[label] for label in labels]
 
 
 def read_text(path: str) -> str:

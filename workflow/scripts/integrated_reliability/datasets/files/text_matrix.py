@@ -54,7 +54,8 @@ def _take_header(grid: Grid, count: int) -> tuple[list[str] | None, Grid]:
     """Part the channels' names, if there are any, from what should be `count` rows."""
     filled = [row for row in grid if any(row)]
     first, last = filled[0], filled[-1]
-    has_names = any(is_text(top) and not is_text(end) for top, end in zip(first, last, strict=True))
+    above_numbers = [top for top, end in zip(first, last, strict=True) if top and not is_text(end)]
+    has_names = 2 * sum(map(is_text, above_numbers)) > len(above_numbers)
     # Rising whole numbers are a header if a row is left over for one, or if they plainly count.
     numbers = [cell for cell in first if cell and not is_text(cell)]
     counts = [[str(start + at) for at in range(len(numbers))] for start in (0, 1)]
