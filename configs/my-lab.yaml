@@ -7,7 +7,7 @@ datasets:
     kind: files
     images: stimuli/              # a folder or zip; not needed if every population brings features
     # regions: [V4]               # analyse only these
-    # zscore: none                # by default, sessions named in a trial table are z-scored
+    # zscore: false               # by default, sessions named in a trial table are z-scored
     subjects:
       - name: m1
         responses: m1.npy         # trials x channels

@@ -16,3 +16,8 @@ populations:
       # The official set is downloaded. To use a local copy, name cifar-10-python.tar.gz, or a
       # folder with train/<class>/ and test/<class>/.
       images: cifar10
+      widths: [16, 32, 64]
+      blocks: 1
+      epochs: 2
+    layers: [stem, stage1, stage2]
+    pooling: {kind: mean, grid: 3}

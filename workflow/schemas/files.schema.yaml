@@ -22,10 +22,10 @@ properties:
     items: {type: string}
   zscore:
     description: >-
-      `session` removes each channel's offset and gain in each session, where the trial table names
-      two or more sessions. `none` keeps the values as they are.
-    enum: [session, none]
-    default: session
+      Z-score each channel in each session, where the trial table names two or more. Otherwise
+      differences between sessions stay in the responses.
+    type: boolean
+    default: true
   synthetic:
     description: The responses are simulated. Figures and the report then say so.
     type: boolean

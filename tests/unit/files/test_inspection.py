@@ -38,7 +38,14 @@ def test_all_problems_are_reported_at_once():
     short = save(VALUES[:-1], ["im9999.png", *IMAGES[1:]])
     grouped = save(VALUES, IMAGES, "m2", group=np.arange(90) % 2)
     problems = inspected(short, grouped, grouped | {"name": "M2"}, images=folder).problems
-    for cause in ("89 trials", "'im9999.png'", IMAGES[3], "2 groups", "both read", "named 'm2'"):
+    for cause in (
+        "89 trials",
+        "'im9999.png'",
+        IMAGES[3],
+        "2 independent groups",
+        "both read",
+        "named 'm2'",
+    ):
         assert any(cause in problem for problem in problems), cause
 
 
@@ -54,7 +61,9 @@ def test_averaged_data_works_between_subjects_and_otherwise_says_what_is_missing
     np.testing.assert_array_equal(load(first).values, VALUES[:30])
     assert inspected(first, second).problems == []
     (problem,) = inspected(first).problems
-    assert "averaged over repeats, and shares no image" in problem
+    assert "averaged over repeats" in problem
+    assert "add a subject who saw the same images" in problem
+    assert "none of its regions" in inspected(first, second | {"region": "IT"}).problems[0]
     assert "Add that to `bases`" in inspected(first, second, bases=["channel"]).problems[0]
     stranger = save(VALUES[:30], [f"other{number}" for number in range(30)], "m3")
     (problem,) = inspected(first, second, stranger).problems

@@ -33,7 +33,7 @@ def test_sessions_with_different_offset_and_gain_leave_reliability_unchanged(des
     assert clean.metadata["zscore_reference"] == "all trials"
     assert pair_correlation(load(subject)) == pytest.approx(0.3, abs=0.02)
     if design != "a repeat in each":
-        assert abs(pair_correlation(load(subject, zscore="none")) - 0.3) > 0.2
+        assert abs(pair_correlation(load(subject, zscore=False)) - 0.3) > 0.2
 
 
 def test_sessions_with_different_kinds_of_images_are_matched_on_the_images_that_they_share():
@@ -77,9 +77,9 @@ def test_a_few_trials_of_an_aborted_session_are_left_out_and_counted():
 def test_many_short_sessions_are_refused_unless_z_scoring_is_off():
     values, images = recordings()
     subject = save(values, images, session=np.arange(90) // 3)
-    with pytest.raises(InputError, match=r"too few to z-score.*`zscore: none`"):
+    with pytest.raises(InputError, match=r"too few to z-score.*`zscore: false`"):
         load(subject)
-    np.testing.assert_array_equal(load(subject, zscore="none").values, values)
+    np.testing.assert_array_equal(load(subject, zscore=False).values, values)
 
 
 def test_a_trial_without_a_session_is_refused():

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.alignment.split import split_images
 from integrated_reliability.datasets.files import formats, plan
 from integrated_reliability.datasets.files.limits import check_text_size
+from integrated_reliability.datasets.files.replicates import Coverage, without_replicates
 from integrated_reliability.datasets.files.responses import open_recording, read_recording
 from integrated_reliability.datasets.files.sessions import (
     FEWEST_TRIALS,
@@ -16,7 +18,7 @@ from integrated_reliability.datasets.files.sessions import (
 )
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.images.names import bare_name, match_names
+from integrated_reliability.images.names import match_names
 from integrated_reliability.images.sources import list_images, unreadable
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.inspection import Inspection
@@ -69,11 +71,12 @@ def _describe_values(responses: Responses) -> list[str]:
     return notes
 
 
-def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], list[str]]:
-    """Describe a subject, and give the image of each trial that it really has."""
+def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], Coverage]:
+    """Describe a subject, and give the trials that it really has."""
     if formats.is_long_text(settings["responses"]):
         check_text_size(settings["responses"])
-        return [_describe_trials(trials.images), "its job checks the long text file"], trials.images
+        notes = [_describe_trials(trials.images), "its job checks the long text file"]
+        return notes, Coverage(trials.images, None)
     recording = open_recording(settings, trials)
     regions = [f"{name} ({len(members):,})" for name, members in recording.regions.items()]
     notes = [
@@ -90,46 +93,17 @@ def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], l
         responses = read_recording(settings, recording)
         images = responses.images
         notes += _describe_values(responses)
-    return [_describe_trials(images), *notes], images
+    return [_describe_trials(images), *notes], Coverage(images, set(recording.regions))
 
 
-def _check_folds(trials: Trials, folds: int) -> None:
-    groups = trials.groups or [""] * len(trials)
-    units = {
-        (group, "" if group else image) for group, image in zip(groups, trials.images, strict=True)
-    }
-    if len(units) < folds:
-        raise InputError(
-            f"{trials.source} has {len(units)} {'groups' if trials.groups else 'images'}, too few "
-            f"for {folds} folds. A group is a few images that must stay in one fold, such as views "
-            "of one object. Use more of them, or rename a `group` column that means something else."
-        )
-
-
-def _without_replicates(shown: dict[str, list[str]], config: Settings) -> list[str]:
-    """Name the subjects whose reliability can be had neither from repeats nor from others."""
-    seen = {subject: set(map(bare_name, images)) for subject, images in shown.items()}
-    problems = []
-    for subject, images in shown.items():
-        if len(set(images)) < len(images):
-            continue
-        if not any(seen[subject] & seen[other] for other in seen if other != subject):
-            missing = (
-                "and shares no image with another subject. Give single trials with repeats, or "
-                "add a subject who saw the same images"
-            )
-        elif "model_pc" not in config["bases"]:
-            missing = (
-                "so it can only be compared between subjects, in the `model_pc` basis. Add that "
-                "to `bases`, or give single trials with repeats"
-            )
-        else:
-            continue
-        problems.append(
-            f"The subject {subject!r} has one response to each image, as if averaged over repeats, "
-            f"{missing}: the brain's reliability needs two measurements of an image."
-        )
-    return problems
+def _check_folds(trials: Trials, analysis: Settings) -> None:
+    """Deal the images into folds as the analysis will, which needs no values."""
+    labels = Responses(np.empty((len(trials), 0)), trials.images, [], {}, trials.groups)
+    try:
+        split_images(labels, analysis["folds"], analysis["seed"])
+    except InputError as error:
+        hint = " Rename the `group` column if it means something else." if trials.groups else ""
+        raise InputError(f"In {trials.source}: {error}{hint}") from error
 
 
 def _inspect_images(source: str, tables: list[Trials], found: Inspection) -> None:
@@ -176,13 +150,13 @@ def inspect(dataset: Settings, config: Settings) -> Inspection:
             trials = read_trials(settings)
             tables.append(trials)
             with found.collecting():
-                _check_folds(trials, config["analysis"]["folds"])
+                _check_folds(trials, config["analysis"])
             found.images[subject] = list(dict.fromkeys(trials.images))
             notes, shown[subject] = _inspect_responses(settings, trials)
-            found.images[subject] = list(dict.fromkeys(shown[subject]))
+            found.images[subject] = list(dict.fromkeys(shown[subject].images))
             found.findings.append(f"{subject}: {'; '.join(notes)}")
     if len(shown) == len(dataset["subjects"]):
-        found.problems += _without_replicates(shown, config)
+        found.problems += without_replicates(shown, config["bases"])
     with found.collecting():
         if "images" in dataset or any("features" not in entry for entry in config["populations"]):
             _inspect_images(plan.image_source(dataset, plan.STIMULUS_SET, "")[0], tables, found)

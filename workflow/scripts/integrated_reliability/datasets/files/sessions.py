@@ -24,7 +24,7 @@ def in_short_sessions(trials: Trials) -> np.ndarray:
         raise InputError(
             f"{count:,} of the {len(trials):,} trials in {trials.source} are in sessions of fewer "
             f"than {FEWEST_TRIALS} trials, too few to z-score: {listing(short)}. Give sessions "
-            "that belong together one label, or set `zscore: none`."
+            "that belong together one label, or set `zscore: false`."
         )
     return np.isin(trials.sessions, short) if trials.sessions else np.zeros(len(trials), bool)
 
@@ -61,11 +61,11 @@ def _reference_trials(values: np.ndarray, trials: Trials) -> np.ndarray | None:
 def remove_session_effects(values: np.ndarray, trials: Trials) -> dict[str, Any]:
     """Z-score (trials, channels) by session in place, and say for the record what was done."""
     if trials.sessions is None:
-        return {"zscore": "none"}
+        return {"zscore": False}
     reference = _reference_trials(values, trials)
     constant = zscore_sessions(values, trials.sessions, reference)
     record = {
-        "zscore": "session",
+        "zscore": True,
         "zscore_reference": "all trials" if reference is None else "images shown in every session",
         "sessions": len(set(trials.sessions)),
         "channels_constant_in_a_session": int(np.count_nonzero(constant)),

@@ -88,6 +88,6 @@ def read_trials(settings: dict[str, Any]) -> Trials:
     return Trials(
         path,
         table.columns["image"] if "trials" in settings else table.distinct("image"),
-        _sessions(table) if settings["zscore"] == "session" else None,
+        _sessions(table) if settings["zscore"] else None,
         _groups(table),
     )

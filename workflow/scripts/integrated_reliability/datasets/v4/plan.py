@@ -67,7 +67,7 @@ def as_files(dataset: Settings, downloads: str) -> Settings:
         "region": "V4",
     }
     shared = {"name": dataset["name"], "images": found["images"], "subjects": [subject]}
-    return {**shared, "kind": "files", "zscore": "none", "synthetic": False}
+    return {**shared, "kind": "files", "zscore": False, "synthetic": False}
 
 
 def job_settings(dataset: Settings, downloads: str) -> Settings:
