@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from integrated_reliability.networks import population as settings_of
@@ -27,6 +27,7 @@ MOST_SEEDS = 1000
 CIFAR10 = "networks/cifar-10-python.tar.gz"
 ZOO_ARCHIVE = "networks/zoo/{source}.zip"
 PRETRAINED = "networks/pretrained/{model}/{weights}.safetensors"
+PUBLISHED_NAME = r"(?:timm/|torchvision/)?\w[\w.-]*"
 CIFAR10_URL = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
 CIFAR10_MD5 = "c58f30108f718f92721af3b95e74349a"
 
@@ -118,6 +119,16 @@ def zoo_key(population: Settings) -> str:
     return _digest(zoo["source"] + zoo.get("sha256", ""))
 
 
+def zoo_download(populations: Iterable[Settings], key: str) -> list[str]:
+    """Give the downloader's arguments for the zoo with this key: any checksum, and the URL."""
+    zoo = next(
+        settings_of.zoo(population)
+        for population in populations
+        if origin(population) == "zoo" and zoo_key(population) == key
+    )
+    return [*(["--sha256", zoo["sha256"]] if "sha256" in zoo else []), zoo["source"]]
+
+
 def downloads(population: Settings, folder: str) -> list[str]:
     """List the outputs whose jobs need the network: at most one."""
     found = origin(population)
@@ -127,7 +138,7 @@ def downloads(population: Settings, folder: str) -> list[str]:
         return [f"{folder}/{ZOO_ARCHIVE.format(source=zoo_key(population))}"]
     if found == "pretrained":
         chosen = settings_of.architecture(population)
-        if not re.fullmatch(r"((timm|torchvision)/)?\w[\w.-]*", chosen["name"]):
+        if not re.fullmatch(PUBLISHED_NAME, chosen["name"]):
             raise refusal(
                 population,
                 f"has the architecture {chosen['name']!r}, which is none of FILE.py:NAME, "

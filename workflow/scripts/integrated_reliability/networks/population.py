@@ -78,6 +78,7 @@ def architecture(population: Settings) -> Settings:
     found = origin(population)
     if found == "train":
         arguments = {key: population["train"][key] for key in ("widths", "blocks")}
+        arguments["in_channels"] = 1 if _filled(population, "preprocess")["greyscale"] else 3
         return {"name": SMALL_RESNET, "arguments": arguments}
     chosen = {"name": population["architecture"], "arguments": population.get("arguments", {})}
     if found == "pretrained":

@@ -1,0 +1,58 @@
+"""Build a network from the name of its architecture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import nn
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
+from integrated_reliability.networks.own_architecture import imported
+from integrated_reliability.networks.published import build_published
+from integrated_reliability.networks.runtime import seeded
+
+
+def _zoo_resnet18(num_classes: int) -> nn.Module:
+    from torchvision.models import resnet18
+
+    network = resnet18(num_classes=num_classes)
+    network.conv1 = nn.Conv2d(3, 64, kernel_size=3, padding=1, bias=False)
+    nn.init.kaiming_normal_(network.conv1.weight, mode="fan_out", nonlinearity="relu")
+    # A zoo's weights would load with the max-pool in place too, and give other features.
+    network.maxpool = nn.Identity()
+    return network
+
+
+def _construct(architecture: Mapping[str, Any]) -> Any:
+    name, arguments = architecture["name"], architecture["arguments"]
+    if own := split_own(name):
+        with imported(*own) as constructor:
+            return constructor(**arguments)
+    if name in ZOOS:
+        return _zoo_resnet18(**{"num_classes": ZOOS[name].classes, **arguments})
+    if name == SMALL_RESNET:
+        from integrated_reliability.networks.small_resnet import SmallResNet
+
+        return SmallResNet(**arguments)
+    return build_published(architecture)
+
+
+def build(architecture: Mapping[str, Any], seed: int = 0) -> nn.Module:
+    """Build `name` with `arguments`, in eval mode, with the initial weights of `seed`."""
+    try:
+        with seeded(seed):
+            network = _construct(architecture)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Building {architecture['name']} failed with {type(error).__name__}: {error}. "
+            "Check the population's `arguments`."
+        ) from error
+    if not isinstance(network, nn.Module):
+        raise InputError(
+            f"{architecture['name']} gives a {type(network).__name__}. "
+            "Name a class or function that gives a torch.nn.Module."
+        )
+    network.eval()
+    return network

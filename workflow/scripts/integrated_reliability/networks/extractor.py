@@ -1,0 +1,173 @@
+"""Pooled activations of one network, batch by batch."""
+
+import logging
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.networks.folding import folded
+from integrated_reliability.networks.limits import check_units
+from integrated_reliability.networks.pooling import Pooler, pooler_for
+from integrated_reliability.networks.runtime import as_input, find_device
+from integrated_reliability.networks.taps import find_layer, survey, watching
+from integrated_reliability.pipeline.config import refuse
+
+Activations = dict[str, np.ndarray]
+_POOLING = {"kind": "mean", "grid": 1, "tokens": "patches"}
+# A batch's largest map, in values. On a CPU, batches that stay near the cache are the fastest.
+_BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
+
+
+class _AllRecorded(Exception):
+    """Ends a forward pass after the last layer that is asked for."""
+
+
+def probe_pixels(size: int) -> np.ndarray:
+    """Make three fixed images of noise, uint8 (3, size, size, 3), that differ in contrast."""
+    noise = np.random.default_rng(0).integers(0, 256, (3, size, size, 3), dtype=np.uint8)
+    return noise // np.array([1, 2, 4], np.uint8).reshape(3, 1, 1, 1)
+
+
+def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
+    """Whether two arrays differ by at most `tolerance` of the first one's largest value."""
+    return bool(np.abs(first - second).max() <= tolerance * np.abs(first).max())
+
+
+class Extractor:
+    """Records layers of a network, which it puts in eval mode on `device`.
+
+    `pooling` and `preprocess` have the keys of a population's; the latter needs `size`, `mean` and
+    `std`. A layer whose value for an image is not a function of that image alone is refused.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        layers: Sequence[str],
+        pooling: Mapping[str, Any],
+        preprocess: Mapping[str, Any],
+        device: str = "cpu",
+    ) -> None:
+        self._device = find_device(device)
+        self._network = network
+        self._preprocess = preprocess
+        self._accelerated = False
+        network.eval()
+        network.to(self._device, torch.float32)
+        self._probe = probe_pixels(preprocess["size"])
+        known = survey(network, as_input(self._probe, preprocess, self._device))
+        self.poolers: dict[str, Pooler] = {}
+        problems = []
+        for name in layers:
+            try:
+                find_layer(name, known)
+                self.poolers[name] = pooler_for(name, known, network, _POOLING | dict(pooling))
+                check_units(name, self.poolers[name].units)
+            except InputError as error:
+                problems.append(str(error))
+        refuse(problems)
+        self._layers = {name: known[name] for name in layers}
+        largest = max(math.prod(layer.shape or ()) for layer in known.values())
+        budget = _BATCH_VALUES.get(self._device.type, _BATCH_VALUES["accelerator"])
+        # Never one image: a network that calls squeeze() would lose its batch axis.
+        self.batch_size = min(max(budget // largest, 2), 64)
+        self._refuse_unsteady_layers()
+
+    def _record(self, network: nn.Module, pixels: np.ndarray, *, fast: bool) -> Activations:
+        names = {(layer.module, layer.call): name for name, layer in self._layers.items()}
+        pooled = {}
+
+        def see(module: str, call: int, output: torch.Tensor | None) -> None:
+            if (module, call) in names and output is not None:
+                name = names[module, call]
+                pooled[name] = self.poolers[name](output)
+                if fast and len(pooled) == len(names):
+                    raise _AllRecorded
+
+        inputs = as_input(pixels, self._preprocess, self._device)
+        modules = [module for module, _ in names]
+        with watching(network, modules, see) as calls, suppress(_AllRecorded):
+            network(inputs if fast else inputs.clone(memory_format=torch.contiguous_format))
+        for name, layer in self._layers.items():
+            if name not in pooled or not (fast or calls[layer.module] == layer.calls):
+                raise InputError(
+                    f"How often the network calls {layer.module!r} depends on the images, so "
+                    f"{name!r} is not one layer. Choose a module that always runs."
+                )
+        return {name: pooled[name].cpu().numpy() for name in self._layers}
+
+    def probe(self) -> Activations:
+        """Give the activations (3, units) of fixed images, with the network's present weights."""
+        activations = self._record(self._network, self._probe, fast=self._accelerated)
+        refuse_non_finite(activations, ["noise"] * len(self._probe))
+        return activations
+
+    def _refuse_unsteady_layers(self) -> None:
+        of_three = self.probe()
+        of_two = self._record(self._network, self._probe[[1, 0]], fast=False)
+        for name, values in of_three.items():
+            if not agree(values[[1, 0]], of_two[name], 1e-3):
+                raise InputError(
+                    f"The layer {name!r} gives one image different values from batch to batch, "
+                    "even in eval mode. Turn off any noise or dropout there (F.dropout needs "
+                    "`training=self.training`), and let batch norm track running statistics."
+                )
+
+    def accelerate(self) -> bool:
+        """Fold batch norm, go channels-last and skip later layers, if the results stay the same."""
+        expected = self.probe()
+        try:
+            fast = folded(self._network, [layer.module for layer in self._layers.values()])
+            found = self._record(fast, self._probe, fast=True)
+        # Tracing fails on control flow, and view() on channels-last maps.
+        except Exception as error:
+            logging.info("The network runs as it is written (%s).", type(error).__name__)
+            return False
+        if all(agree(expected[name], found[name], 2e-5) for name in expected):
+            self._network, self._accelerated = fast, True
+        return self._accelerated
+
+    def batches(self, pixels: Any, names: Sequence[str] | None = None) -> Iterator[Activations]:
+        """Yield (batch, units) for each layer, from uint8 (images, size, size, 3), even on disk."""
+        names = names or [str(row) for row in range(len(pixels))]
+        for start in range(0, len(pixels), self.batch_size):
+            batch = pixels[start : start + self.batch_size]
+            # Kernels are chosen by shape, so a short last batch could differ in its last bits.
+            full = np.resize(batch, (self.batch_size, *batch.shape[1:]))
+            recorded = self._record(self._network, full, fast=self._accelerated)
+            activations = {name: values[: len(batch)] for name, values in recorded.items()}
+            refuse_non_finite(activations, names[start : start + len(batch)])
+            yield activations
+
+
+def refuse_non_finite(activations: Activations, images: Sequence[str]) -> None:
+    """Stop at a NaN or an infinity, which would spread through every fit."""
+    for layer, values in activations.items():
+        finite = np.isfinite(values).all(axis=1)
+        if not finite.all():
+            raise InputError(
+                f"The layer {layer!r} is NaN or infinite for the image "
+                f"{images[int(finite.argmin())]!r}. Check the weights: training may have diverged."
+            )
+
+
+def pooled_activations(
+    network: nn.Module,
+    pixels: np.ndarray,
+    layers: Sequence[str],
+    pooling: Mapping[str, Any],
+    preprocess: Mapping[str, Any],
+    device: str = "cpu",
+) -> Activations:
+    """Give (images, units) for each layer, from uint8 (images, size, size, 3) in memory."""
+    sized = {**preprocess, "size": pixels.shape[1]}
+    extractor = Extractor(network, layers, pooling, sized, device)
+    extractor.accelerate()
+    batches = list(extractor.batches(pixels))
+    return {layer: np.concatenate([batch[layer] for batch in batches]) for layer in layers}

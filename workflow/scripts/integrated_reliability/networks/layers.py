@@ -1,0 +1,43 @@
+"""The list of a network's layers that users choose from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.networks import population as settings_of
+from integrated_reliability.networks.architectures import build
+from integrated_reliability.networks.catalogue import split_own
+from integrated_reliability.networks.extractor import probe_pixels
+from integrated_reliability.networks.job_settings import published
+from integrated_reliability.networks.published import complete_preprocess
+from integrated_reliability.networks.runtime import as_input
+from integrated_reliability.networks.taps import survey
+
+
+def describe_layers(
+    architecture: str,
+    size: int | None = None,
+    arguments: Mapping[str, Any] | None = None,
+    *,
+    greyscale: bool = False,
+) -> str:
+    """Tabulate each layer's name, type and shape for one image. It downloads nothing.
+
+    `size` is the side of the input; a named architecture knows its own.
+    """
+    population = {"name": architecture, "architecture": architecture, "pretrained": False}
+    settings_of.origin(population)
+    if size is None and split_own(architecture):
+        raise InputError(f"The input size of {architecture} is not known. Give it with --size.")
+    if size is None:
+        size = complete_preprocess(settings_of.preprocess(population), published(population))[
+            "size"
+        ]
+    network = build({"name": architecture, "arguments": dict(arguments or {})})
+    inputs = as_input(probe_pixels(size), {"mean": [0.5], "std": [0.25], "greyscale": greyscale})
+    rows = [("layer", "module", f"shape for one image of {size} px")]
+    for name, layer in survey(network, inputs).items():
+        shape = "cannot be recorded" if layer.shape is None else " x ".join(map(str, layer.shape))
+        rows.append((name, type(network.get_submodule(layer.module)).__name__, shape or "1"))
+    widths = [max(len(row[column]) for row in rows) for column in (0, 1)]
+    return "\n".join(f"{name:{widths[0]}}  {kind:{widths[1]}}  {rest}" for name, kind, rest in rows)

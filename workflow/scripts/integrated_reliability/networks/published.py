@@ -1,0 +1,171 @@
+"""Models of torchvision and timm: their names, their own preprocessing and their weights.
+
+Each library takes seconds to import, so it is imported only where a name calls for it.
+"""
+
+import math
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from integrated_reliability.errors import InputError, suggestion
+from integrated_reliability.storage.atomic import FilePath, atomic_path
+
+FORMAT_VERSION = 1
+
+
+class Published(NamedTuple):
+    """A model of a library. `config` is torchvision's weights, or timm's pretrained config."""
+
+    library: str
+    model: str
+    tag: str
+    config: Any
+
+    @property
+    def full_name(self) -> str:
+        """Name the weights in a way that holds when a library changes its defaults."""
+        return f"{self.library}/{self.model}.{self.tag}"
+
+
+def _torchvision_names() -> list[str]:
+    from torchvision import models
+
+    return list(models.list_models(models))
+
+
+def _in_torchvision(model: str, tag: str) -> Published:
+    from torchvision import models
+
+    choices = models.get_model_weights(model).__members__
+    if tag not in choices:
+        raise InputError(f"torchvision/{model} has no weights {tag!r}. {suggestion(tag, choices)}")
+    return Published("torchvision", model, choices[tag].name, choices[tag])
+
+
+def _in_timm(model: str, tag: str) -> Published:
+    import timm
+
+    tags = [name.partition(".")[2] for name in timm.models.get_arch_pretrained_cfgs(model)]
+    if tag != "DEFAULT" and tag not in tags:
+        raise InputError(f"timm/{model} has no weights {tag!r}. {suggestion(tag, tags)}")
+    config = timm.models.get_pretrained_cfg(model if tag == "DEFAULT" else f"{model}.{tag}")
+    config = config or timm.models.PretrainedCfg()
+    return Published("timm", model, config.tag or "", config)
+
+
+def find(architecture: Mapping[str, Any]) -> Published:
+    """Look up `name`, which may end in the tag of its `weights`."""
+    library, _, rest = architecture["name"].rpartition("/")
+    model, _, tag = rest.partition(".")
+    weights = architecture.get("weights", "DEFAULT")
+    if tag and weights not in (tag, "DEFAULT"):
+        raise InputError(f"{architecture['name']} names its weights already. Remove `pretrained`.")
+    # timm's tags are in lower case, torchvision's in capitals.
+    could_be_torchvision = library == "torchvision" or (not library and not tag.islower())
+    if could_be_torchvision and model in _torchvision_names():
+        return _in_torchvision(model, tag or weights)
+    import timm
+
+    if library in ("", "timm") and timm.is_model(model):
+        return _in_timm(model, tag or weights)
+    known = {name: f"timm/{name}" for name in timm.list_models()}
+    if library != "timm":
+        known |= {name: f"torchvision/{name}" for name in _torchvision_names()}
+    nearest = get_close_matches(model.lower(), known, n=1)
+    guess = f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
+    raise InputError(
+        f"The architecture {architecture['name']!r} is not in torchvision or timm.{guess} "
+        "Write one of your own as FILE.py:NAME."
+    )
+
+
+def complete_preprocess(
+    given: Mapping[str, Any], architecture: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Fill in from a library's `architecture`, if there is one, what the config leaves out."""
+    if architecture is None:
+        return dict(given)
+    found = find(architecture)
+    if found.library == "torchvision":
+        own = found.config.transforms()
+        size, interpolation, mode = own.crop_size[0], own.interpolation.value, "center"
+        resize = given.get("size", size) * own.resize_size[0] // size
+    else:
+        own = found.config
+        size, interpolation, mode = own.input_size[-1], own.interpolation, own.crop_mode
+        resize = math.floor(given.get("size", size) / own.crop_pct)
+    chosen = {"size": size, "mean": list(own.mean), "std": list(own.std)}
+    chosen |= {"interpolation": interpolation, **given}
+    if chosen.get("crop") == "own":
+        if mode not in ("center", "squash") or resize < chosen["size"]:
+            raise InputError(f"{found.full_name} pads its input. Use `fit: pad`, not `crop: own`.")
+        chosen |= {"resize": resize, "squash": mode == "squash"}
+    return chosen
+
+
+def _arguments_of_weights(found: Published) -> dict[str, Any]:
+    """Give what torchvision's builders change when they are handed weights."""
+    if found.model in ("googlenet", "inception_v3"):
+        auxiliary = found.model == "inception_v3"
+        return {"transform_input": True, "init_weights": False, "aux_logits": auxiliary}
+    if found.model.startswith("vit_"):
+        return {"image_size": found.config.meta["min_size"][0]}
+    return {}
+
+
+def _create(found: Published, arguments: Mapping[str, Any], *, download: bool) -> Any:
+    if found.library == "timm":
+        import timm
+
+        name = f"{found.model}.{found.tag}".rstrip(".")
+        return timm.create_model(name, pretrained=download, **arguments)
+    from torchvision import models
+
+    return models.get_model(found.model, weights=found.config if download else None, **arguments)
+
+
+def build_published(architecture: Mapping[str, Any]) -> Any:
+    """Build a model with random weights, in the form that any published `weights` fit."""
+    found = find(architecture)
+    implied = {}
+    if "weights" in architecture and found.library == "timm" and not found.config.has_weights:
+        raise InputError(
+            f"timm has no weights for {found.model}. Give `checkpoints`, or `pretrained: false`."
+        )
+    if "weights" in architecture and found.library == "torchvision":
+        implied = _arguments_of_weights(found)
+    return _create(found, implied | architecture["arguments"], download=False)
+
+
+def download_weights(name: str, weights: str, output: FilePath) -> None:
+    """Fetch published weights with their library's own client, and store them as safetensors."""
+    from safetensors.torch import save
+
+    found = find({"name": name, "weights": weights})
+    try:
+        network = _create(found, {}, download=True)
+    # Each client has errors of its own.
+    except Exception as error:
+        raise InputError(
+            f"{found.full_name} cannot be downloaded ({type(error).__name__}: {error}). "
+            "Run `snakemake download` on a machine with network access."
+        ) from error
+    tensors = {key: value.contiguous().clone() for key, value in network.state_dict().items()}
+    with atomic_path(output, exclusive=False) as partial:
+        partial.write_bytes(save(tensors, {f"published/{FORMAT_VERSION}": found.full_name}))
+
+
+def check_download(path: FilePath, architecture: Mapping[str, Any]) -> str:
+    """Name downloaded weights, refusing them if the library now means others by their name."""
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as file:
+        stored = (file.metadata() or {}).get(f"published/{FORMAT_VERSION}")
+    wanted = find(architecture).full_name
+    if stored != wanted:
+        raise InputError(
+            f"{path} holds {stored or 'unknown weights'}, but {architecture['name']} now means "
+            f"{wanted}. Give the one that you want as `architecture`, or delete the file."
+        )
+    return wanted

@@ -1,0 +1,75 @@
+"""What training and extraction share: the device, the seeding and the network's input."""
+
+import os
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from integrated_reliability.errors import InputError
+
+# ITU-R 601, as in Pillow and torchvision.
+_LUMINANCE = (0.299, 0.587, 0.114)
+
+
+def find_device(name: str) -> torch.device:
+    """Give the named device, set up for full float32 and repeatable results."""
+    device = torch.device(name)
+    if device.type == "cpu":
+        return device
+    count = torch.cuda.device_count() if device.type == "cuda" else torch.mps.device_count()
+    if (device.index or 0) >= count:
+        raise InputError(
+            f"The config has `device: {name}`, but PyTorch finds {count} such devices here. "
+            "Run the job where there is a GPU and a build of PyTorch for it, or use `device: cpu`."
+        )
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.backends.cudnn.benchmark = False
+    # By default cuDNN convolves in TF32, which keeps three decimal digits.
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+    return device
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Compute on one thread. The order of a sum, and so its last bits, depend on their number."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators that a network's constructor may use, and restore them after."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+def as_input(
+    pixels: np.ndarray, preprocess: Mapping[str, Any], device: torch.device | str = "cpu"
+) -> torch.Tensor:
+    """Turn uint8 (images, height, width, 3) into (images, channels, height, width), normalised.
+
+    The result is channels-last in memory.
+    """
+    values = torch.tensor(np.ascontiguousarray(pixels), device=device).float() / 255
+    if preprocess.get("greyscale"):
+        values = (values * values.new_tensor(_LUMINANCE)).sum(-1, keepdim=True)
+    values = (values - values.new_tensor(preprocess["mean"])) / values.new_tensor(preprocess["std"])
+    return values.permute(0, 3, 1, 2)
