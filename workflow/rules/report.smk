@@ -1,0 +1,2 @@
+def all_report_files(wildcards):
+    return []

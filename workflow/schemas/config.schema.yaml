@@ -52,7 +52,7 @@ properties:
     default: {}
     properties:
       seed:
-        description: Seeds the folds, the resamples and the control. It is no network's seed.
+        description: Seeds the folds and the control. It is no network's seed.
         type: integer
         minimum: 0
         default: 0
@@ -73,12 +73,6 @@ properties:
         type: integer
         minimum: 1
         default: 3
-      resamples:
-        description: Resamples of the test images behind each interval.
-        type: integer
-        minimum: 100
-        maximum: 10000
-        default: 1000
       control:
         description: >-
           Plant a brain that the model is right about, and score it too. Without it no mismatch can

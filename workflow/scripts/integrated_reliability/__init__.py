@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from integrated_reliability.alignment.estimator import RidgeGCV
-    from integrated_reliability.analysis.notebook import analyse
+    from integrated_reliability.analysis.notebook import analyse, analyse_all
     from integrated_reliability.errors import InputError
     from integrated_reliability.reliability.estimate import estimate
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "RidgeGCV", "analyse", "estimate"]
+__all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "estimate"]
 
 # Imported on first use, so that each job loads only the libraries that it needs.
 _HOMES = {
     "InputError": "errors",
     "RidgeGCV": "alignment.estimator",
     "analyse": "analysis.notebook",
+    "analyse_all": "analysis.notebook",
     "estimate": "reliability.estimate",
 }
 

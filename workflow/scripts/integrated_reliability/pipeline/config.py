@@ -49,6 +49,8 @@ def _sentences(error: ValidationError, prefix: str) -> Iterator[str]:
             yield f"Unknown key {key!r} at {where}. {suggestion(key, rules['properties'])}"
     elif error.validator == "enum":
         yield f"{where} cannot be {value!r}. {suggestion(str(value), map(str, rules['enum']))}"
+    elif error.validator == "pattern":
+        yield f"{where} cannot be {value!r}. {' '.join(rules.get('description', '').split())}"
     elif error.validator == "type" and rules["type"] == "string" and isinstance(value, int | float):
         yield f"{where} must be text, but YAML read it as {value!r}. Put it in quotes."
     else:
@@ -78,6 +80,17 @@ def refuse(problems: list[str]) -> None:
         raise InputError(distinct[0])
     if distinct:
         raise InputError("\n- ".join([f"There are {len(distinct)} problems:", *distinct]))
+
+
+def resolve_options(given: Mapping[str, Any]) -> Settings:
+    """Validate and fill in only the keys that shape an analysis in memory."""
+    keys = ("bases", "analysis", "verdicts", "planner")
+    properties = {key: schema("config")["properties"][key] for key in keys}
+    rules = {"additionalProperties": False, "properties": properties}
+    options = json.loads(json.dumps(dict(given), default=str))
+    errors = Draft202012Validator(rules).iter_errors(options)
+    refuse([sentence for error in errors for sentence in _sentences(error, "")])
+    return dict(with_defaults(options, rules))
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:

@@ -17,6 +17,9 @@ class RecordingSize(NamedTuple):
 class DatasetPlan(Protocol):
     """The functions of `datasets/<kind>/plan.py`. They are quick and use no network."""
 
+    # Whether the experiment fixes its own test images, so that `analysis.folds` does not apply.
+    HAS_TEST_SET: bool
+
     def subjects(self, dataset: Settings) -> list[str]:
         """Name the subjects, as they appear in paths and tables."""
 

@@ -1,5 +1,8 @@
 """Result tables as TSV files."""
 
+import shutil
+from collections.abc import Sequence
+
 import pandas as pd
 
 from integrated_reliability.errors import InputError
@@ -20,6 +23,16 @@ def write_table(path: FilePath, table: pd.DataFrame) -> None:
         table.assign(format_version=FORMAT_VERSION).to_csv(
             partial, sep="\t", index=False, float_format="%.7g", lineterminator="\n"
         )
+
+
+def concatenate_tables(path: FilePath, parts: Sequence[FilePath]) -> None:
+    """Join stored tables that have the same columns, without holding them in memory."""
+    with atomic_path(path) as partial, partial.open("wb") as joined:
+        for position, part in enumerate(parts):
+            with open(part, "rb") as table:
+                header = table.readline()
+                joined.write(b"" if position else header)
+                shutil.copyfileobj(table, joined)
 
 
 def read_table(path: FilePath) -> pd.DataFrame:

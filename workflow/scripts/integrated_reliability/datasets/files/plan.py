@@ -15,6 +15,7 @@ from integrated_reliability.pipeline.kinds import RecordingSize
 STIMULUS_SET = "images"
 _DATASET_KEYS = ("images", "regions", "zscore", "synthetic")
 _FILE_KEYS = ("responses", "trials", "image_table", "channels", "mask", "atlas", "atlas_labels")
+HAS_TEST_SET = False
 
 
 def subjects(dataset: Settings) -> list[str]:

@@ -10,6 +10,7 @@ from integrated_reliability.pipeline.kinds import RecordingSize
 
 SUBJECT = "monkey"
 BY_NAME = {file.name: file for file in FILES.values()}
+HAS_TEST_SET = False
 
 
 def is_remote(dataset: Settings) -> bool:

@@ -1,0 +1,20 @@
+include: "targets_inputs.smk"
+
+
+rule all:
+    """Everything that is configured."""
+    default_target: True
+    input:
+        everything,
+
+
+rule tables:
+    """The result tables, without figures."""
+    input:
+        all_tables,
+
+
+rule download:
+    """Everything that needs the network."""
+    input:
+        all_downloads,

@@ -1,0 +1,88 @@
+"""Alignment in the `model_pc` basis: other seeds and the brain predict a reference seed's PCs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from integrated_reliability.alignment.projection import Projection, project
+from integrated_reliability.alignment.ridge import Targets
+from integrated_reliability.alignment.split import Split
+
+
+@dataclass(frozen=True)
+class ModelComponents:
+    """One layer's PCs, for each reference seed.
+
+    Attributes:
+        training: for each fold, (training images, references, components) scores.
+        truth: (references, test images, components) the references' own scores.
+        predictions: (references, seeds, test images, components); NaN for the reference itself.
+    """
+
+    training: list[np.ndarray]
+    truth: np.ndarray
+    predictions: np.ndarray
+
+
+def model_components(
+    seeds: Sequence[np.ndarray],
+    anchor_seeds: Sequence[np.ndarray],
+    split: Split,
+    anchor: Split,
+    references: int,
+    components: int,
+) -> ModelComponents:
+    """Fit PCs, and the maps between seeds, on the anchor's training images.
+
+    Args:
+        seeds: (images, units) features of each seed on the images of `split`.
+        anchor_seeds: the same on the images of `anchor`.
+        split: the subject's folds.
+        anchor: the first subject's folds, so that all subjects decode the same PCs.
+        references: how many of the first seeds serve as the reference.
+        components: how many PCs at most.
+    """
+    references = min(references, len(seeds))
+    folds = []
+    for fold in range(split.count):
+        fitted_on, testing = anchor.training(fold), split.testing(fold)
+        bases = [project(anchor_seeds[seed][fitted_on], seeds[seed]) for seed in range(references)]
+        components = min(components, *(basis.rank for basis in bases))
+        targets = Targets(np.hstack([basis.training_scores(components) for basis in bases]))
+        predictions = np.empty((len(seeds), len(testing), len(targets.mean)), np.float32)
+        for seed, features in enumerate(seeds):
+            if seed < references:
+                projection = Projection(bases[seed].spectrum, bases[seed].held_out[testing])
+            else:
+                projection = project(anchor_seeds[seed][fitted_on], features[testing])
+            predictions[seed] = projection.predict(targets)
+        scores = np.stack([basis.held_out[:, :components] for basis in bases], axis=1)
+        shape = (len(seeds), len(testing), references, components)
+        folds.append((scores[split.training(fold)], scores[testing], predictions.reshape(shape)))
+
+    training, truths, predicted = (
+        [a[..., :components] for a in p] for p in zip(*folds, strict=True)
+    )
+    truth = np.concatenate(truths).transpose(1, 0, 2)
+    instances = np.concatenate(predicted, axis=1).transpose(2, 0, 1, 3)
+    if len(seeds) == 1:
+        # A lone network has no other seed to stand in for it.
+        return ModelComponents(training, truth, truth[:, None])
+    instances[range(references), range(references)] = np.nan
+    return ModelComponents(training, truth, instances)
+
+
+def decode(region: Sequence[Projection], components: ModelComponents) -> np.ndarray:
+    """Decode the PCs from each fold's held-out responses.
+
+    Returns:
+        (references, repeats, test images, components).
+    """
+    decoded = [
+        fold.predict(Targets(scores.reshape(len(scores), -1))).reshape(
+            *fold.held_out.shape[:2], *scores.shape[1:]
+        )
+        for fold, scores in zip(region, components.training, strict=True)
+    ]
+    return np.concatenate(decoded, axis=1).transpose(2, 0, 1, 3)

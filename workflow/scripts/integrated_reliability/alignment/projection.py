@@ -1,0 +1,68 @@
+"""Predictors reduced to what every later fit needs: their spectrum and the held-out scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from integrated_reliability.alignment.ridge import (
+    Spectrum,
+    Targets,
+    centre,
+    decompose,
+    default_alphas,
+    solve,
+)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Training predictors' principal components, and held-out samples' scores on them.
+
+    Attributes:
+        spectrum: from the training samples alone.
+        held_out: (..., rank); NaN rows are missing samples.
+    """
+
+    spectrum: Spectrum
+    held_out: np.ndarray
+
+    @property
+    def rank(self) -> int:
+        """The number of components."""
+        return len(self.spectrum.eigenvalues)
+
+    def leading(self, count: int) -> "Projection":
+        """Keep a copy of the leading components."""
+        spectrum = Spectrum(self.spectrum.eigenvalues[:count], self.spectrum.left[:, :count].copy())
+        return Projection(spectrum, self.held_out[..., :count].copy())
+
+    def training_scores(self, count: int) -> np.ndarray:
+        """Give the (samples, count) scores on the leading components."""
+        return self.spectrum.left[:, :count] * self.spectrum.singular_values[:count]
+
+    def predict(self, targets: Targets) -> np.ndarray:
+        """Fit the targets by ridge, and predict (..., targets) less the training mean."""
+        weights, _ = solve(self.spectrum, targets, default_alphas(self.spectrum))
+        return self.held_out @ weights
+
+
+def project(training: np.ndarray, held_out: np.ndarray) -> Projection:
+    """Decompose (samples, features), and score `held_out` (..., features) on the components.
+
+    A held-out value that is NaN counts as the training mean, unless its whole row is missing.
+    """
+    centred, mean = centre(training)
+    spectrum, components = decompose(centred)
+    rows = held_out.reshape(-1, training.shape[1]) - mean
+    missing = np.isnan(rows)
+    rows[missing] = 0
+    if components is None:
+        scores = (rows @ centred.T) @ spectrum.left / spectrum.singular_values
+    else:
+        scores = rows @ components
+    scores[missing.all(axis=1)] = np.nan
+    # Separate jobs must agree on each component's sign, which the solver leaves open.
+    left = spectrum.left
+    signs = np.where(np.einsum("ij,ij->j", left, np.abs(left)) < 0, -1, 1).astype(left.dtype)
+    left *= signs
+    return Projection(spectrum, (scores * signs).reshape(*held_out.shape[:-1], len(signs)))

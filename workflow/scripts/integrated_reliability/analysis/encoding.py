@@ -1,0 +1,68 @@
+"""What the `channel` and `brain_pc` analyses share: prediction beside a planted control."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from integrated_reliability.alignment.encoding import encode
+from integrated_reliability.alignment.ridge import Targets
+from integrated_reliability.alignment.trials import Trials
+from integrated_reliability.control.encoding import ControlCurve, control_curve, plant_channels
+
+_STEP = 0.01
+
+
+def encode_with_control(
+    seeds: Sequence[np.ndarray], trials: Trials, targets: Sequence[np.ndarray], seed: int | None
+) -> tuple[np.ndarray, ControlCurve | None]:
+    """Predict each fold's (training images, targets), and planted channels in the same fits.
+
+    Args:
+        seeds: (images, units) features of each seed.
+        trials: the subject's trials, for the folds and the numbers of repeats.
+        targets: for each fold, what to predict.
+        seed: for the control; None leaves it out, and so does a single network.
+
+    Returns:
+        (seeds, test images, targets) predictions, and the control.
+    """
+    split = trials.split
+    if seed is None or len(seeds) < 2:
+        return encode(seeds, split, [Targets(values) for values in targets]), None
+    planted = plant_channels(seeds, (trials.rows >= 0).sum(axis=0), np.random.default_rng(seed))
+    joined = [
+        Targets(np.hstack([values, planted.responses[split.training(fold)]]))
+        for fold, values in enumerate(targets)
+    ]
+    real, control = np.split(encode(seeds, split, joined), [targets[0].shape[1]], axis=-1)
+    return real, control_curve(planted, control, split)
+
+
+def control_facts(
+    curve: ControlCurve | None, r_yy: np.ndarray, noise: np.ndarray, most: np.ndarray
+) -> pd.DataFrame:
+    """Read each dimension's control off the curve.
+
+    Args:
+        curve: None gives no columns.
+        r_yy: (dimensions,).
+        noise: (dimensions,) the mean of 1 / repeats over training images.
+        most: (dimensions,) the largest share of signal in training, for each unit of r_yy.
+    """
+    if curve is None:
+        return pd.DataFrame(index=range(len(r_yy)))
+
+    def share(reliability: np.ndarray) -> np.ndarray:
+        signal = np.clip(reliability, 0, 1)
+        return signal * np.minimum(1 / (signal + (1 - signal) * noise), most)
+
+    rise = curve.at(share(r_yy + _STEP)) - curve.at(share(r_yy - _STEP))
+    return pd.DataFrame(
+        {
+            "control": curve.at(share(r_yy)),
+            "control_error": curve.spread_at(share(r_yy)),
+            "control_slope": rise / (2 * _STEP),
+            "training_share": share(r_yy),
+        }
+    )

@@ -1,0 +1,185 @@
+"""The workflow's analysis as one function on arrays in memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from integrated_reliability.alignment.brain_components import decompose_region
+from integrated_reliability.alignment.population import Population
+from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.brain_pc import score_brain_pcs
+from integrated_reliability.analysis.channel import score_channels
+from integrated_reliability.analysis.model_pc import score_model_pcs
+from integrated_reliability.analysis.scored import Pools, Scored
+from integrated_reliability.errors import InputError
+from integrated_reliability.images.names import match_names
+from integrated_reliability.pipeline.config import Settings, resolve_options
+from integrated_reliability.reliability.estimate import as_floats
+from integrated_reliability.storage.responses import Responses
+from integrated_reliability.tables.comparison import comparison_table
+from integrated_reliability.tables.dimensions import dimension_table
+from integrated_reliability.tables.plan import plan_table
+from integrated_reliability.tables.pooled import gap_table, pooled_table
+from integrated_reliability.tables.pooling import with_wider_pools
+
+SeedFeatures = Mapping[str, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Results:
+    """The workflow's five tables, each named as its file is."""
+
+    scores: list[Scored]
+    settings: Settings
+
+    @cached_property
+    def _pools(self) -> list[Pools]:
+        return with_wider_pools(scored.pools for scored in self.scores)
+
+    @cached_property
+    def reliability(self) -> pd.DataFrame:
+        """A row for each dimension."""
+        return dimension_table(self.scores, **self.settings["verdicts"])
+
+    @cached_property
+    def pooled(self) -> pd.DataFrame:
+        """A row for each region, bin of ranks and layer."""
+        return pooled_table(self._pools, **self.settings["verdicts"])
+
+    @cached_property
+    def gap(self) -> pd.DataFrame:
+        """Where the distance from r_xy to 1 goes."""
+        return gap_table(self._pools)
+
+    @cached_property
+    def plan(self) -> pd.DataFrame:
+        """Forecasts for more seeds and trials."""
+        return plan_table(self.scores, **self.settings["planner"])
+
+    @cached_property
+    def comparison(self) -> pd.DataFrame:
+        """Paired differences between layers."""
+        return comparison_table(self._pools)
+
+
+def _population(features: Sequence[SeedFeatures]) -> Population:
+    if not (
+        isinstance(features, Sequence) and features and all(hasattr(f, "keys") for f in features)
+    ):
+        raise InputError(
+            "features must be a list with a dict for each seed: `image`, and its layers."
+        )
+
+    def layers_of(seed: int, images: Sequence[str]) -> dict[str, np.ndarray]:
+        where = f"features[{seed}]"
+        if "image" not in features[seed] or len(features[seed]) < 2:
+            raise InputError(
+                f"{where} needs `image`, the name of each row, and at least one layer."
+            )
+        names = [str(name) for name in np.asarray(features[seed]["image"]).tolist()]
+        rows = match_names(images, names, where)
+        layers = {}
+        for layer in (name for name in features[seed] if name != "image"):
+            values = as_floats(features[seed][layer], f"{where}[{layer!r}]", ("images", "units"))
+            if len(values) != len(names):
+                raise InputError(
+                    f"{where}[{layer!r}] has {len(values)} rows for {len(names)} images. "
+                    "Pass (images, units)."
+                )
+            layers[layer] = values[rows]
+        return layers
+
+    return lambda images: {str(seed): layers_of(seed, images) for seed in range(len(features))}
+
+
+def _labels(values: Sequence[object], name: str, count: int, of: str) -> list[str]:
+    if len(values) != count:
+        raise InputError(f"{name} has {len(values)} entries for {count} {of}. Give one for each.")
+    return [str(value) for value in values]
+
+
+def analyse_all(
+    features: Sequence[SeedFeatures],
+    responses: ArrayLike,
+    images: Sequence[object],
+    *,
+    channels: Sequence[object] | None = None,
+    groups: Sequence[object] | None = None,
+    test_images: Sequence[object] | None = None,
+    subject: str = "subject",
+    population: str = "population",
+    synthetic: bool = False,
+    **options: Any,
+) -> Results:
+    """Align and score one subject against one population, as the workflow does.
+
+    Args:
+        features: for each seed, `image` (names) and an (images, units) array for each layer, such
+            as an opened .npz file.
+        responses: (trials, channels), used as they are; NaN marks what is missing.
+        images: (trials,) the name of the image in each trial.
+        channels: (channels,) names; by default their positions from 0.
+        groups: (trials,) images with the same label stay in one fold.
+        test_images: a fixed test set, in place of folds.
+        subject: a label for the tables.
+        population: a label for the tables.
+        synthetic: marks the tables, and so the figures.
+        **options: `bases`, `analysis`, `verdicts` and `planner`, as in a config.
+    """
+    settings = resolve_options(options)
+    values = as_floats(responses, "responses", ("trials", "channels")).astype(
+        np.float32, copy=False
+    )
+    shown = _labels(images, "images", len(values), "trials")
+    count = values.shape[1]
+    is_test = None
+    if test_images is not None:
+        distinct = np.unique(shown)
+        chosen = match_names([str(name) for name in test_images], distinct.tolist(), "images")
+        is_test = np.isin(shown, distinct[chosen])
+    recorded = Responses(
+        values,
+        shown,
+        _labels(range(count) if channels is None else channels, "channels", count, "channels"),
+        {"all": np.arange(count)},
+        groups=None if groups is None else _labels(groups, "groups", len(values), "trials"),
+        is_test=is_test,
+        metadata={"synthetic": synthetic},
+    )
+    analysis = settings["analysis"]
+    prepared = Subject.prepare(subject, recorded, recorded, analysis["folds"], analysis["seed"])
+    return Results(_score(prepared, population, _population(features), settings), settings)
+
+
+def _score(subject: Subject, name: str, population: Population, settings: Settings) -> list[Scored]:
+    analysis, bases = settings["analysis"], settings["bases"]
+    shared = {"seed": analysis["seed"], "control": analysis["control"]}
+    regions = {
+        region: decompose_region(subject.trials, channels)
+        for region, channels in subject.responses.regions.items()
+        if bases != ["channel"]
+    }
+    scores: list[Scored] = []
+    for basis in bases:
+        if basis == "channel":
+            scores += score_channels(subject, name, population, **shared)
+            continue
+        arguments = (subject, regions, name, population)
+        if basis == "brain_pc":
+            scores += score_brain_pcs(*arguments, **shared, components=analysis["components"])
+        else:
+            sizes = {key: analysis[key] for key in ("components", "reference_seeds")}
+            scores += score_model_pcs(*arguments, **shared, **sizes)[0]
+    return scores
+
+
+def analyse(
+    features: Sequence[SeedFeatures], responses: ArrayLike, images: Sequence[object], **options: Any
+) -> pd.DataFrame:
+    """Give the table that the workflow writes as reliability.tsv. `analyse_all` has the options."""
+    return analyse_all(features, responses, images, **options).reliability

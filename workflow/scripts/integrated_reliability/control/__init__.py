@@ -1,0 +1,1 @@
+"""What a right model would score on data of this size and noise."""

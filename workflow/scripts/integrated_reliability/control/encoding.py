@@ -1,0 +1,99 @@
+"""The control for `channel` and `brain_pc`: planted channels that the seeds are right about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from integrated_reliability.alignment.ridge import centre, decompose
+from integrated_reliability.alignment.split import Split
+from integrated_reliability.reliability.intervals import root
+from integrated_reliability.reliability.standardise import standardise
+
+# The signal's share of a planted channel's training variance. Real dimensions are interpolated.
+SHARES = np.array([0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
+READOUTS = 32
+PLANTING_SEEDS = 8
+
+
+@dataclass(frozen=True)
+class PlantedChannels:
+    """Readouts of the features that seeds share.
+
+    Attributes:
+        views: (planting seeds, images, readouts) each seed's least-squares fit of the readouts.
+        responses: (images, shares x readouts) their mean, with noise at every level.
+    """
+
+    views: np.ndarray
+    responses: np.ndarray
+
+
+@dataclass(frozen=True)
+class ControlCurve:
+    """A right model's corrected score and its spread between readouts, each (shares,)."""
+
+    scores: np.ndarray
+    spread: np.ndarray
+
+    def at(self, shares: np.ndarray) -> np.ndarray:
+        """Interpolate the score, which falls to 0 with the signal."""
+        return _interpolate(shares, [0, *self.scores])
+
+    def spread_at(self, shares: np.ndarray) -> np.ndarray:
+        """Interpolate the spread."""
+        return _interpolate(shares, [self.spread[0], *self.spread])
+
+
+def _interpolate(shares: np.ndarray, values: Sequence[float]) -> np.ndarray:
+    return np.interp(np.sqrt(np.maximum(shares, 0)), np.sqrt([0, *SHARES]), values)
+
+
+def plant_channels(
+    seeds: Sequence[np.ndarray], repeats: np.ndarray, rng: np.random.Generator
+) -> PlantedChannels:
+    """Plant random readouts of whitened features, the hardest kind to learn.
+
+    Args:
+        seeds: (images, units) features of each seed.
+        repeats: (images,) the number of real trials, which sets each image's share of the noise.
+        rng: the source of the readouts and the noise.
+    """
+    images = len(repeats)
+    white = rng.standard_normal((images, READOUTS), np.float32)
+    noise = rng.standard_normal((images, 1, READOUTS), np.float32)
+    views: list[np.ndarray] = []
+    for features in seeds[:PLANTING_SEEDS]:
+        whitened = decompose(centre(features)[0])[0].left
+        view = whitened @ (whitened.T @ (views[0] if views else white))
+        views.append(view / view.std(axis=0))
+    signal = np.mean(views, axis=0)
+    signal /= signal.std(axis=0)
+    variance = 1 / np.maximum(repeats, 1)
+    noise *= np.sqrt(variance / variance.mean())[:, None, None]
+    responses = np.sqrt(SHARES)[:, None] * signal[:, None] + np.sqrt(1 - SHARES)[:, None] * noise
+    return PlantedChannels(np.stack(views), responses.reshape(images, -1).astype(np.float32))
+
+
+def control_curve(planted: PlantedChannels, predictions: np.ndarray, split: Split) -> ControlCurve:
+    """Score (seeds, test images, shares x readouts) predictions of the planted channels.
+
+    They are scored against the noise-free views, and never against their own seed's: the planted
+    signal holds a little of each seed's quirks, which a real brain would not.
+    """
+    count = len(planted.views)
+    views, _ = standardise(planted.views[:, split.tested], split.stimuli)
+    fitted, _ = standardise(predictions[:count], split.stimuli)
+    fitted = fitted.reshape(len(SHARES), *views.shape)
+
+    def between_seeds(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        products = np.vecdot(first.sum(-2), second.sum(-2)) - np.vecdot(first, second).sum(-1)
+        return products / (count * (count - 1) * views.shape[-1])
+
+    similarity = between_seeds(fitted, views)
+    ceiling = root(between_seeds(fitted, fitted).mean(1) * between_seeds(views, views).mean())
+    scores = similarity.mean(axis=1) / ceiling
+    # Less what sampling the test images explains, since the real score's interval has that.
+    sampling = (1 - similarity.mean(axis=1) ** 2) ** 2 / views.shape[-1]
+    spread = np.sqrt(np.maximum(similarity.var(axis=1, ddof=1) - sampling, 0)) / ceiling
+    return ControlCurve(np.clip(scores, 0, 1), np.hypot(spread, spread / np.sqrt(READOUTS)))

@@ -1,0 +1,67 @@
+"""Read a config and its inputs before any long job, and gather all that is wrong."""
+
+from importlib import import_module
+
+from integrated_reliability.images.names import match_names
+from integrated_reliability.networks import plan as networks
+from integrated_reliability.pipeline.config import Settings
+from integrated_reliability.pipeline.inspection import Inspection
+from integrated_reliability.pipeline.kinds import plan_of
+
+# Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.
+MOST_DECOMPOSED = 30_000
+
+
+def _inspect(package: str, entry: Settings, config: Settings) -> Inspection:
+    failed = Inspection()
+    with failed.collecting():
+        module = import_module(f"integrated_reliability.{package}.inspection")
+        found: Inspection = module.inspect(entry, config)
+        return found
+    return failed
+
+
+def _size_problems(dataset: Settings, config: Settings) -> list[str]:
+    plan = plan_of(dataset)
+    sizes = {subject: plan.size(dataset, subject) for subject in plan.subjects(dataset)}
+    return [
+        f"Subject {subject!r} of {dataset['name']!r} has {size.images:,} images and "
+        f"{size.channels:,} channels. PCs need one of the two to be at most {MOST_DECOMPOSED:,}. "
+        "Choose a region, or set `bases: [channel]`."
+        for subject, size in sizes.items()
+        if min(size.images, size.channels) > MOST_DECOMPOSED and config["bases"] != ["channel"]
+    ]
+
+
+def check(config: Settings) -> Inspection:
+    """Inspect every dataset and population of a resolved config, and how they fit together."""
+    whole = Inspection()
+    shown: dict[tuple[str, ...], None] = {}
+    for dataset in config["datasets"]:
+        found = _inspect(f"datasets.{dataset['kind']}", dataset, config)
+        whole.findings += found.findings
+        whole.problems += found.problems
+        shown |= dict.fromkeys(tuple(dict.fromkeys(images)) for images in found.images.values())
+        if not found.problems:
+            with whole.collecting():
+                whole.problems += _size_problems(dataset, config)
+    for population in config["populations"]:
+        found = _inspect("networks", population, config)
+        whole.findings += found.findings
+        whole.problems += found.problems
+        # Seeds mostly list the same images, and one message for them all is enough.
+        files = {tuple(images): file for file, images in reversed(found.images.items())}
+        for available, file in files.items():
+            for wanted in shown:
+                with whole.collecting():
+                    match_names(wanted, available, file)
+        if (
+            not found.problems
+            and len(networks.seeds(population)) == 2
+            and "model_pc" in config["bases"]
+        ):
+            whole.findings.append(
+                f"With two seeds of {population['name']!r}, r_xx is unknown in model_pc, where one "
+                "is the reference."
+            )
+    return whole

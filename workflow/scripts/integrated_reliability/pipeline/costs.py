@@ -1,0 +1,108 @@
+"""Threads, memory and run time of the analysis jobs, from the sizes of their inputs.
+
+The terms count the arrays that a job holds and the products that it makes. Their factors come
+from benchmarks/rehearsal.py, with room to spare; docs/performance.md has the measurements.
+"""
+
+from typing import NamedTuple
+
+from integrated_reliability.pipeline.kinds import RecordingSize
+
+_BASE_MB = 500
+_BASE_MINUTES = 5
+# A third of one core's measured rate, for older cluster nodes.
+_OPERATIONS_PER_MINUTE = 2e12
+_UNITS = 1024
+_LARGEST_TEST_SET = 1000
+
+
+class Cost(NamedTuple):
+    """What a job asks the scheduler for."""
+
+    threads: int
+    mem_mb: float
+    minutes: float
+
+
+class Workload(NamedTuple):
+    """The size of one subject's analysis. One fold means a fixed test set."""
+
+    recording: RecordingSize
+    folds: int
+    seeds: int
+    layers: int
+    targets: int
+
+    @property
+    def tested(self) -> int:
+        """About how many images are scored."""
+        images = self.recording.images
+        return images if self.folds > 1 else min(images, _LARGEST_TEST_SET)
+
+
+def _cost(values: float, operations: float) -> Cost:
+    """Convert a count of float32 values and of arithmetic operations."""
+    minutes = operations / _OPERATIONS_PER_MINUTE
+    # Small jobs gain more from running side by side than from threads.
+    return Cost(4 if minutes > 2 else 1, _BASE_MB + 4.4e-6 * values, _BASE_MINUTES + minutes)
+
+
+def _decomposition(work: Workload) -> tuple[float, float]:
+    trials, images, channels = work.recording
+    rank = min(images, channels)
+    values = (trials + 3 * images) * channels + 7 * rank**2 + (work.folds - 1) * trials * rank
+    return values, work.folds * (4 * images * channels * rank + 20 * rank**3)
+
+
+def _fits(work: Workload, targets: int) -> tuple[float, float]:
+    images = work.recording.images
+    fits = work.seeds * work.layers
+    operations = fits * (work.folds * 2 * images * _UNITS * (targets + 3 * _UNITS))
+    operations += fits * 2000 * work.tested * targets
+    return 2 * work.seeds * images * _UNITS + work.seeds * work.tested * targets, operations
+
+
+def decompose_brain(work: Workload) -> Cost:
+    """Size the decomposition of a subject's regions."""
+    return _cost(*_decomposition(work))
+
+
+def score_channels(work: Workload) -> Cost:
+    """Size the `channel` analysis, which holds a bounded block of channels at a time."""
+    trials, images, channels = work.recording
+    block = min(channels * (work.seeds * work.tested + 2 * work.folds * images), 250e6)
+    held = (trials + 4 * images) * channels + work.seeds * images * _UNITS + block
+    return _cost(held, _fits(work, channels)[1])
+
+
+def score_brain_pcs(work: Workload) -> Cost:
+    """Size the `brain_pc` analysis."""
+    values, operations = _fits(work, work.targets + 400)
+    return _cost(values + work.recording.trials * work.recording.channels, operations)
+
+
+def score_model_pcs(work: Workload) -> Cost:
+    """Size the `model_pc` analysis, whose control decomposes a planted brain."""
+    trials, images, channels = work.recording
+    stored = work.folds * (images + trials * work.tested / images) * min(images, channels)
+    (planted, planting), (fitted, fitting) = _decomposition(work), _fits(work, work.targets)
+    return _cost(stored + max(planted, trials * channels + stored + fitted), 2 * planting + fitting)
+
+
+def score_between_subjects(work: Workload, subjects: int) -> Cost:
+    """Size the comparison between subjects."""
+    values, operations = _fits(work, work.targets)
+    return _cost(values + 2 * subjects * work.layers * work.tested * work.targets, operations)
+
+
+def tabulate(work: Workload) -> Cost:
+    """Size the table of one subject, population and basis."""
+    rows = work.recording.channels * work.layers
+    return _cost(500 * rows + 4000 * work.recording.channels, 2e7 * rows)
+
+
+def summarise(works: list[Workload]) -> Cost:
+    """Size the jobs that read all of a dataset's scores."""
+    influences = sum(150 * work.layers * work.seeds * work.tested for work in works)
+    rows = sum(work.recording.channels * work.layers for work in works)
+    return _cost(influences, 1e6 * rows + 1e3 * influences)

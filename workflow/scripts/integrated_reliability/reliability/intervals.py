@@ -1,0 +1,109 @@
+"""Scores that derive from the correlations, with their intervals."""
+
+import numpy as np
+
+from integrated_reliability.reliability.correlations import XX, XY, YY
+from integrated_reliability.reliability.uncertainty import Estimates, quadratic
+
+Columns = dict[str, np.ndarray]
+_ANGLES = np.linspace(0, 2 * np.pi, 256, endpoint=False)
+
+
+def gradient(xx: np.ndarray | float, xy: np.ndarray | float, yy: np.ndarray | float) -> np.ndarray:
+    """Stack partial derivatives, at least one of them (rows,), to (rows, 3)."""
+    return np.stack(np.broadcast_arrays(xx, xy, yy), axis=1).astype(np.float64)
+
+
+def root(values: np.ndarray) -> np.ndarray:
+    """Take square roots, with NaN unless the value is positive."""
+    return np.sqrt(np.where(values > 0, values, np.nan))
+
+
+def ceiling(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give sqrt(r_xx r_yy) of (rows, 3) correlations, and its gradient."""
+    value = root(values[:, XX]) * root(values[:, YY])
+    return value, gradient(values[:, YY] / (2 * value), 0, values[:, XX] / (2 * value))
+
+
+def with_bounds(name: str, value: np.ndarray, low: np.ndarray, high: np.ndarray) -> Columns:
+    """Name a value's three columns. An undefined value has no bounds."""
+    undefined = np.isnan(value)
+    return {
+        name: value,
+        f"{name}_low": np.where(undefined, np.nan, low),
+        f"{name}_high": np.where(undefined, np.nan, high),
+    }
+
+
+def _correlation(estimates: Estimates, which: int, name: str) -> Columns:
+    """Bound a correlation on Fisher's z scale."""
+    value = estimates.values[:, which]
+    half = estimates.error(np.tile(np.eye(3)[which], (len(value), 1))).half_width
+    # The estimate can touch or pass 1, by rounding or with missing trials, and z ends there.
+    inside = np.abs(value) < 1 - 1e-6
+    safe = np.where(inside, value, 0)
+    low, high = (
+        np.where(inside, np.tanh(np.arctanh(safe) + step / (1 - safe**2)), value + step)
+        for step in (-half, half)
+    )
+    return with_bounds(name, value, low, high)
+
+
+def _ratio(estimates: Estimates, square: np.ndarray, slope: np.ndarray, name: str) -> Columns:
+    """Bound r_xy / sqrt(square), where `square` has the (rows, 3) gradient `slope`.
+
+    The bounds are the ratio's extremes on the confidence ellipse of its two parts, which keeps
+    their skew. They are infinite where the ellipse reaches a ceiling of zero.
+    """
+    r_xy = estimates.values[:, XY]
+    value = r_xy / root(square)
+    along_xy = gradient(0, np.ones_like(r_xy), 0)
+    direction = along_xy - slope * (r_xy / (2 * square))[:, None]
+    plain = np.sqrt(np.maximum(quadratic(estimates.stimuli, direction), 1e-300))
+    radius = (estimates.error(direction).half_width / plain)[:, None]
+    spread = np.sqrt(np.maximum(quadratic(estimates.stimuli, slope), 1e-300))
+    shared = np.einsum("rj,rj->r", estimates.stimuli[:, XY], slope) / spread
+    own = np.sqrt(np.maximum(estimates.stimuli[:, XY, XY] - shared**2, 0))
+    squares = square[:, None] + radius * spread[:, None] * np.cos(_ANGLES)
+    tops = r_xy[:, None] + radius * (
+        shared[:, None] * np.cos(_ANGLES) + own[:, None] * np.sin(_ANGLES)
+    )
+    ratios = tops / np.sqrt(np.maximum(squares, 0))
+    # Of the part beyond zero, only its edge is a limit of possible ratios.
+    beyond = squares <= 0
+    edge = beyond & ~(np.roll(beyond, 1, axis=1) & np.roll(beyond, -1, axis=1))
+    ratios = np.where(beyond & ~edge, value[:, None], ratios)
+    return with_bounds(name, value, ratios.min(axis=1), ratios.max(axis=1))
+
+
+def averaged_variance(reliability: np.ndarray, count: np.ndarray | float) -> np.ndarray:
+    """Give the variance of the mean of `count` standardised instances (Spearman-Brown)."""
+    return np.where(count == 1, 1.0, reliability + (1 - reliability) / count)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def score_columns(estimates: Estimates, repeats: np.ndarray) -> Columns:
+    """Compute every score and interval, as (rows,) columns."""
+    r_xx, r_xy, r_yy = estimates.values.T
+    columns = (
+        _correlation(estimates, XX, "r_xx")
+        | _correlation(estimates, YY, "r_yy")
+        | _correlation(estimates, XY, "r_xy")
+    )
+    integrated, _ = ceiling(estimates.values)
+    product, slope = integrated**2, gradient(r_yy, 0, r_xx)
+    half = estimates.error(slope).half_width
+    # Symmetric in the product where one factor carries the error, as is usual.
+    low, high = np.sqrt(np.maximum(product - half, 0)), np.sqrt(np.minimum(product + half, 1))
+    columns |= with_bounds("integrated_reliability", integrated, low, np.fmax(high, integrated))
+    columns |= _ratio(estimates, product, slope, "corrected")
+    low, high = (np.sqrt(np.maximum(columns[f"r_yy_{end}"], 0)) for end in ("low", "high"))
+    columns |= with_bounds("brain_ceiling", root(r_yy), low, high)
+    columns |= _ratio(estimates, r_yy, gradient(0, 0, np.ones_like(r_yy)), "brain_corrected")
+    variance = averaged_variance(r_yy, repeats)
+    return columns | {
+        "r_xy_averaged": r_xy / root(variance),
+        "r_yy_averaged": r_yy / root(variance) ** 2,
+        "brain_ceiling_averaged": root(r_yy) / root(variance),
+        "integrated_reliability_averaged": integrated / root(variance),
+    }

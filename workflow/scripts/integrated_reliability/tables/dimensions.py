@@ -1,0 +1,40 @@
+"""reliability.tsv: a row for each dimension."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from integrated_reliability.analysis.scored import COUNTS, Key, Scored
+from integrated_reliability.reliability.table import reliability_rows
+
+_BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_ceiling", "integrated_reliability")
+SCORE_COLUMNS = [
+    *(
+        name + end
+        for name in (*_BOUNDED, "brain_corrected", "corrected")
+        for end in ("", "_low", "_high")
+    ),
+    *("above_ceiling", "control", "control_error", "verdict", "reason", "universality"),
+    *(f"{name}_averaged" for name in _BOUNDED[1:]),
+    *COUNTS,
+    "synthetic",
+]
+
+
+def joined(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    """Stack tables, which may be none, with these columns."""
+    parts = [table[columns] for table in tables]
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+
+
+def dimension_table(
+    scores: Iterable[Scored], margin: float, false_discovery_rate: float
+) -> pd.DataFrame:
+    """Tabulate scores. The dimensions of one layer and region are one family of tests."""
+    tables = (
+        reliability_rows(scored.estimates, scored.facts, margin, false_discovery_rate).assign(
+            **scored.pools.key._asdict(), synthetic=scored.pools.synthetic
+        )
+        for scored in scores
+    )
+    return joined(tables, [*Key._fields, "dimension", *SCORE_COLUMNS])
