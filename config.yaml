@@ -1,2 +1,18 @@
-datasets: []
-populations: []
+# The offline demo. All of it is synthetic; configs/ has runs on real recordings.
+
+datasets:
+  # A brain in NSD's layout. Networks can explain one region fully, and the other in part (r = 0.6).
+  - name: demo
+    kind: demo
+
+populations:
+  # Small ResNets that differ only in their seed, trained on generated pictures of shapes.
+  - name: small-resnet
+    synthetic: true
+    seeds: [1, 2, 3, 4, 5]
+    train:
+      images: results/demo/synthetic/training-images.zip
+      widths: [12, 24, 48]
+      epochs: 4
+      batch_size: 64
+    layers: [stage1, stage2]

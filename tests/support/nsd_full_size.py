@@ -15,6 +15,13 @@ from tests.support.server import serve
 from tests.support.workflow import ROOT
 
 SHAPE, TRIALS, VOXELS = (81, 104, 83), 750, 15_724
+# A process inherits its parent's peak memory, so the job gets a small parent.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_maxrss, used.ru_utime + used.ru_stime)
+"""
 
 
 class Transfer(NamedTuple):
@@ -62,9 +69,8 @@ def fetch_full_size_session(folder):
             "selection": {"folder": str(folder), **where},
         }
         script = ROOT / "workflow" / "scripts" / "download_nsd.py"
-        job = subprocess.Popen([sys.executable, script, json.dumps(request), output, os.devnull])
-        _, job.returncode, usage = os.wait4(job.pid, 0)
-    assert job.returncode == 0
+        command = [sys.executable, script, json.dumps(request), output, os.devnull]
+        peak, seconds = subprocess.check_output([sys.executable, "-c", MEASURE, *command]).split()
     with h5py.File(output) as file:
         values = file["values"][()]
     expected = stored(*np.argwhere(posterior_ribbon()).T[..., None], np.arange(TRIALS))
@@ -72,7 +78,7 @@ def fetch_full_size_session(folder):
         share_of_file=server.bytes_sent() / (folder / "betas.hdf5").stat().st_size,
         moved_per_kept=server.bytes_sent() / values.nbytes,
         requests=server.count(),
-        peak_mb=usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3),
-        cpu_seconds=usage.ru_utime + usage.ru_stime,
+        peak_mb=int(peak) / (1e6 if sys.platform == "darwin" else 1e3),
+        cpu_seconds=float(seconds),
         wrong_values=int((values != expected).sum()),
     )

@@ -37,6 +37,9 @@ rule link_nsd_stimuli:
     input:
         brick=nsd_files(lambda copy, wildcards: [nsd_keys.STIMULI]),
         design=NSD_DESIGN,
+        own_betas=lambda wildcards: ancient(
+            [] if wildcards.stimulus_set == nsd_paths.SHARED else nsd_first_betas(wildcards, None)
+        ),
     output:
         stimuli=nsd_paths.STIMULI,
     log:

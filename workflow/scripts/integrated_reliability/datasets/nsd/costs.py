@@ -16,7 +16,7 @@ _NSDGENERAL_VOXELS = (15_724, 14_278, 15_226, 13_153, 13_039, 17_907, 12_682, 14
 _ATLAS_SHARE = {"nsdgeneral": 1.0, "streams": 2.0, "prf-visualrois": 0.4, "prf-eccrois": 0.4}
 _FLOC_SHARE, _OTHER_SHARE, _LABEL_SHARE = 0.4, 7.0, 0.25
 # Bytes moved for each byte of the regions, measured on a full-size mock session.
-_MOVED_PER_KEPT = 5.0
+_MOVED_PER_KEPT = 7.0
 
 
 class Cost(NamedTuple):

@@ -6,6 +6,8 @@ from integrated_reliability.datasets.nsd.costs import recording_size
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.kinds import RecordingSize
 
+HAS_TEST_SET = True
+
 
 def copy_of(dataset: Settings, downloads: str) -> Copy:
     """Give the copy that NSD's rules read."""

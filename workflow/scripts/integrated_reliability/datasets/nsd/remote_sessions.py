@@ -19,9 +19,6 @@ from integrated_reliability.download.files import download_file
 from integrated_reliability.download.partial import sole_writer
 from integrated_reliability.download.remote import RemoteFile
 
-# One voxel in this many is enough to find the index nodes, which list 32 to 64 chunks each.
-_SCOUT_STRIDE = 8
-
 
 def download_session(output: str, settings: Mapping[str, Any]) -> None:
     """Store the regions' voxels of the betas at `settings["urls"]`."""
@@ -64,9 +61,8 @@ def _by_range(url: str, selection: Selection, folder: Path) -> np.ndarray | None
             x, y, z = voxels[channel]
             values[channel] = betas[:, z, y, x]
 
-        in_file_order = np.lexsort(selection.coordinates.T).tolist()
-        source.read_together(read, in_file_order[::_SCOUT_STRIDE])
-        source.read_together(read, in_file_order)
+        # HDF5 itself walks its index, so nothing is assumed about where chunks lie.
+        source.read_together(read, np.lexsort(selection.coordinates.T).tolist())
     return values
 
 

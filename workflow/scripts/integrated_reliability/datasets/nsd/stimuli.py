@@ -44,7 +44,8 @@ def link_stimuli(brick: str, first_betas: str, output: str, settings: Mapping[st
     """Store a set of a local copy as references to its pictures, which take no disk."""
     images = images_of(settings, lambda: count_trials(Path(first_betas)))
     names = list(map(str, images))
-    metadata = {"inputs": settings["inputs"]}
+    # Snakemake compares small files by content, so new pictures must change the references too.
+    metadata = {"inputs": settings["inputs"], "modified": Path(brick).stat().st_mtime_ns}
     with reading(brick), h5py.File(brick, "r", locking=False) as source:
         pixels = checked_pixels(source, images, brick)
         offset = pixels.id.get_offset()
