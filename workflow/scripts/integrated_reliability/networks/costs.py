@@ -17,7 +17,7 @@ from integrated_reliability.pipeline.kinds import plan_of
 
 _START_MINUTES = 5
 _TORCH_MB = 1500
-# Multiply-adds in a second: a third of what the zoo's ResNet-18 reaches.
+# Multiply-adds in a second: under half of what the zoo's ResNet-18 reaches.
 _RATE = 2e10
 _CIFAR10_IMAGES = 60_000
 

@@ -129,7 +129,7 @@ class Extractor:
         except Exception as error:
             logging.info("The network runs as it is written (%s).", type(error).__name__)
             return False
-        if all(agree(expected[name], found[name], 2e-5) for name in expected):
+        if all(agree(expected[name], found[name], 5e-5) for name in expected):
             self._network, self._accelerated = fast, True
         return self._accelerated
 

@@ -3,10 +3,13 @@
 import copy
 from collections import Counter
 from collections.abc import Collection
+from typing import cast
 
 import torch
 from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from integrated_reliability.networks import winograd
 
 
 def _inside(module: str, container: str) -> bool:
@@ -36,4 +39,7 @@ def folded(network: nn.Module, tapped: Collection[str]) -> nn.Module:
         ):
             fast.set_submodule(first, fuse_conv_bn_eval(convolution, norm))
             fast.set_submodule(second, nn.Identity())
+    for name in map(str, uses):
+        if winograd.suits(module := fast.get_submodule(name)):
+            fast.set_submodule(name, winograd.WinogradConv2d(cast(nn.Conv2d, module)))
     return fast.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

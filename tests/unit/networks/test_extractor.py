@@ -1,0 +1,271 @@
+import copy
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.networks.architectures import build
+from integrated_reliability.networks.catalogue import ZOO_LAYERS
+from integrated_reliability.networks.extractor import Extractor, pooled_activations
+from integrated_reliability.networks.folding import folded
+from integrated_reliability.networks.runtime import find_device
+from integrated_reliability.networks.winograd import WinogradConv2d
+from integrated_reliability.storage.activations import write_activations
+from integrated_reliability.storage.stimuli import open_stimuli, write_stimuli
+from tests.support.networks import (
+    PREPROCESS,
+    ZOO,
+    lab_network,
+    normalised,
+    pixels,
+    with_batch_statistics,
+    zoo_network,
+)
+
+IMAGES = pixels(7)
+
+
+@pytest.fixture(autouse=True)
+def _seeded_without_gradients():
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+def record(network, *layers, images=IMAGES, **pooling):
+    return pooled_activations(network, images, layers, {"kind": "none", **pooling}, PREPROCESS)
+
+
+def assert_close(found, expected):
+    expected = np.asarray(expected).reshape(len(expected), -1)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
+
+
+class Net(nn.Module):
+    """A network from a function of itself and its input."""
+
+    def __init__(self, function, **modules):
+        super().__init__()
+        self.function = function
+        for name, module in modules.items():
+            self.add_module(name, module)
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+def two_convolutions(branches):
+    def forward(net, x):
+        if branches and x.shape[0] > 1000:
+            return x
+        return net.relu(net.b(net.relu(net.a(x))))
+
+    return Net(forward, a=nn.Conv2d(3, 4, 3), b=nn.Conv2d(4, 5, 3), relu=nn.ReLU(inplace=True))
+
+
+def test_an_in_place_relu_does_not_overwrite_the_layer_before_it():
+    network = nn.Sequential(nn.Flatten(), nn.Identity(), nn.ReLU(inplace=True))
+    image = np.array([[[[255, 0, 0]]]], np.uint8)
+    found = pooled_activations(network, image, ["1", "2"], {}, {"mean": [2 / 3], "std": [1 / 3]})
+    np.testing.assert_allclose(found["1"], [[1, -2, -2]], rtol=1e-6)
+    np.testing.assert_allclose(found["2"], [[1, 0, 0]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("branches", [False, True])
+def test_each_call_of_a_reused_module_is_a_layer_whether_or_not_fx_can_trace(branches):
+    network = two_convolutions(branches)
+    assert Extractor(network, ["a"], {}, PREPROCESS).accelerate() is not branches
+    found = record(network, "a", "relu@1", "relu@2")
+    first = network.a(normalised(IMAGES))
+    assert_close(found["a"], first)
+    assert_close(found["relu@1"], first.relu())
+    assert_close(found["relu@2"], network.b(first.relu()).relu())
+
+
+def test_a_reused_module_and_a_misspelt_layer_are_refused_together():
+    with pytest.raises(InputError, match=r"(?s)ambiguous.*'relu@1', 'relu@2'.*mean 'relu@1'"):
+        record(two_convolutions(False), "relu", "rellu@1")
+
+
+def test_a_module_whose_calls_depend_on_the_images_is_refused():
+    network = Net(lambda net, x: net.a(net.a(x)) if x.min() > 0 else net.a(x), a=nn.Tanh())
+    with pytest.raises(InputError, match="depends on the images"):
+        record(network, "a", images=np.full((2, 8, 8, 3), 255, np.uint8))
+
+
+def test_a_network_left_in_training_mode_gives_the_same_features_in_any_batch():
+    together = record(lab_network(1).train(), "stage2")["stage2"]
+    alone = record(lab_network(1).train(), "stage2", images=IMAGES[4:5])["stage2"]
+    reference = lab_network(1)
+    assert_close(together, reference.stage2(reference.stage1(normalised(IMAGES))))
+    assert_close(alone, together[4:5])
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [nn.BatchNorm2d(3, track_running_stats=False), Net(lambda _, x: nn.functional.dropout(x))],
+)
+def test_a_layer_that_eval_mode_does_not_steady_is_refused(layer):
+    with pytest.raises(InputError, match="from batch to batch"):
+        record(nn.Sequential(layer), "0")
+
+
+@pytest.mark.parametrize(
+    ("tap", "depth", "folds"), [("0.0", 1, False), ("0", 1, False), ("1", 2, True), ("2", 3, True)]
+)
+def test_folding_leaves_a_tapped_layer_as_it_is(tap, depth, folds):
+    network = nn.Sequential(nn.Sequential(nn.Conv2d(3, 4, 3)), nn.BatchNorm2d(4), nn.ReLU())
+    with_batch_statistics(network).eval()
+    assert isinstance(folded(network, [tap])[1], nn.Identity) is folds
+    assert_close(record(network, tap)[tap], network[:depth](normalised(IMAGES)))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda net, x: net.out(net.norm(y := net.conv(x)) + y),
+        lambda net, x: net.out(net.norm(net.conv(x)) * net.conv.weight.sum()),
+        lambda net, x: net.out(net.norm(net.conv(x)).view(x.size(0), -1)),
+        lambda net, x: net.out(net.norm(net.conv(x)).mean((2, 3), keepdim=True).squeeze()),
+    ],
+    ids=["second user", "weights read", "view", "squeeze"],
+)
+def test_networks_that_the_fast_path_could_break_still_give_their_own_result(forward):
+    network = Net(forward, conv=nn.Conv2d(3, 4, 3), norm=nn.BatchNorm2d(4), out=nn.Identity())
+    with_batch_statistics(network).eval()
+    assert_close(record(network, "out", images=IMAGES[:1])["out"], network(normalised(IMAGES))[:1])
+
+
+@pytest.mark.parametrize(
+    ("shape", "bias"), [((4, 8, 12), True), ((2, 16, 8), False), ((9, 7, 7), True)]
+)
+def test_winograd_equals_the_convolution(shape, bias):
+    convolution = nn.Conv2d(5, 7, 3, padding=1, bias=bias)
+    maps = torch.randn(shape[0], 5, *shape[1:])
+    torch.testing.assert_close(
+        WinogradConv2d(convolution)(maps), convolution(maps), rtol=0, atol=2e-5
+    )
+
+
+@pytest.mark.slow
+def test_the_zoos_nine_layers_are_the_authors_nodes():
+    from torchvision.models.feature_extraction import create_feature_extractor
+
+    reference, images = zoo_network(1), pixels(2, 64)
+    nodes = ["relu", *(f"layer{stage}.{block}.relu" for stage in (1, 2, 3, 4) for block in (0, 1))]
+    expected = create_feature_extractor(copy.deepcopy(reference), nodes)(normalised(images))
+    network = build({"name": ZOO, "arguments": {}})
+    network.load_state_dict(reference.state_dict())
+    extractor = Extractor(network, ZOO_LAYERS, {"kind": "max"}, PREPROCESS | {"size": 64})
+    assert extractor.accelerate()
+    (found,) = extractor.batches(images)
+    assert sum(values.shape[1] for values in found.values()) == 1984
+    for layer, node in zip(ZOO_LAYERS, nodes, strict=True):
+        assert_close(found[layer], expected[node].amax((2, 3)))
+
+
+@pytest.mark.parametrize("kind", ["mean", "max"])
+@pytest.mark.parametrize(("grid", "cells"), [(1, 1), (2, 2), (20, 8)])
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 3, 1), (2, 3, 0, 1)])
+def test_maps_are_pooled_on_a_grid_wherever_their_channels_and_images_are(kind, grid, cells, order):
+    network = nn.Sequential(nn.Conv2d(3, 5, 1), Net(lambda _, x: x.permute(order)))
+    blocks = network[0](normalised(IMAGES)).numpy().reshape(7, 5, cells, 8 // cells, cells, -1)
+    assert_close(record(network, "1", kind=kind, grid=grid)["1"], getattr(blocks, kind)((3, 5)))
+
+
+def test_a_cube_that_may_have_its_channels_last_needs_the_setting():
+    network = nn.Sequential(Net(lambda _, x: x.permute(0, 2, 3, 1)), nn.Linear(3, 8))
+    with pytest.raises(InputError, match="channel_axis"):
+        record(network, "1", kind="mean")
+    found = record(network, "1", kind="mean", channel_axis="last")["1"]
+    assert_close(found, network(normalised(IMAGES)).mean((1, 2)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("registers", [0, 4])
+def test_a_transformer_gives_its_class_token_or_the_mean_of_its_patches(registers):
+    arguments = {
+        "img_size": 8,
+        "patch_size": 2,
+        "depth": 2,
+        "embed_dim": 12,
+        "reg_tokens": registers,
+    }
+    network = build({"name": "timm/vit_tiny_patch16_224", "arguments": arguments})
+    tokens = network.forward_features(normalised(IMAGES))
+    assert_close(record(network, "norm", tokens="class")["norm"], tokens[:, 0])
+    assert_close(record(network, "norm", kind="mean")["norm"], tokens[:, -16:].mean(1))
+    quarters = tokens[:, -16:].reshape(7, 2, 2, 2, 2, 12).mean((2, 4)).permute(0, 3, 1, 2)
+    assert_close(record(network, "norm", kind="mean", grid=2)["norm"], quarters)
+    with pytest.raises(InputError, match="no class token"):
+        record(network, "patch_embed", tokens="class")
+
+
+def test_torchvisions_transformer_gives_its_class_token():
+    from torchvision.models import VisionTransformer
+
+    network = VisionTransformer(8, 4, num_layers=1, num_heads=2, hidden_dim=6, mlp_dim=6)
+    network.heads = nn.Identity()
+    found = record(
+        network, "encoder", "encoder.layers.encoder_layer_0.self_attention", tokens="class"
+    )
+    assert_close(found["encoder"], network(normalised(IMAGES)))
+
+
+def test_a_greyscale_network_gets_luminance():
+    from torchvision.transforms.functional import rgb_to_grayscale
+
+    grey = {"mean": [0], "std": [1]}
+    network = nn.Sequential(nn.Flatten())
+    found = pooled_activations(network, IMAGES, ["0"], {}, grey | {"greyscale": True})["0"]
+    np.testing.assert_allclose(
+        found, rgb_to_grayscale(normalised(IMAGES, grey)).flatten(1), atol=2e-4
+    )
+
+
+def test_non_finite_activations_are_refused_with_the_image():
+    network = nn.Sequential(Net(lambda _, x: 1 / x.flatten(1).max(1).values))
+    images = IMAGES.copy()
+    images[5] = 0
+    with pytest.raises(InputError, match=r"NaN or infinite for the image '5'"):
+        pooled_activations(network, images, ["0"], {}, {"mean": [0], "std": [1]})
+
+
+def test_a_layer_past_the_limit_is_refused_with_its_size():
+    with pytest.raises(InputError, match=r"802,816 units, or 3\.2 GB for every 1,000 images"):
+        record(nn.Sequential(nn.Conv2d(3, 64, 1)), "0", images=pixels(1, 112))
+
+
+def test_memory_does_not_grow_with_the_images(tmp_path):
+    def peak(count):
+        names = [str(number) for number in range(count)]
+        write_stimuli(tmp_path / "images.h5", names, pixels(count), {})
+        extractor = Extractor(
+            nn.Sequential(nn.Conv2d(3, 32, 1)), ["0"], {"kind": "none"}, PREPROCESS
+        )
+        # torch's allocations are not traced, so each batch is copied to where they are.
+        with open_stimuli(tmp_path / "images.h5") as (_, stored):
+            batches = ({"0": batch["0"].copy()} for batch in extractor.batches(stored, names))
+            tracemalloc.start()
+            write_activations(tmp_path / "activations.h5", names, batches, {})
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    assert peak(2000) < 1.2 * peak(200)
+
+
+def test_a_missing_gpu_is_refused_and_never_replaced_by_the_cpu():
+    with pytest.raises(InputError, match="device: cuda:99"):
+        find_device("cuda:99")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_a_gpu_gives_the_features_of_the_cpu():
+    arguments = (pixels(4, 64), ZOO_LAYERS, {"kind": "max"}, PREPROCESS)
+    on_gpu = pooled_activations(zoo_network(1), *arguments, device="cuda")
+    for layer, values in pooled_activations(zoo_network(1), *arguments).items():
+        assert_close(on_gpu[layer], values)

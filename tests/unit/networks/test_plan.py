@@ -1,0 +1,136 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.networks import job_settings, plan
+from integrated_reliability.networks import population as settings_of
+from tests.support.networks import LAB_POPULATION, ZOO, population, write_zip, zoo_member
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def seeds_of(pattern, *files):
+    for file in map(Path, files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    return plan.seeds(population(architecture="resnet18", checkpoints=pattern))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files", "names"),
+    [
+        ("s/seed*.pt", ["s/seed10.pt", "s/seed2.pt"], ["seed2", "seed10"]),
+        ("runs/*/best.ckpt", ["runs/a 1/best.ckpt"], ["a_1_best"]),
+        ("runs/*/best.ckpt", ["runs/a 1/best.ckpt", "runs/b/best.ckpt"], ["a_1_best", "b_best"]),
+        (["a/last.pt", "b/last.pt"], ["a/last.pt", "b/last.pt"], ["a_last", "b_last"]),
+        ("s/*", ["s/$(x); {y}.pt"], ["x_y"]),
+    ],
+)
+def test_seeds_get_safe_names_in_natural_order(pattern, files, names):
+    assert seeds_of(pattern, *files) == names
+
+
+def test_no_match_or_two_files_of_one_name_are_refused():
+    with pytest.raises(InputError, match="matches no file"):
+        seeds_of("none/*.pt")
+    with pytest.raises(InputError, match=r"both s/a\.ckpt and s/a\.pt"):
+        seeds_of("s/a.*", "s/a.pt", "s/a.ckpt")
+
+
+def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
+    zoo = population(architecture=ZOO)
+    assert plan.seeds(zoo) == [f"seed{1 + 5 * step}" for step in range(20)]
+    assert plan.layer_count(zoo) == 9
+    assert settings_of.pooling(zoo)["kind"] == "max"
+    assert "crop" not in settings_of.preprocess(zoo)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({}, "needs `architecture`, `train` or `features`"),
+        ({"features": "f*.npz", "pooling": {"grid": 2}}, "no use for 'pooling'"),
+        ({"train": {}, "checkpoints": "a.pt"}, "no use for 'checkpoints'"),
+        ({"architecture": "resnet18", "seeds": [1, 2]}, "single pretrained network"),
+        ({"architecture": "net.py:Net"}, "has no weights"),
+        ({"architecture": "net.py"}, "net.py:MyNet"),
+        ({"architecture": "zoo/tinyimagenet-resnet18"}, f"Did you mean '{ZOO}'"),
+        ({"architecture": "net.py:Net", "pretrained": False}, "'size', 'mean', 'std'"),
+        ({"train": {}, "preprocess": {"crop": "own"}}, "no crop of its own"),
+        ({"train": {}, "preprocess": {"mean": [0.5, 0.5]}}, "one value for each channel"),
+    ],
+)
+def test_keys_that_do_not_go_together_are_refused(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        settings_of.preprocess(population(**keys))
+
+
+def test_a_downloads_path_follows_its_content():
+    entries = [
+        {"train": {}},
+        {"architecture": ZOO},
+        {"architecture": ZOO, "zoo": {"source": "http://127.0.0.1/zoo.zip"}},
+        {"architecture": "resnet50"},
+        {"architecture": "resnet50", "pretrained": "IMAGENET1K_V1"},
+        {"architecture": "timm/resnet50.a1_in1k"},
+    ]
+    assert len({path for keys in entries for path in plan.downloads(population(**keys), "d")}) == 6
+    assert plan.downloads(population(architecture=ZOO, pretrained=False), "d") == []
+
+
+def test_a_zoos_seed_is_fingerprinted_apart_from_the_others():
+    def settings(name, first, second):
+        write_zip(name, {zoo_member(1): first, zoo_member(6): second})
+        zoo = population(architecture=ZOO, zoo={"source": name})
+        return job_settings.extraction(zoo, "seed1", "resources", "cpu")
+
+    assert settings("a.zip", "1", "6") == settings("b.zip", "1", "7") != settings("c.zip", "2", "6")
+
+
+@pytest.mark.parametrize(
+    ("change", "reruns"),
+    [
+        ({"layers": ["stem"]}, {"extraction"}),
+        ({"pooling": {"grid": 2}}, {"extraction"}),
+        ({"seeds": [1, 9]}, set()),
+        ({"train": {"epochs": 3}}, {"training"}),
+        ({"preprocess": {"mean": [0.1]}}, {"training", "extraction"}),
+        ({"preprocess": {"crop": 0.5}}, {"resizing", "extraction"}),
+        ({"preprocess": {"size": 16}}, {"training_images", "resizing", "extraction"}),
+    ],
+)
+def test_a_key_reaches_only_the_jobs_that_it_shapes(change, reruns):
+    def jobs(entry):
+        return {
+            "training_images": job_settings.training_images(entry, "d"),
+            "training": job_settings.training(entry, "seed1", "cpu"),
+            "resizing": job_settings.resizing(entry, job_settings.Source("s.h5", made=True)),
+            "extraction": job_settings.extraction(entry, "seed1", "d", "cpu"),
+        }
+
+    before, after = jobs(population(train={})), jobs(population(**{"train": {}, **change}))
+    assert {job for job in before if before[job] != after[job]} == reruns
+
+
+def test_an_architectures_own_imports_are_followed():
+    Path("parts").mkdir()
+    Path("labnet.py").write_text("import torch\nfrom parts.blocks import block\n")
+    Path("parts/blocks.py").write_text("from . import sizes\nimport labnet\n")
+    Path("parts/sizes.py").touch()
+    Path("parts/unused.py").touch()
+    files = job_settings.architecture_files(population(**LAB_POPULATION))
+    assert files == ["labnet.py", "parts/blocks.py", "parts/sizes.py"]
+
+
+def test_planning_imports_no_heavy_library():
+    code = (
+        "import sys, integrated_reliability.networks.costs\n"
+        "assert not {'torch', 'h5py', 'pandas', 'scipy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,95 @@
+import re
+
+import pytest
+import timm
+import torch
+from PIL import Image
+from torchvision import models
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.images.resizing import resize_picture
+from integrated_reliability.networks import job_settings
+from integrated_reliability.networks import population as settings_of
+from integrated_reliability.networks.layers import describe_layers
+from integrated_reliability.networks.loading import load_network
+from integrated_reliability.networks.published import complete_preprocess, download_weights, find
+from integrated_reliability.networks.runtime import as_input
+from tests.support.networks import ZOO, pixels, population, write_lab
+
+PICTURE = Image.fromarray(pixels(1, 301)[0, :187])
+
+
+def network_input(**keys):
+    entry = population(**keys)
+    preprocess = complete_preprocess(settings_of.preprocess(entry), job_settings.published(entry))
+    return as_input(resize_picture(PICTURE, preprocess)[None], preprocess)[0]
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet18.a1_in1k", "vit_base_patch16_224", "convnextv2_base.fcmae_ft_in22k_in1k_384"]
+)
+def test_crop_own_is_timms_transform(name):
+    config = timm.data.resolve_data_config(pretrained_cfg=timm.get_pretrained_cfg(name).to_dict())
+    expected = timm.data.create_transform(**config)(PICTURE)
+    found = network_input(architecture=f"timm/{name}", preprocess={"crop": "own"})
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("weights", ["IMAGENET1K_V1", "IMAGENET1K_V2"])
+def test_crop_own_is_torchvisions_transform(weights):
+    found = network_input(architecture="resnet50", pretrained=weights, preprocess={"crop": "own"})
+    torch.testing.assert_close(found, models.ResNet50_Weights[weights].transforms()(PICTURE))
+
+
+def test_a_pretrained_network_sees_the_whole_image_at_its_own_size_and_scale():
+    from torchvision.transforms.functional import to_tensor
+
+    expected = 2 * to_tensor(PICTURE.resize((224, 224), Image.Resampling.BICUBIC)) - 1
+    torch.testing.assert_close(network_input(architecture="vit_base_patch16_224"), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "full_name"),
+    [
+        ("resnet18", "torchvision/resnet18.IMAGENET1K_V1"),
+        ("resnet50.IMAGENET1K_V1", "torchvision/resnet50.IMAGENET1K_V1"),
+        ("resnet18.a1_in1k", "timm/resnet18.a1_in1k"),
+        ("timm/resnet18.tv_in1k", "timm/resnet18.tv_in1k"),
+    ],
+)
+def test_names_resolve_to_one_library(name, full_name):
+    assert find({"name": name}).full_name == full_name
+
+
+@pytest.mark.parametrize(
+    ("name", "guess"), [("alexnett", "torchvision/alexnet"), ("timm/resnet18.a1_in1", "a1_in1k")]
+)
+def test_a_misspelt_model_gets_a_suggestion(name, guess):
+    with pytest.raises(InputError, match=f"Did you mean '{guess}'"):
+        find({"name": name})
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:auxiliary heads")
+def test_stored_weights_give_the_network_that_torchvision_builds(tmp_path, monkeypatch):
+    # GoogLeNet rescales its input, but only when torchvision loads the weights itself.
+    state = models.googlenet(init_weights=False).state_dict()
+    for name, tensor in state.items():
+        tensor *= 2.5 if name.endswith("conv.weight") else 1
+    monkeypatch.setattr(models.WeightsEnum, "get_state_dict", lambda *_, **__: state)
+    path = str(tmp_path / "weights.safetensors")
+    download_weights("googlenet", "DEFAULT", path)
+    architecture = {"name": "googlenet", "arguments": {}, "weights": "DEFAULT"}
+    network = load_network(architecture, {"origin": "pretrained"}, path)
+    inputs = torch.randn(1, 3, 32, 32)
+    torch.testing.assert_close(network(inputs), models.googlenet(weights="DEFAULT").eval()(inputs))
+    with pytest.raises(InputError, match="holds torchvision/googlenet"):
+        load_network(architecture | {"name": "resnet18"}, {"origin": "pretrained"}, path)
+
+
+def test_layers_are_listed_with_their_shapes(tmp_path):
+    listed = describe_layers(ZOO)
+    assert re.search(r"^layer2\.0\.relu@1 +ReLU +128 x 32 x 32$", listed, re.MULTILINE)
+    write_lab(tmp_path)
+    listed = describe_layers(f"{tmp_path}/labnet.py:LabNet", 10)
+    assert re.search(r"^stage2 +Sequential +6 x 6 x 6$", listed, re.MULTILINE)
