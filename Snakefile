@@ -28,3 +28,12 @@ include: "workflow/rules/analysis.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/targets.smk"
+include: "workflow/rules/validation.smk"
+include: "workflow/rules/hooks.smk"
+
+
+rule all:
+    """Everything that is configured."""
+    default_target: True
+    input:
+        everything,

@@ -66,6 +66,7 @@ def score_settings(*keys):
     return lambda wildcards: split_settings(wildcards) | {
         "population": wildcards.population,
         "seeds": networks.seeds(POPULATIONS[wildcards.population]),
+        "synthetic": POPULATIONS[wildcards.population]["synthetic"],
         "options": {key: ANALYSIS[key] for key in keys},
     }
 

@@ -1,13 +1,6 @@
 include: "targets_inputs.smk"
 
 
-rule all:
-    """Everything that is configured."""
-    default_target: True
-    input:
-        everything,
-
-
 rule tables:
     """The result tables, without figures."""
     input:

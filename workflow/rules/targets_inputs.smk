@@ -1,7 +1,9 @@
 from integrated_reliability.networks import plan as networks
+from integrated_reliability.pipeline import startup
 
 
 def all_tables(wildcards):
+    startup.require_plan(SETTINGS)
     return expand(layout.TABLE, dataset=DATASETS, table=layout.TABLES)
 
 

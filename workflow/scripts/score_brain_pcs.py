@@ -20,4 +20,4 @@ with logged(snakemake.log[0]):
         stored_population(settings["seeds"], files.activations),
         **settings["options"],
     )
-    write_scores(snakemake.output.scores, scores)
+    write_scores(snakemake.output.scores, scores, synthetic=settings["synthetic"])

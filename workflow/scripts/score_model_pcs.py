@@ -21,5 +21,5 @@ with logged(snakemake.log[0]):
         stored_population(settings["seeds"], files.activations),
         **settings["options"],
     )
-    write_scores(snakemake.output.scores, scores)
+    write_scores(snakemake.output.scores, scores, synthetic=settings["synthetic"])
     write_decodings(snakemake.output.decodings, decodings)

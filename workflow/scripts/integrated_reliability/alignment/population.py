@@ -31,6 +31,11 @@ class Features:
                 )
         return list(expected)
 
+    def _are_copies(self, first: str, second: str) -> bool:
+        """Seeds may share a frozen layer, but not all layers."""
+        one, other = self.seeds[first], self.seeds[second]
+        return all(np.array_equal(one[layer], other[layer]) for layer in one)
+
     def of(self, layer: str) -> list[np.ndarray]:
         """Load one layer of every seed, as float32 (images, units)."""
         arrays, owners = [], dict[bytes, str]()
@@ -46,10 +51,10 @@ class Features:
                     "be fitted. Remove the layer or the seed."
                 )
             twin = owners.setdefault(hashlib.sha256(values.data).digest(), seed)
-            if twin != seed:
+            if twin != seed and self._are_copies(twin, seed):
                 raise InputError(
-                    f"Seeds {twin!r} and {seed!r} are identical in layer {layer!r}, which would "
-                    "pass for perfect reliability. Remove the copy, or a layer that seeds share."
+                    f"Seeds {twin!r} and {seed!r} are identical, which would pass for perfect "
+                    "reliability. Remove the copy."
                 )
             arrays.append(values)
         return arrays

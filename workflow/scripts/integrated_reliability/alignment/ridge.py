@@ -1,4 +1,4 @@
-"""Ridge regression from one decomposition, with an alpha per target by generalised cross-validation."""
+"""Ridge from one decomposition, with an alpha per target by generalised cross-validation."""
 
 from dataclasses import dataclass
 

@@ -51,7 +51,7 @@ def _positions(wanted: Sequence[str], images: Sequence[str]) -> list[int]:
 
 
 def _stack(decodings: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Join (references, 1, images, PCs) arrays by their (subjects, images) `rows`; -1 is missing."""
+    """Join (references, 1, images, PCs) arrays by (subjects, images) `rows`; -1 is missing."""
     stacked = np.hstack([values[:, :, own] for values, own in zip(decodings, rows, strict=True)])
     stacked[:, rows < 0] = np.nan
     return stacked

@@ -42,13 +42,13 @@ def _read_parts(group: h5py.Group) -> list[np.ndarray]:
     return [group[str(position)][()] for position in range(len(group))]
 
 
-def write_scores(path: FilePath, scores: Iterable[Scored]) -> None:
-    """Store scores as they are produced."""
+def write_scores(path: FilePath, scores: Iterable[Scored], *, synthetic: bool = False) -> None:
+    """Store scores as they are produced. `synthetic` labels them so, whatever the responses are."""
     with container.create(path, "scores", FORMAT_VERSION, {}) as file:
         for position, scored in enumerate(scores):
             group, pools = file.create_group(str(position)), scored.pools
             group.attrs.update(
-                key=json.dumps(pools.key), folds=pools.folds, synthetic=pools.synthetic
+                key=json.dumps(pools.key), folds=pools.folds, synthetic=synthetic or pools.synthetic
             )
             _write_frame(group.create_group("facts"), scored.facts)
             _write_frame(group.create_group("pool_facts"), pools.facts)

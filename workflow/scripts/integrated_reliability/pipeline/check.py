@@ -39,16 +39,14 @@ def check(config: Settings) -> Inspection:
     shown: dict[tuple[str, ...], None] = {}
     for dataset in config["datasets"]:
         found = _inspect(f"datasets.{dataset['kind']}", dataset, config)
-        whole.findings += found.findings
-        whole.problems += found.problems
+        whole.add(f"Dataset {dataset['name']!r}", found)
         shown |= dict.fromkeys(tuple(dict.fromkeys(images)) for images in found.images.values())
         if not found.problems:
             with whole.collecting():
                 whole.problems += _size_problems(dataset, config)
     for population in config["populations"]:
         found = _inspect("networks", population, config)
-        whole.findings += found.findings
-        whole.problems += found.problems
+        whole.add(f"Population {population['name']!r}", found)
         # Seeds mostly list the same images, and one message for them all is enough.
         files = {tuple(images): file for file, images in reversed(found.images.items())}
         for available, file in files.items():
@@ -61,7 +59,6 @@ def check(config: Settings) -> Inspection:
             and "model_pc" in config["bases"]
         ):
             whole.findings.append(
-                f"With two seeds of {population['name']!r}, r_xx is unknown in model_pc, where one "
-                "is the reference."
+                "  With two seeds, r_xx is unknown in model_pc, where one is the reference."
             )
     return whole

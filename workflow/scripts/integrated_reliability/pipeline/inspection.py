@@ -22,6 +22,11 @@ class Inspection:
     problems: list[str] = field(default_factory=list)
     images: dict[str, list[str]] = field(default_factory=dict)
 
+    def add(self, heading: str, part: "Inspection") -> None:
+        """Take over a part's problems, and its findings under a heading."""
+        self.findings += [heading, *(f"  {finding}" for finding in part.findings)]
+        self.problems += part.problems
+
     @contextmanager
     def collecting(self) -> Iterator[None]:
         """Note an error in the block as a problem, so that the inspection can go on."""

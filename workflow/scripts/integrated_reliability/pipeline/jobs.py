@@ -2,7 +2,9 @@
 
 import errno
 import logging
+import resource
 import sys
+import time
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -35,6 +37,11 @@ def logged(log_path: str) -> Iterator[None]:
         print(ERROR_MARK + sentence, file=sys.stderr)
         logging.error("failed\n%s%s%s", traceback.format_exc(), ERROR_MARK, sentence)
         raise SystemExit(1) from error
+    # Linux counts kilobytes, and macOS bytes.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+    logging.info("finished: %.1f s of CPU, %.0f MB at most", time.process_time(), peak)
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:

@@ -16,7 +16,7 @@ _CHUNK = 150_000
 
 @dataclass(frozen=True)
 class Aligned:
-    """Model and brain instances, each (instances, stimuli, dimensions); NaN marks what is missing."""
+    """Model and brain instances, each (instances, stimuli, dimensions); NaN where missing."""
 
     models: np.ndarray
     brains: np.ndarray

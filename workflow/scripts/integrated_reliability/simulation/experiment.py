@@ -30,7 +30,7 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Recording:
-    """Synthetic arguments for `analyse`; `responses` has one (trials, channels) for each subject."""
+    """Synthetic arguments for `analyse`; `responses` has a (trials, channels) per subject."""
 
     features: list[dict[str, np.ndarray]]
     responses: list[np.ndarray]

@@ -94,6 +94,7 @@ def plan_table(
     tables = (
         _plan(scored, seeds, trials)
         for scored in scores
-        if scored.pools.key.replicates == "trials" and scored.facts["usable"].any()
+        if scored.pools.key.replicates == "trials"
+        and np.isfinite(scored.pools.influence.values[0, YY])
     )
     return joined(tables, _COLUMNS)

@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from integrated_reliability import analyse_all
+from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
+from integrated_reliability.validation.arrays import coverage
+
+
+def results(design, seed=0, **options):
+    made = simulate_experiment(design, seed)
+    return analyse_all(
+        made.features, made.responses[0], made.images, test_images=made.test_images, **options
+    )
+
+
+def called(table):
+    return (table["verdict"] == "mismatch").groupby(table["basis"]).mean()
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        Experiment(200, readout=0.25),
+        Experiment(1000, channels=50),
+        Experiment(150, features=400, readout=0.25),
+    ],
+    ids=["few images", "few channels", "wide"],
+)
+def test_a_right_model_that_looks_wrong_is_not_called_wrong(design):
+    found = results(design)
+    assert (found.reliability["corrected_high"] < 1).mean() > 0.5
+    assert (called(found.reliability) <= 0.05).all()
+    assert "mismatch" not in set(found.pooled["verdict"])
+
+
+def test_a_similarity_of_six_tenths_is_found_in_every_basis():
+    found = results(Experiment(similarity=0.6))
+    # The brain's last PCs are far less reliable than its channels, and may stay undetermined.
+    rows = found.reliability
+    assert (called(rows[(rows["basis"] != "brain_pc") | (rows["r_yy"] > 0.15)]) >= 0.9).all()
+    assert "reliability_limited" not in set(rows["verdict"])
+    assert set(found.pooled["verdict"]) == {"mismatch"}
+
+
+def test_the_control_is_what_the_hardest_right_model_scores():
+    pooled = results(Experiment(500, 1000, features=100, readout=0)).pooled.query("ranks == 'all'")
+    assert pooled["control"].to_numpy() == pytest.approx(pooled["corrected"], abs=0.04)
+
+
+def test_intervals_in_folds_cover_a_similarity_of_zero():
+    design = Experiment(200, 0, features=30, channels=1000, seeds=3, r_yy=0)
+    table = results(design, bases=["channel"], analysis={"control": False}).reliability
+    assert coverage(table, "r_xy", 0)[0] >= 0.92
+
+
+def test_the_analysis_seed_alone_decides_the_randomness():
+    design = replace(Experiment(100, 0), features=10, channels=10)
+    first, again, other = (results(design, analysis={"seed": s}).reliability for s in (0, 0, 1))
+    assert first.equals(again)
+    assert not np.allclose(first["control"], other["control"])

@@ -1,0 +1,197 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from integrated_reliability import analyse_all
+from integrated_reliability.alignment.brain_components import decompose_region
+from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.between_subjects import score_between_subjects
+from integrated_reliability.analysis.model_pc import score_model_pcs
+from integrated_reliability.analysis.scored import Key, gather, rank_bins
+from integrated_reliability.analysis.store import read_scores, write_scores
+from integrated_reliability.reliability.scoring import Aligned, tally
+from integrated_reliability.reliability.standardise import Stimuli
+from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
+from integrated_reliability.storage.responses import Responses
+from integrated_reliability.tables.comparison import comparison_table
+from integrated_reliability.tables.dimensions import dimension_table
+from integrated_reliability.tables.plan import plan_table
+from integrated_reliability.tables.pooled import GAP_PARTS, gap_table, pooled_table
+from integrated_reliability.tables.pooling import with_wider_pools
+from integrated_reliability.validation.arrays import coverage
+from integrated_reliability.validation.backtest import backtest
+from tests.support.planted import planted_arrays
+
+VERDICTS = {"margin": 0.9, "false_discovery_rate": 0.05}
+
+
+def scored(models, brains, **labels):
+    """Score arrays that need no fitting."""
+    _, length, count = models.shape
+    stimuli, pools = Stimuli((length,), tuple(map(str, range(length)))), rank_bins(count)
+    facts = pd.DataFrame({"dimension": range(count), "control": 1.0, "control_error": 0.0})
+    key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
+    return gather(
+        key,
+        tally([Aligned(models, brains)], stimuli, pools[1]),
+        facts,
+        pools,
+        stimuli,
+        synthetic=True,
+    )
+
+
+def subject_of(made, which, keep=slice(None)):
+    values, images = made.responses[which][keep], np.array(made.images)[keep].tolist()
+    count = values.shape[1]
+    responses = Responses(values, images, list(map(str, range(count))), {"all": np.arange(count)})
+    first = replace(responses, values=made.responses[0], images=made.images)
+    return Subject.prepare(f"s{which}", responses, first, 5, 0)
+
+
+def population_of(made):
+    return lambda images: {
+        str(n): {"layer": seed["layer"][np.array(images, int)]}
+        for n, seed in enumerate(made.features)
+    }
+
+
+def test_pools_average_correlations_before_dividing():
+    one = scored(*planted_arrays(0, 0.6, 0.3, 0.7, dimensions=10))
+    rows, pooled = dimension_table([one], **VERDICTS), pooled_table([one.pools], **VERDICTS)
+    assert pooled["ranks"].tolist() == ["all", "1", "2-3", "4-7", "8-10"]
+    means = rows[3:7][["r_xx", "r_yy", "r_xy"]].mean()
+    assert pooled["corrected"][3] == pytest.approx(means.r_xy / np.sqrt(means.r_xx * means.r_yy))
+
+
+def test_copies_of_a_dimension_add_no_certainty():
+    models, brains = (
+        np.repeat(a, 7, axis=2) for a in planted_arrays(0, 0.6, 0.3, 0.7, dimensions=1)
+    )
+    pooled = pooled_table([scored(models, brains).pools], **VERDICTS)
+    assert_allclose(pooled["corrected_low"], pooled["corrected_low"][1])
+
+
+@pytest.mark.slow
+def test_pooled_and_paired_intervals_cover():
+    pools = []
+    for draw in range(400):
+        rng = np.random.default_rng([draw, 1])
+        models, brains = planted_arrays(draw, 0.8, 0.3, 0.7, stimuli=200, dimensions=6)
+        noisier = np.sqrt(0.5) * (models + rng.normal(size=models.shape))
+        pools += [
+            scored(m, brains, region=str(draw), layer=n).pools
+            for n, m in (("a", models), ("b", noisier))
+        ]
+    pooled = pooled_table(with_wider_pools(pools), **VERDICTS).query("ranks == 'all'")
+    assert 0.92 <= coverage(pooled[pooled.layer == "a"], "corrected", 0.7)[0] <= 0.98
+    mean_r_xy = 0.7 * np.sqrt(0.3) * (np.sqrt(0.8) + np.sqrt(0.4)) / 2
+    assert 0.92 <= coverage(pooled[pooled.layer == "all layers"], "r_xy", mean_r_xy)[0] <= 0.98
+    compared = comparison_table(pools)
+    raw = 0.7 * np.sqrt(0.3) * (np.sqrt(0.8) - np.sqrt(0.4))
+    assert 0.92 <= coverage(compared, "r_xy_difference", raw)[0] <= 0.98
+    assert 0.92 <= coverage(compared, "corrected_difference", 0)[0] <= 0.98
+
+
+@pytest.mark.slow
+def test_the_group_summary_allows_for_subjects_who_differ():
+    pools = []
+    for draw in range(200):
+        rng = np.random.default_rng(draw)
+        signal = rng.normal(size=(200, 2))
+        models = signal + 0.5 * rng.normal(size=(3, 200, 2))
+        for subject, similarity in enumerate(np.clip(rng.normal(0.6, 0.15, size=6), 0.2, 1)):
+            own = similarity * signal + np.sqrt(1 - similarity**2) * rng.normal(size=signal.shape)
+            brains = own + rng.normal(size=(3, 200, 2))
+            pools.append(scored(models, brains, region=str(draw), subject=str(subject)).pools)
+    group = [one for one in with_wider_pools(pools) if one.key.subject == "all subjects"]
+    table = pooled_table(group, **VERDICTS).query("ranks == 'all'")
+    assert len(table) == 200
+    assert 0.91 <= coverage(table, "corrected", 0.6)[0] <= 0.99
+
+
+def test_correction_can_change_the_order_of_two_populations():
+    rng = np.random.default_rng(1)
+    unstable, brains = planted_arrays(0, 0.3, 0.9, 1.0, seeds=4, stimuli=2000)
+    partial = 0.75 * brains.mean(axis=0) + 0.66 * rng.normal(size=brains.shape[1:])
+    stable = partial + 0.1 * rng.normal(size=(6, *partial.shape))
+    pools = [
+        scored(unstable, brains, population="u").pools,
+        scored(stable, brains, population="s").pools,
+    ]
+    (row,) = comparison_table(pools).itertuples()
+    assert (row.r_xy_better, row.corrected_better, row.order_changes) == ("b", "a", True)
+
+
+def test_the_gap_sums_exactly_and_finds_the_planted_parts():
+    gap = gap_table([scored(*planted_arrays(0, 0.64, 0.25, 0.5, stimuli=5000, dimensions=8)).pools])
+    assert_allclose(gap[list(GAP_PARTS)].sum(axis=1), 1 - gap["r_xy"], atol=1e-12)
+    assert_allclose(gap.loc[0, list(GAP_PARTS)].tolist(), [0.5, 0.1, 0, 0.2], atol=0.01)
+
+
+@pytest.mark.parametrize(("r_xx", "r_yy", "step"), [(0.9, 0.2, "trials"), (0.15, 0.8, "seeds")])
+def test_the_planner_forecasts_real_averages(r_xx, r_yy, step):
+    models, brains = planted_arrays(0, r_xx, r_yy, 0.8, seeds=10, trials=12, stimuli=2000)
+    plan = plan_table([scored(models[:3], brains[:3])], [10], [12])
+    forecast = plan.query("seeds == 10 and trials == 12").iloc[0]
+    real = np.mean(
+        [np.corrcoef(models[..., d].mean(0), brains[..., d].mean(0))[0, 1] for d in range(4)]
+    )
+    assert forecast["similarity_low"] < real < forecast["similarity_high"]
+    assert forecast["similarity_high"] - forecast["similarity_low"] < 0.08
+    assert plan.loc[plan["is_current"], "next_step"].tolist() == [step]
+
+
+def test_the_planner_allows_for_the_better_fit_that_more_trials_give():
+    made = simulate_experiment(
+        Experiment(400, 0, features=80, channels=60, trials=8, readout=0.25), 0
+    )
+    assert backtest(subject_of(made, 0), "p", population_of(made), seed=0)["within"].tolist() == [
+        True
+    ]
+
+
+@pytest.mark.parametrize("trials", [1, 2])
+@pytest.mark.parametrize(
+    ("similarity", "verdict"), [(1.0, "reliability_limited"), (0.6, "mismatch")]
+)
+def test_subjects_as_replicates(similarity, verdict, trials):
+    design = Experiment(
+        500, 0, features=8, channels=60, seeds=4, trials=trials, similarity=similarity
+    )
+    made = simulate_experiment(design, 0, subjects=3)
+    population, sizes = population_of(made), {"components": 8, "reference_seeds": 2}
+    # The last subject saw only some of the images.
+    subjects = [
+        subject_of(made, 0),
+        subject_of(made, 1),
+        subject_of(made, 2, np.array(made.images) < "00300"),
+    ]
+    decodings = [
+        score_model_pcs(
+            one,
+            {"all": decompose_region(one.trials, np.arange(60))},
+            "p",
+            population,
+            seed=0,
+            control=True,
+            **sizes,
+        )[1]
+        for one in subjects
+    ]
+    (between,) = score_between_subjects(decodings, subjects[0], "p", population, **sizes)
+    row = pooled_table([between.pools], **VERDICTS).iloc[0]
+    assert (row["replicates"], row["n_brains"], row["verdict"]) == ("subjects", 3, verdict)
+    assert row["corrected"] == pytest.approx(similarity, abs=0.06)
+
+
+def test_stored_scores_give_the_same_tables(tmp_path):
+    made = simulate_experiment(Experiment(80, 0, features=6, channels=7), 0)
+    results = analyse_all(made.features, made.responses[0], made.images)
+    write_scores(tmp_path / "scores.h5", results.scores)
+    stored = replace(results, scores=list(read_scores([tmp_path / "scores.h5"])))
+    for name in ("reliability", "pooled", "gap", "plan"):
+        pd.testing.assert_frame_equal(getattr(stored, name), getattr(results, name))

@@ -1,0 +1,92 @@
+"""The `integrated-reliability` command."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from integrated_reliability import __version__
+from integrated_reliability.errors import InputError
+from integrated_reliability.pipeline.config import refuse, resolve
+from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Correct the path.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML. Indent with plain spaces.\n{error}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} holds no keys. Start from configs/my-lab.yaml.")
+    return content
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    from snakemake.utils import update_config
+
+    from integrated_reliability.pipeline.check import check
+
+    given = [_read_yaml(path) for path in arguments.configs]
+    if not arguments.directory.is_dir():
+        raise InputError(f"{arguments.directory} is not a folder. Give the one that you run in.")
+    os.chdir(arguments.directory)
+    own = Path("config.yaml")
+    config = _read_yaml(own if own.exists() else WORKFLOW_ROOT / own)
+    for overrides in given:
+        update_config(config, overrides)
+    found = check(resolve(config))
+    print("\n".join(found.findings))
+    refuse(found.problems)
+    print("No problems found.")
+
+
+def _layers(arguments: argparse.Namespace) -> None:
+    from integrated_reliability.networks.layers import describe_layers
+
+    print(
+        describe_layers(
+            arguments.architecture,
+            arguments.size,
+            arguments.arguments,
+            greyscale=arguments.greyscale,
+        )
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="integrated-reliability")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    check = commands.add_parser("check", help="read a config and its inputs, and report on them")
+    check.add_argument(
+        "configs", nargs="*", type=Path, metavar="CONFIG", help="as for --configfile"
+    )
+    check.add_argument(
+        "-d", "--directory", type=Path, default=Path(), help="where relative paths in it start"
+    )
+    check.set_defaults(run=_check)
+
+    layers = commands.add_parser("layers", help="list a model's layers and their shapes")
+    layers.add_argument("architecture", help="as in a config, such as timm/resnet18 or net.py:Net")
+    layers.add_argument("--size", type=int, help="the side of the input, in pixels")
+    layers.add_argument("--arguments", type=yaml.safe_load, help="such as '{num_classes: 10}'")
+    layers.add_argument(
+        "--greyscale", action="store_true", help="for a model with one input channel"
+    )
+    layers.set_defaults(run=_layers)
+    return parser
+
+
+def main() -> None:
+    """Run a command, and end a user's mistake with a sentence."""
+    arguments = _parser().parse_args()
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        sys.exit(f"Error: {error}")

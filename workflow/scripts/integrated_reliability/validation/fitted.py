@@ -1,0 +1,116 @@
+"""Coverage and verdicts through the whole analysis."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from integrated_reliability.analysis.notebook import analyse
+from integrated_reliability.reliability.verdicts import MISMATCH, RELIABILITY_LIMITED
+from integrated_reliability.simulation.experiment import Experiment, Recording, simulate_experiment
+from integrated_reliability.validation.arrays import coverage
+from integrated_reliability.validation.evidence import Evidence
+
+_PLAIN: dict[str, Any] = {"bases": ["channel"], "analysis": {"control": False}}
+_TRUTH_FITS, _TRUTH_IMAGES = 6, 6000
+
+
+def describe(design: Experiment) -> str:
+    """Name a design by its training set and by where it departs from the default."""
+    usual = asdict(Experiment()) | {"training_images": None}
+    changed = (f"{key} {value}" for key, value in asdict(design).items() if value != usual[key])
+    return ", ".join(changed).replace("test_images 0", "5 folds").replace("_images", " images")
+
+
+def _part(recording: Recording, images: range, tested: range | None = None) -> pd.DataFrame:
+    """Analyse the trials of some images, in folds or with more images as the test set."""
+    trials = np.isin(np.array(recording.images, int), [*images, *(tested or ())])
+    return analyse(
+        recording.features,
+        recording.responses[0][trials],
+        np.array(recording.images)[trials].tolist(),
+        test_images=tested and [recording.images[image] for image in tested],
+        **_PLAIN,
+    )
+
+
+def fold_coverage(draws: int = 8) -> Iterator[Evidence]:
+    """Cover r_xy in five folds. The truth is that of fits to fresh images of the same number."""
+    base = Experiment(test_images=0, features=50, channels=150, seeds=3)
+    cases = [(0.0, 0.0), (0.0, 0.3), (0.3, 0.3), (1.0, 0.3)]
+    for images in (200, 640):
+        for similarity, r_yy in cases:
+            design = replace(base, training_images=images, similarity=similarity, r_yy=r_yy)
+            size = images * 4 // 5
+            starts = range(images, images + _TRUTH_FITS * size, size)
+            tested = range(starts.stop, starts.stop + _TRUTH_IMAGES * (similarity > 0))
+            tables, truths = [], []
+            for seed in range(draws):
+                recording = simulate_experiment(replace(design, training_images=tested.stop), seed)
+                tables.append(_part(recording, range(images)))
+                fresh = (_part(recording, range(s, s + size), tested)["r_xy"] for s in starts)
+                truths.append(np.mean([*fresh], axis=0) if tested else np.zeros(design.channels))
+            share = coverage(pd.concat(tables), "r_xy", np.concatenate(truths))
+            yield Evidence(describe(design), "r_xy", *share, at_least=0.92)
+
+
+def _verdicts(design: Experiment, draws: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    tables = []
+    for seed in range(draws):
+        made = simulate_experiment(design, seed)
+        tables.append(
+            analyse(made.features, made.responses[0], made.images, test_images=made.test_images)
+        )
+    return iter(pd.concat(tables).groupby("basis", sort=False))
+
+
+def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
+    """Count how often a right model is called wrong, with the control and by a naive reading."""
+    designs = [
+        *(
+            Experiment(training_images=images, readout=readout)
+            for images in (200, 1000, 9000)
+            for readout in (0.5, 0.25)
+        ),
+        *(Experiment(200, features=800, readout=readout) for readout in (0.5, 0.25)),
+        Experiment(1000, features=1600),
+        Experiment(250, 0, readout=0.25),
+        Experiment(1250, 0, readout=0.25),
+        Experiment(readout=0),
+        Experiment(channels=50),
+        Experiment(r_yy=0.1),
+        Experiment(unit_reliability=0.3),
+        Experiment(seeds=3),
+    ]
+    # Most PCs of so steep a readout are all but absent from the brain.
+    beyond = [Experiment(readout=1)]
+    for design in [*designs, *beyond]:
+        for basis, rows in _verdicts(design, draws):
+            called, naive = (
+                (rows["verdict"] == MISMATCH).mean(),
+                (rows["corrected_high"] < 1).mean(),
+            )
+            most = 0.05 if design in designs else None
+            yield Evidence(describe(design), basis, called, len(rows), at_most=most)
+            yield Evidence(describe(design), f"{basis}, without the control", naive, len(rows))
+
+
+def found_mismatches(draws: int = 3) -> Iterator[Evidence]:
+    """Count how often a true similarity of 0.6 is found, and how often it is passed as right."""
+    designs = [
+        Experiment(1000),
+        Experiment(1000, readout=0.25),
+        Experiment(1250, 0),
+        Experiment(9000),
+        Experiment(1000, channels=50),
+    ]
+    beyond = [Experiment(200), Experiment(1000, r_yy=0.1), Experiment(1000, features=1600)]
+    for design in [*designs, *beyond]:
+        for basis, rows in _verdicts(replace(design, similarity=0.6), draws):
+            verdicts, case = rows["verdict"], describe(design)
+            least = 0.9 if design in designs else None
+            yield Evidence(case, basis, (verdicts == MISMATCH).mean(), len(rows), at_least=least)
+            passed = (verdicts == RELIABILITY_LIMITED).mean()
+            yield Evidence(case, f"{basis}, passed as right", passed, len(rows), at_most=0.05)

@@ -1,0 +1,22 @@
+"""The studies by name."""
+
+import pandas as pd
+
+from integrated_reliability.pipeline.jobs import progress
+from integrated_reliability.validation import arrays, fitted
+
+STUDIES = {
+    "coverage": arrays.interval_coverage,
+    "bias": arrays.correction_bias,
+    "fold_coverage": fitted.fold_coverage,
+    "false_mismatches": fitted.false_mismatches,
+    "found_mismatches": fitted.found_mismatches,
+}
+
+
+def run_study(name: str) -> pd.DataFrame:
+    """Run one study, with a row for each measurement."""
+    rows = progress(STUDIES[name](), name)
+    return pd.DataFrame(
+        {"study": name, **row._asdict(), "met": row.met, "synthetic": True} for row in rows
+    )
