@@ -1,13 +1,17 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
+import yaml
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks import job_settings, plan
 from integrated_reliability.networks import population as settings_of
 from tests.support.networks import LAB_POPULATION, ZOO, population, write_zip, zoo_member
+from tests.support.workflow import ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -134,3 +138,10 @@ def test_planning_imports_no_heavy_library():
         "assert not {'torch', 'h5py', 'pandas', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_manuals_populations_are_valid():
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
+    entries = [entry for block in blocks for entry in yaml.safe_load(block)["populations"]]
+    origins = {settings_of.origin(population(**entry)) for entry in entries}
+    assert origins == set(get_args(settings_of.Origin))

@@ -96,7 +96,7 @@ def training(population: Settings, source: Source) -> Cost:
 
 
 def extraction(population: Settings, images: int, weights: Source | None) -> Cost:
-    """Allow for four copies of the weights. Memory does not grow with the images."""
+    """Allow for the weights, their folded copy and its Winograd kernels, whatever the images."""
     name = settings_of.architecture(population)["name"]
     if name in ZOOS or name == SMALL_RESNET:
         weights_mb = 50.0
@@ -105,7 +105,7 @@ def extraction(population: Settings, images: int, weights: Source | None) -> Cos
     else:
         weights_mb = 600.0
     seconds = images * _operations(population) / _RATE
-    return Cost(_TORCH_MB + 4 * weights_mb, _START_MINUTES + seconds / 60)
+    return Cost(_TORCH_MB + 6 * weights_mb, _START_MINUTES + seconds / 60)
 
 
 def feature_import(population: Settings, seed: str) -> Cost:

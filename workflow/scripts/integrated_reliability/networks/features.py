@@ -88,11 +88,9 @@ class FeatureFile:
 @contextmanager
 def open_features(path: FilePath, layers: Sequence[str] | None) -> Iterator[FeatureFile]:
     """Open a seed's features, for these layers or all."""
-    try:
-        arrays = np.lib.npyio.NpzFile(path, allow_pickle=False)
-    except zipfile.BadZipFile as error:
-        raise InputError(f"{path} is not a whole .npz file. Save it with numpy.savez.") from error
-    with arrays:
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{path} is not a whole .npz file. Save it with numpy.savez.")
+    with np.load(path, allow_pickle=False) as arrays:
         yield FeatureFile(path, arrays, layers)
 
 

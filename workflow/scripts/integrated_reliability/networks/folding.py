@@ -42,4 +42,4 @@ def folded(network: nn.Module, tapped: Collection[str]) -> nn.Module:
     for name in map(str, uses):
         if winograd.suits(module := fast.get_submodule(name)):
             fast.set_submodule(name, winograd.WinogradConv2d(cast(nn.Conv2d, module)))
-    return fast.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return fast.to(memory_format=torch.channels_last)
