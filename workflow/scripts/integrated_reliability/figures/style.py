@@ -4,11 +4,60 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-import matplotlib as mpl
+import matplotlib.style
 import seaborn as sns
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
+from integrated_reliability.pipeline.config import refuse, schema, schema_problems, with_defaults
 from integrated_reliability.storage.atomic import FilePath, atomic_path
+
+Style = Mapping[str, Any]
+SYNTHETIC_LABEL = "SYNTHETIC DATA"
+
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
+INK, FAINT = "0.15", "0.55"
+
+
+def resolve_style(given: Style) -> Style:
+    """Check keys of a config's `figures`, and fill in the rest."""
+    refuse(schema_problems(dict(given), "figures", "figures"))
+    return dict(with_defaults(dict(given), schema("figures")))
+
+
+@contextmanager
+def themed(style: Style) -> Iterator[None]:
+    """Apply the look, whatever matplotlibrc says. Text is literal unless it asks to be math."""
+    size = style["font_size"]
+    own = {
+        "font.family": [style["font"], "DejaVu Sans"],
+        **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], size),
+        **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], 0.9 * size),
+        **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], 0.9 * size),
+        **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
+        **dict.fromkeys(["xtick.major.size", "ytick.major.size"], 2.5),
+        "lines.linewidth": 1.3,
+        "lines.markersize": 4,
+        "pdf.fonttype": 42,
+        "text.parse_math": False,
+    }
+    with matplotlib.style.context(["default", dict(sns.axes_style("ticks")), own]):
+        yield
+
+
+def mark_synthetic(figure: Figure | SubFigure) -> None:
+    """Say inside the figure that it shows no real recording."""
+    figure.suptitle(SYNTHETIC_LABEL, color="firebrick", weight="bold")
+
+
+def save_figure(figure: Figure, pdf: FilePath, png: FilePath, style: Style) -> None:
+    """Save as PDF with editable text and as PNG. The same figure gives the same bytes."""
+    with themed(style), atomic_path(pdf) as partial_pdf, atomic_path(png) as partial_png:
+        figure.savefig(partial_png, dpi=style["dpi"])
+        # Laying out takes as long as drawing, and once is enough.
+        engine = figure.get_layout_engine()
+        figure.set_layout_engine(None)
+        figure.savefig(partial_pdf, dpi=style["dpi"], metadata={"CreationDate": None})
+        figure.set_layout_engine(engine)
 
 
 @contextmanager
@@ -16,16 +65,15 @@ def figure_files(
     pdf: FilePath,
     png: FilePath,
     *,
-    style: Mapping[str, Any],
+    style: Style,
     synthetic: bool,
     size: tuple[float, float],
 ) -> Iterator[Figure]:
     """Yield an empty figure of `size` inches, then save it as PDF with editable text and as PNG."""
-    with mpl.rc_context({"pdf.fonttype": 42, "text.parse_math": False}), sns.axes_style("ticks"):
+    style = resolve_style(style)
+    with themed(style):
         figure = Figure(figsize=size, layout="constrained")
         yield figure
         if synthetic:
-            figure.suptitle("SYNTHETIC DATA", color="firebrick", weight="bold")
-        with atomic_path(pdf) as partial_pdf, atomic_path(png) as partial_png:
-            figure.savefig(partial_pdf, metadata={"CreationDate": None})
-            figure.savefig(partial_png, dpi=style.get("dpi", 200))
+            mark_synthetic(figure)
+    save_figure(figure, pdf, png, style)

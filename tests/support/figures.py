@@ -1,0 +1,63 @@
+"""Small synthetic results to draw, in memory and as a project on disk."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+from matplotlib.text import Text
+
+from integrated_reliability import analyse_all
+from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
+
+
+def recording(layers, seeds, similarity, subjects=1):
+    """An experiment whose last layer has all latents, and each earlier one fewer of them."""
+    design = Experiment(400, 200, features=12, channels=24, seeds=seeds, similarity=similarity)
+    drawn = simulate_experiment(design, seed=1, subjects=subjects)
+    features = [
+        {"image": seed["image"]}
+        | {
+            name: seed["layer"][:, : 12 * (position + 1) // len(layers)]
+            for position, name in enumerate(layers)
+        }
+        for seed in drawn.features
+    ]
+    return features, drawn
+
+
+@functools.cache
+def results(layers=("early", "late"), seeds=4, similarity=1.0, control=True, bases=None, **labels):
+    """The five tables of such an experiment. They are shared between tests: do not change them."""
+    features, drawn = recording(layers, seeds, similarity)
+    return analyse_all(
+        features,
+        drawn.responses[0],
+        drawn.images,
+        test_images=drawn.test_images,
+        analysis={"control": control, "reference_seeds": 1},
+        **({"bases": list(bases)} if bases else {}),
+        **({"synthetic": True} | labels),
+    )
+
+
+def project(folder, layers=("early", "late"), seeds=4, similarity=1.0, subjects=2):
+    """Write such an experiment into `folder`, and give its config."""
+    features, drawn = recording(layers, seeds, similarity, subjects)
+    for number, arrays in enumerate(features):
+        np.savez(folder / f"seed{number}.npz", **arrays)
+    pd.DataFrame({"image": drawn.images}).to_csv(folder / "trials.csv", index=False)
+    entries = []
+    for number, responses in enumerate(drawn.responses):
+        np.save(folder / f"s{number}.npy", responses)
+        entries.append(
+            {"name": f"s{number}", "responses": f"s{number}.npy", "trials": "trials.csv"}
+        )
+    return {
+        "datasets": [{"name": "lab", "kind": "files", "synthetic": True, "subjects": entries}],
+        "populations": [{"name": "net", "features": "seed*.npz"}],
+    }
+
+
+def words(figure):
+    """All the text in a figure, on one line."""
+    return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())

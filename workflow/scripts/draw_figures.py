@@ -1,0 +1,26 @@
+"""Draw a dataset's results."""
+
+from typing import TYPE_CHECKING
+
+from integrated_reliability.figures.comparison import plot_comparison
+from integrated_reliability.figures.files import read_dimensions, write_plot
+from integrated_reliability.figures.gap import plot_gap
+from integrated_reliability.figures.layers import plot_layers
+from integrated_reliability.figures.planner import plot_plan
+from integrated_reliability.figures.ranks import plot_ranks
+from integrated_reliability.figures.similarity import plot_similarity
+from integrated_reliability.pipeline.jobs import logged
+from integrated_reliability.storage.tables import read_table
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    tables, files, style = snakemake.input, snakemake.output, snakemake.params.settings
+    reliability, pooled = read_dimensions(tables.dimensions), read_table(tables.pooled)
+    write_plot(plot_similarity(reliability, **style), files.similarity)
+    write_plot(plot_ranks(reliability, pooled=pooled, **style), files.ranks)
+    write_plot(plot_layers(pooled, **style), files.layers)
+    write_plot(plot_gap(read_table(tables.gap), **style), files.gap)
+    write_plot(plot_plan(read_table(tables.plan), reliability=reliability, **style), files.plan)
+    write_plot(plot_comparison(read_table(tables.comparison), **style), files.comparison)

@@ -1,0 +1,172 @@
+"""A figure after the paper's Figure 1: its simulations, and a run's own data beside panel d."""
+
+import math
+from typing import Any
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm
+
+from integrated_reliability.figures import marks, scatter
+from integrated_reliability.figures.captions import about_control, caption
+from integrated_reliability.figures.frame import (
+    PANEL,
+    Plot,
+    Target,
+    canvas,
+    case_name,
+    remark,
+    title,
+)
+from integrated_reliability.figures.schematic import draw_schematic
+from integrated_reliability.figures.selection import CASE, first_cases, groups, require, view_name
+from integrated_reliability.figures.style import GREY, resolve_style
+
+_PREFERRED = [
+    ("model_pc", "subjects"),
+    ("model_pc", "trials"),
+    ("brain_pc", "trials"),
+    ("channel", "trials"),
+]
+_TITLES = {"b": "Similarity sets the bound", "c": "Reliability sets the bound"}
+_RANK_COLOURS = "flare_r"
+_CREDIT = "After Figure 1 of Chen & Bonner. No panel shows that paper's own results."
+
+
+def _data_rows(reliability: pd.DataFrame) -> pd.DataFrame:
+    """Choose for each case the rows nearest to the paper's analysis that have anything to show."""
+    chosen = []
+    for case in groups(reliability, CASE):
+        views = [
+            case[(case["basis"] == basis) & (case["replicates"] == replicates)]
+            for basis, replicates in _PREFERRED
+        ]
+        chosen.append(
+            max(
+                views,
+                key=lambda rows: (
+                    rows["corrected"].notna().any(),
+                    (rows["brain_ceiling"].notna() & rows["r_xy"].notna()).any(),
+                    len(rows) > 0,
+                ),
+            )
+        )
+    return pd.concat(chosen or [reliability])
+
+
+def _letter(axes: Axes, letter: str) -> None:
+    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset fontsize"}
+    axes.annotate(letter, (0, 1), (-2.4, 1.3), weight="bold", size="x-large", **place)
+
+
+def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(rank=pd.to_numeric(rows["dimension"].where(rows["basis"] != "channel")))
+
+
+def _draw_simulated(
+    axes: Axes, rows: pd.DataFrame, norm: LogNorm, legend: dict[str, Artist]
+) -> None:
+    panel = rows["panel"].iloc[0]
+    points = rows.dropna(subset="ceiling")
+    undefined = f"{len(rows) - len(points):,} undefined" * (len(points) < len(rows))
+    if panel == "d":
+        scatter.draw_points(axes, points, hue="rank", hue_norm=norm, palette=_RANK_COLOURS)
+        title(axes, "Simulated", "Both fall with PC rank")
+        remark(axes, undefined)
+    else:
+        conditions = list(rows["condition"].unique())
+        colours = sns.color_palette("mako" if panel == "b" else "viridis", len(conditions))
+        palette = dict(zip(conditions, colours, strict=True))
+        scatter.draw_points(axes, points, hue="condition", palette=palette)
+        keys = [marks.key(marker="o", linestyle="", color=colour) for colour in colours]
+        tight: dict[str, Any] = {"handletextpad": 0, "borderaxespad": 0, "labelspacing": 0.2}
+        axes.legend(keys, conditions, loc="upper left", fontsize="small", title=undefined, **tight)
+        title(axes, "Simulated", _TITLES[panel])
+    scatter.draw_diagonal(axes, points, "integrated_reliability", legend)
+    _letter(axes, panel)
+
+
+def plot_figure1(
+    simulation: pd.DataFrame,
+    figure: Target = None,
+    *,
+    reliability: pd.DataFrame | None = None,
+    **options: Any,
+) -> Plot:
+    """Plot the schematic and the three simulations.
+
+    Args:
+        simulation: the table from `simulate_figure1`.
+        figure: an empty figure or subfigure to draw in; by default a new one.
+        reliability: the table from `analyse`, to set beside panel d.
+        **options: keys of a config's `figures`.
+    """
+    style = resolve_style(options)
+    require(simulation, "simulation", ["panel", "condition", "integrated_reliability", "r_xy"])
+    simulated = simulation.rename(columns={"integrated_reliability": "ceiling"})
+    simulated = simulated.assign(mark="dimension", rank=simulated["dimension"].astype(int))
+    numbers, cases, note = simulated, [], ""
+    if reliability is not None:
+        require(reliability, "reliability", [*scatter.NEEDED, "corrected"])
+        table, note = first_cases(reliability, CASE, style["rows"])
+        data = _ranked(scatter.scatter_numbers(_data_rows(table), style["points"]))
+        numbers = pd.concat([simulated, data.assign(panel="d", condition="run")], ignore_index=True)
+        cases = [rows for region in groups(data, ["region"]) for rows in groups(region, CASE)]
+    synthetic = any(rows["synthetic"].any() for rows in cases)
+    columns = 3 if cases else 2
+    lines = math.ceil((4 + len(cases)) / columns)
+    size = (columns * PANEL[0] + 0.6, lines * (PANEL[1] + 0.15))
+    norm = LogNorm(1, numbers["rank"].max())
+    with canvas(figure, size, style, synthetic=synthetic, note=f"{_CREDIT} {note}") as drawn:
+        places = drawn.figure.add_gridspec(lines, columns)
+        panels = [drawn.figure.add_subplot(places[place]) for place in range(4 + len(cases))]
+        draw_schematic(panels[0])
+        title(panels[0], "Schematic", "Three correlations")
+        _letter(panels[0], "a")
+        for axes, rows in zip(panels[1:4], groups(simulated, ["panel"]), strict=True):
+            _draw_simulated(axes, rows, norm, drawn.legend)
+        by_rank = {"hue": "rank", "hue_norm": norm, "palette": _RANK_COLOURS}
+        for axes, rows in zip(panels[4:], cases, strict=True):
+            first = rows.iloc[0]
+            colouring = {"color": GREY} if first["basis"] == "channel" else by_rank
+            scatter.draw_scatter(axes, rows, drawn.legend, **colouring)
+            source = "Synthetic data" if first["synthetic"] else "This run"
+            view = view_name(first["basis"], first["replicates"])
+            title(axes, source, case_name(first, CASE), view)
+        scale = panels[3].inset_axes((0.08, 0.5, 0.04, 0.34))
+        bar = drawn.figure.colorbar(ScalarMappable(norm, _RANK_COLOURS), cax=scale)
+        ticks = [10**power for power in range(int(math.log10(numbers["rank"].max())) + 1)]
+        bar.set_ticks(ticks, labels=[f"{tick:,}" for tick in ticks], size="small")
+        bar.minorticks_off()
+        scale.invert_yaxis()
+        scale.set_title("PC rank", loc="left", size="small", pad=4)
+    return Plot(drawn.figure, numbers, _caption(simulated, cases, note), style)
+
+
+def _caption(simulated: pd.DataFrame, cases: list[pd.DataFrame], note: str) -> str:
+    def conditions(panel: str) -> str:
+        return "; ".join(simulated.loc[simulated["panel"] == panel, "condition"].unique())
+
+    words = (
+        f"{_CREDIT} (a) Reliabilities compare instances of one side, and similarity compares the "
+        f"two sides. (b) Simulated, with varied true similarity ({conditions('b')}): even reliable "
+        "dimensions stay below the diagonal. (c) Simulated, with a right model and varied "
+        f"reliability ({conditions('c')}). (d) Simulated, with both falling exponentially over "
+        f"{simulated['rank'].max():,} PCs. Simulated arrays need no fitting, so there a right "
+        "model lies on the diagonal."
+    )
+    if not cases:
+        return words
+    data = pd.concat(cases)
+    return caption(
+        data,
+        words,
+        "Beside it are this run's dimensions, of all layers and subjects; the simulation was not "
+        "fitted to them.",
+        about_control(data["right_model"]),
+        "A curve that bends below the diagonal shows no mismatch unless it is below the control.",
+        note,
+    )

@@ -1,0 +1,106 @@
+"""Where the distance from r_xy to 1 goes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from integrated_reliability.figures import marks
+from integrated_reliability.figures.captions import caption
+from integrated_reliability.figures.frame import Plot, Target, grid, remark, with_subject
+from integrated_reliability.figures.selection import CASE, VIEW, by_layer, first_cases, require
+from integrated_reliability.figures.style import INK, RED, SKY, resolve_style
+
+# From the bottom of a bar to its top.
+_PARTS = {
+    "r_xy": ("Similarity", "0.4"),
+    "mismatch": ("Mismatch", RED),
+    "not_split": ("Not split", "0.88"),
+    "fitting_error": ("Fitting error", SKY),
+    "seed_variation": ("Seed variation", "#e3bcde"),
+    "brain_noise": ("Brain noise", "#f5dba6"),
+}
+_GAP_PARTS = ["brain_noise", "seed_variation", "fitting_error", "mismatch"]
+_COLUMNS = [
+    *("subject", *CASE, "layer", *VIEW, "r_xy", "gap"),
+    *(name + end for name in _GAP_PARTS for end in ("", "_low", "_high")),
+]
+_BACKWARDS: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "linewidth": 0.6}
+
+
+def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
+    places = np.arange(len(rows))
+    heights = rows[list(_PARTS)].astype(float).where(rows["r_xy"].notna()).fillna(0)
+    tops = heights.cumsum(axis=1)
+    axes.set_ylim(marks.limits(tops))
+    for name, (words, colour) in _PARTS.items():
+        height, bottom = heights[name].to_numpy(), (tops[name] - heights[name]).to_numpy()
+        up, down = height > 0, height < 0
+        if up.any():
+            axes.bar(places[up], height[up], 0.72, bottom[up], color=colour, linewidth=0)
+        if down.any():
+            # A negative part runs back over its neighbours, so it is narrow and on top.
+            look = _BACKWARDS | {"edgecolor": colour, "zorder": 1.5}
+            axes.bar(places[down] - 0.22, height[down], 0.28, bottom[down], **look)
+        if (up | down).any():
+            legend[words] = Patch(facecolor=colour)
+    if (heights < 0).any(axis=None):
+        legend["Negative part"] = Patch(edgecolor=INK, **_BACKWARDS)
+    if rows["right_model"].notna().any():
+        ends = {
+            f"right_model{end}": rows["r_xy"] + rows[f"mismatch{end}"] for end in ("_low", "_high")
+        }
+        marks.estimates(axes, places, rows.assign(**ends), "right_model", color=INK, marker="")
+        look = {"color": marks.RIGHT_TICK["color"], "marker": "o", "linestyle": "", "mec": "white"}
+        (legend[marks.RIGHT_MODEL],) = axes.plot(
+            places, rows["right_model"], markersize=5.5, mew=0.7, **look
+        )
+    marks.name_layers(axes, list(rows["layer"]))
+    marks.label(axes, y="Correlation")
+    undefined = rows["r_xy"].isna().sum()
+    remark(axes, f"{undefined} undefined" * bool(undefined))
+
+
+def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
+    """Stack each layer's similarity and the parts of its gap, which together make 1.
+
+    Args:
+        gap: the gap table, or any of its rows.
+        figure: an empty figure or subfigure to draw in; by default a new one.
+        **options: keys of a config's `figures`.
+    """
+    style = resolve_style(options)
+    require(gap, "gap", [*_COLUMNS, "ranks", "synthetic"])
+    table = by_layer(gap)
+    keys = with_subject(table, CASE)
+    table, note = first_cases(table, keys, style["rows"])
+    parts = table[_GAP_PARTS]
+    numbers = table[_COLUMNS].assign(
+        not_split=(table["gap"] - parts.sum(axis=1)).where(parts.isna().any(axis=1)),
+        right_model=table["r_xy"] + table["mismatch"],
+        synthetic=table["synthetic"],
+    )
+    with grid(figure, numbers, keys, style, note=note, panel=marks.layer_panel(numbers)) as drawn:
+        for axes, rows in drawn.panels:
+            _draw(axes, rows, drawn.legend)
+    ranges = [
+        f"{_PARTS[name][0].lower()} {values.min():.2f} to {values.max():.2f}"
+        for name, values in parts.items()
+        if values.notna().any()
+    ]
+    text = caption(
+        numbers,
+        "The distance from r_xy to 1, split at the brain-only ceiling, the integrated reliability "
+        "and a right model's r_xy.",
+        f"Over these bars: {', '.join(ranges)}." * bool(ranges),
+        "Brain noise and seed variation are measured. The border between fitting error and "
+        "mismatch rests on the control; its bar is the 95% interval of the mismatch. A negative "
+        "mismatch means that the model beat the control." * bool(parts["mismatch"].notna().any()),
+        "What is not split lacks a control or a reliability."
+        * bool(numbers["not_split"].notna().any()),
+        note,
+    )
+    return Plot(drawn.figure, numbers, text, style)
