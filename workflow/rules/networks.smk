@@ -16,8 +16,9 @@ rule download_cifar10:
         downloads=1,
     params:
         settings={"url": network_plan.CIFAR10_URL, "md5": network_plan.CIFAR10_MD5},
+        program=untracked_program("download_file.py"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/download_file.py {params.settings[url]:q} {output.archive:q}"
+        "{params.program:q} {params.settings[url]:q} {output.archive:q}"
         " --md5 {params.settings[md5]} --log {log:q}"
 
 
@@ -40,8 +41,9 @@ rule download_zoo:
         source=lambda wildcards: network_plan.zoo_download(
             POPULATIONS.values(), wildcards.source
         ),
+        program=untracked_program("download_file.py"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/download_file.py {params.source:q} {output.archive:q} --log {log:q}"
+        "{params.program:q} {params.source:q} {output.archive:q} --log {log:q}"
 
 
 rule download_weights:
@@ -60,8 +62,10 @@ rule download_weights:
         mem_mb=growing(4000),
         runtime=growing(60),
         downloads=1,
+    params:
+        program=untracked_program("download_weights.py"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/download_weights.py {wildcards.model:q} {wildcards.weights:q}"
+        "{params.program:q} {wildcards.model:q} {wildcards.weights:q}"
         " {output.weights:q} --log {log:q}"
 
 

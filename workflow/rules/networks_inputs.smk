@@ -12,6 +12,11 @@ def populations_with(key, present=True):
     )
 
 
+def untracked_program(script):
+    """A param for a script's command. It takes `output`, so a change to it reruns nothing."""
+    return lambda wildcards, output: [PYTHON, str(SCRIPTS / script)]
+
+
 def source_as_input(source):
     if source is None:
         return []
