@@ -67,4 +67,4 @@ NSD_MINUTES = growing(
     lambda wildcards: 10 + size_of(wildcards).trials * size_of(wildcards).channels / 5e7
 )
 NSD_DOWNLOADER = str(SCRIPTS / "download_nsd.py")
-NSD_CHANNEL_TABLE = "results/{dataset}/tables/{subject}/{population}/channel.tsv"
+NSD_CHANNEL_TABLE = layout.SUBJECT_TABLE.replace("{basis}", "channel")

@@ -83,7 +83,8 @@ class RangeFile(io.RawIOBase):
         """
         with ThreadPoolExecutor(CONNECTIONS) as pool:
             while items:
-                self._wanted = wanted = set()
+                wanted: set[Span] = set()
+                self._wanted = wanted
                 unread = []
                 try:
                     for item in items:

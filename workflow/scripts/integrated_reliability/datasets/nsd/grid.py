@@ -16,6 +16,7 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath
 
 _AFFINE_TOLERANCE_MM = 0.05
+_MALFORMED = (OSError, EOFError, KeyError, IndexError, TypeError, ValueError, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,12 @@ class Grid:
 @contextmanager
 def reading(path: FilePath, *more: type[Exception]) -> Iterator[None]:
     """Turn a failure to parse one of NSD's files into a sentence."""
+    unreadable: tuple[type[Exception], ...] = (*_MALFORMED, ImageFileError, MGHError, *more)
     try:
         yield
     except InputError:
         raise
-    except (
-        *(OSError, EOFError, KeyError, IndexError, TypeError, ValueError),
-        *(zlib.error, ImageFileError, MGHError, *more),
-    ) as error:
+    except unreadable as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise InputError(
