@@ -1,0 +1,26 @@
+import re
+import runpy
+
+import pytest
+
+from tests.support.workflow import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_config_reference_is_that_of_the_schemas():
+    expected = runpy.run_path(ROOT / "docs" / "generate.py")["config_reference"]()
+    assert (ROOT / "docs" / "config.md").read_text() == expected, "run `make docs`"
+
+
+def test_the_python_examples_run():
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
+        exec(example, names)
+    assert names["table"]["corrected"].median() == pytest.approx(0.6, abs=0.1)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
