@@ -20,9 +20,9 @@ rule download_nsd_file:
         mem_mb=200,
         runtime=10,
     params:
-        request=nsd_request,
+        command=nsd_download_command,
     shell:
-        "{PYTHON:q} {NSD_DOWNLOADER:q} {params.request:q} {output.file:q} {log:q}"
+        "{params.command:q} {output.file:q} {log:q}"
 
 
 rule download_nsd_session:
@@ -49,9 +49,9 @@ rule download_nsd_session:
         mem_mb=growing(lambda wildcards: nsd_memory(nsd_owner(wildcards), wildcards.subject)),
         runtime=growing(60),
     params:
-        request=nsd_request,
+        command=nsd_download_command,
     shell:
-        "{PYTHON:q} {NSD_DOWNLOADER:q} {params.request:q} {output.session:q} {log:q}"
+        "{params.command:q} {output.session:q} {log:q}"
 
 
 rule download_nsd_stimuli:
@@ -73,6 +73,6 @@ rule download_nsd_stimuli:
         mem_mb=growing(600),
         runtime=growing(240),
     params:
-        request=nsd_request,
+        command=nsd_download_command,
     shell:
-        "{PYTHON:q} {NSD_DOWNLOADER:q} {params.request:q} {output.stimuli:q} {log:q}"
+        "{params.command:q} {output.stimuli:q} {log:q}"

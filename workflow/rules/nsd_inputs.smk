@@ -44,9 +44,10 @@ def nsd_owner(wildcards):
     return nsd_wiring.owner(NSD.values(), dict(wildcards.items()))
 
 
-def nsd_request(wildcards, output):
+def nsd_download_command(wildcards, output):
     """Snakemake does not track a param that takes `output`, so no setting downloads again."""
-    return nsd_wiring.download_request(nsd_owner(wildcards), dict(wildcards.items()))
+    request = nsd_wiring.download_request(nsd_owner(wildcards), dict(wildcards.items()))
+    return [PYTHON, str(SCRIPTS / "download_nsd.py"), request]
 
 
 def nsd_first_betas(wildcards, output):
@@ -66,5 +67,4 @@ NSD_MEMORY = growing(lambda wildcards: nsd_memory(NSD[wildcards.dataset], wildca
 NSD_MINUTES = growing(
     lambda wildcards: 10 + size_of(wildcards).trials * size_of(wildcards).channels / 5e7
 )
-NSD_DOWNLOADER = str(SCRIPTS / "download_nsd.py")
 NSD_CHANNEL_TABLE = layout.SUBJECT_TABLE.replace("{basis}", "channel")
