@@ -4,7 +4,7 @@ import pandas as pd
 
 CONTROL = (
     "The control is what a right model would have scored with the same images, channels and noise "
-    "(for channels and brain PCs, a lower bound)."
+    "(it errs low, and for channels and brain PCs it is a lower bound)."
 )
 NO_CONTROL = "There is no control, so what a right model would have scored is unknown."
 

@@ -32,6 +32,7 @@ _BACKWARDS: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "linewidt
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
+    look: dict[str, Any]
     places = np.arange(len(rows))
     heights = rows[list(_PARTS)].astype(float).where(rows["r_xy"].notna()).fillna(0)
     tops = heights.cumsum(axis=1)

@@ -50,7 +50,9 @@ def name_layers(axes: Axes, layers: Sequence[str]) -> None:
     """Put layers on the x axis, at 0, 1, 2 and so on; of very many, name every few."""
     step = -(-len(layers) // 14)
     names = [shortened(name) for name in layers[::step]]
-    slant = {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if _crowded(names) else {}
+    slant: dict[str, Any] = (
+        {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if _crowded(names) else {}
+    )
     axes.set_xticks(range(0, len(layers), step), names, parse_math=False, **slant)
     axes.set_xlim(-0.6, len(layers) - 0.4)
 

@@ -37,6 +37,9 @@ def groups(table: pd.DataFrame, keys: Sequence[str]) -> list[pd.DataFrame]:
 
 
 def _preferring(table: pd.DataFrame, column: str, summary: str, within: list[str]) -> pd.DataFrame:
+    # Summaries come last in a table, and must take the place of what they sum up.
+    order = table.groupby(within, sort=False, observed=True).ngroup()
+    table = table.iloc[order.to_numpy().argsort(kind="stable")].reset_index(drop=True)
     is_summary = table[column] == summary
     keys = [table[key] for key in within]
     return table[is_summary | ~is_summary.groupby(keys, observed=True).transform("any")]

@@ -66,7 +66,7 @@ def _populations(paths: Iterable[FilePath]) -> dict[str, Record]:
             | {"architecture_files": _files(about.get("architecture_files", {}))}
             | {"images_sha256": {}, "seeds": {}},
         )
-        seed = {key: about[key] for key in ("weights", "device") if key in about}
+        seed: Record = {key: about[key] for key in ("weights", "device") if key in about}
         if "features_sha256" in about:
             seed["features_sha256"] = about["features_sha256"]
         else:

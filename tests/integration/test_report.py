@@ -1,0 +1,132 @@
+"""Figures, provenance and the report, from a run in a path with spaces."""
+
+import hashlib
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from integrated_reliability.storage.tables import read_table
+from tests.support.figures import project
+from tests.support.workflow import ROOT, planned, run
+
+pytestmark = pytest.mark.slow
+LAYER = "</script><u>*a* `b`_ {{ 1 }}"
+FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "comparison", "figure1")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("my project")
+    config = project(folder, layers=("early", LAYER), similarity=0.6, subjects=1) | {
+        "bases": ["channel", "model_pc"],
+        "analysis": {"folds": 3},
+        "verdicts": {"margin": 0.85},
+        "simulation": {"stimuli": 200, "dimensions": 20},
+        "figures": {"dpi": 72},
+    }
+    run(folder, config, "--report", "report.html", "--report-after-run")
+    return folder, config
+
+
+def test_each_figure_has_its_files(finished):
+    results = finished[0] / "results"
+    stems = [*(f"lab/figures/{name}" for name in FIGURES), "simulation/figure1"]
+    for stem in stems:
+        assert (results / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
+        assert (results / f"{stem}.png").read_bytes().startswith(b"\x89PNG")
+        assert set(read_table(results / f"{stem}.tsv")["synthetic"]) == {True}
+
+
+def test_the_page_states_the_runs_own_numbers_settings_and_hashes(finished):
+    folder, _ = finished
+    page = " ".join((folder / "results/lab/findings.html").read_text(encoding="utf-8").split())
+    pooled = read_table(folder / "results/lab/pooled.tsv")
+    row = pooled[(pooled["basis"] == "channel") & (pooled["layer"] == LAYER)].iloc[0]
+    assert f"Similarity is {row.r_xy:.2f} ({row.r_xy_low:.2f} to {row.r_xy_high:.2f}) raw" in page
+    assert f"Reason: {row.reason}." in page
+    assert "in 3 folds" in page
+    assert "credibly below 0.85 of this control" in page
+    for name in ("s0.npy", "trials.csv", "seed0.npz"):
+        assert hashlib.sha256((folder / name).read_bytes()).hexdigest() in page
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+
+
+def test_provenance_has_resolved_settings_and_no_machine_paths(finished):
+    folder, _ = finished
+    text = (folder / "results/lab/provenance.json").read_text(encoding="utf-8")
+    record = json.loads(text)
+    assert record["settings"]["verdicts"] == {"margin": 0.85, "false_discovery_rate": 0.05}
+    table = (folder / "results/lab/reliability.tsv").read_bytes()
+    assert record["tables_sha256"]["reliability.tsv"] == hashlib.sha256(table).hexdigest()
+    assert "scipy" in record["software"]["scores"][0]
+    assert str(folder) not in text
+    assert str(ROOT) not in text
+
+
+@pytest.mark.parametrize(
+    ("section", "change", "rules"),
+    [
+        ("figures", {"dpi": 90}, {"draw_figures", "draw_figure1", "draw_simulation"}),
+        ("figures", {"colour_by": "layer"}, {"draw_figures"}),
+        ("simulation", {"seed": 1}, {"simulate", "draw_figure1", "draw_simulation"}),
+    ],
+)
+def test_a_change_of_look_only_redraws(finished, section, change, rules):
+    folder, config = finished
+    jobs = planned(folder, config | {section: config[section] | change})
+    assert set(jobs) == rules | {"write_findings", "all"}
+
+
+def test_outdated_results_are_not_reported(finished):
+    folder, config = finished
+    changed = config | {"verdicts": {"margin": 0.5}}
+    printed = run(folder, changed, "--report", "stale.html", succeeds=False)
+    assert "The results are out of date" in printed
+    assert not (folder / "stale.html").exists()
+
+
+def test_the_simulation_needs_no_data(tmp_path):
+    subject = {"name": "s", "responses": "absent.npy", "trials": "absent.csv"}
+    config = {
+        "datasets": [{"name": "lab", "kind": "files", "subjects": [subject]}],
+        "populations": [{"name": "net", "features": "absent*.npz"}],
+        "simulation": {"stimuli": 50, "dimensions": 5},
+    }
+    (tmp_path / "blocked").mkdir()
+    (tmp_path / "blocked" / "torch.py").write_text("raise ImportError('torch was imported')")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path / "blocked"))
+        run(tmp_path, config, "simulation")
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["simulation"]
+    assert (tmp_path / "results/simulation/figure1.pdf").exists()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_the_report_opens_on_the_findings_in_a_browser_without_a_network(finished, tmp_path):
+    flags = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update"),
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        f"--user-data-dir={tmp_path / 'profile'}",
+        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+    ]
+    address = (finished[0] / "report.html").as_uri()
+    page = subprocess.check_output(
+        ["chromium", *flags, "--virtual-time-budget=5000", "--dump-dom", address],
+        stderr=subprocess.DEVNULL,
+        encoding="utf-8",
+        timeout=180,
+    )
+    # The element is empty in the file: only scripts that ran can have filled it.
+    shown = page.split('<div id="app">')[1].split("<script")[0]
+    assert shown.index("SYNTHETIC DATA") < shown.index("differs from the brain")
+    assert shown.index("differs from the brain") < shown.index('<img src="data:image/png')
+    assert shown.count("<figcaption>") == len(FIGURES)
+    assert f"layer {html.escape(LAYER, quote=False)}" in shown
+    assert "<u>" not in shown
+    assert not re.search(r'src="(?!data:)', shown)
