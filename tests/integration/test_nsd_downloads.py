@@ -98,7 +98,8 @@ def test_a_local_copy_is_only_read_and_tracked_file_by_file(mock, project):
 
 def test_a_failed_check_leaves_its_page_and_no_responses(mock, project):
     mock.write_design(np.roll(mock.ordering, 1))
-    printed = run(project, config_of(mock.entry()), FIRST, succeeds=False)
+    page = "results/mock/quality/subj01.html"
+    printed = run(project, config_of(mock.entry()), FIRST, page, succeeds=False)
     assert "subj01 failed the quality check" in printed
-    assert "Failed" in (project / "results/mock/quality/subj01.html").read_text()
+    assert "Failed" in (project / page).read_text()
     assert not (project / FIRST).exists()

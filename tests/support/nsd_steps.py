@@ -46,15 +46,15 @@ def store_sessions(copy, subject):
 
 
 def responses_of(entry, subject="subj01", page=False):
-    """Write check.h5, perhaps page.html, and responses.h5 in the working directory."""
+    """Write check.h5, perhaps check.html, and responses.h5 in the working directory."""
     copy = copy_of(entry)
     sessions = store_sessions(copy, subject)
     shipped = [copy.path(key) for key in copy.ncsnr_keys(subject)]
     check_subject(sessions, shipped, "check.h5", wiring.check_settings(copy, subject))
     if page:
-        write_quality_page("check.h5", "page.html", wiring.page_settings(copy, subject))
+        write_quality_page("check.h5", "check.html", wiring.page_settings(copy, subject))
     settings = wiring.responses_settings(copy, subject)
-    assemble_responses(sessions, "check.h5", "page.html", "responses.h5", settings)
+    assemble_responses(sessions, "check.h5", "responses.h5", settings)
     return read_responses("responses.h5")
 
 

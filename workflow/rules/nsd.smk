@@ -37,9 +37,6 @@ rule link_nsd_stimuli:
     input:
         brick=nsd_files(lambda copy, wildcards: [nsd_keys.STIMULI]),
         design=NSD_DESIGN,
-        own_betas=lambda wildcards: ancient(
-            [] if wildcards.stimulus_set == nsd_paths.SHARED else nsd_first_betas(wildcards, None)
-        ),
     output:
         stimuli=nsd_paths.STIMULI,
     log:
@@ -104,6 +101,8 @@ rule write_nsd_quality_page:
         "logs/{dataset}/write_nsd_quality_page/{subject}.log",
     wildcard_constraints:
         dataset=one_of(NSD),
+    # Ahead of the responses, so that the page exists when a failed check stops the run there.
+    priority: 1
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -124,8 +123,6 @@ rule assemble_nsd_responses:
     input:
         sessions=nsd_sessions,
         check=nsd_paths.CHECK,
-        # Only so that the page exists when a failed check stops the run here.
-        page=ancient(nsd_paths.QUALITY_PAGE),
         regions=NSD_REGIONS,
         design=NSD_DESIGN,
     output:

@@ -28,12 +28,10 @@ rule download_nsd_file:
 rule download_nsd_session:
     """Fetch the regions' voxels of one session, by byte range."""
     input:
-        regions=lambda wildcards: ancient(
-            [
-                nsd_owner(wildcards).path(key)
-                for key in nsd_owner(wildcards).region_keys(wildcards.subject)
-            ]
-        ),
+        regions=lambda wildcards: [
+            nsd_owner(wildcards).path(key)
+            for key in nsd_owner(wildcards).region_keys(wildcards.subject)
+        ],
     output:
         session=update(os.path.join(DOWNLOADS, nsd_paths.DOWNLOADED_SESSION)),
     log:
@@ -57,7 +55,7 @@ rule download_nsd_session:
 rule download_nsd_stimuli:
     """Fetch the shared images, or one subject's own, by byte range."""
     input:
-        design=lambda wildcards: ancient(nsd_owner(wildcards).path(nsd_keys.DESIGN)),
+        design=lambda wildcards: nsd_owner(wildcards).path(nsd_keys.DESIGN),
     output:
         stimuli=update(os.path.join(DOWNLOADS, nsd_paths.DOWNLOADED_STIMULI)),
     log:

@@ -12,7 +12,6 @@ with logged(snakemake.log[0]):
     assemble_responses(
         snakemake.input.sessions,
         snakemake.input.check,
-        snakemake.input.page,
         snakemake.output.responses,
         snakemake.params.settings,
     )

@@ -19,7 +19,7 @@ def noisy(tmp_path):
 
 
 def page_text():
-    return " ".join(re.sub("<[^>]*>", " ", Path("page.html").read_text()).split())
+    return " ".join(re.sub("<[^>]*>", " ", Path("check.html").read_text()).split())
 
 
 def test_ncsnr_is_nsds_formula_when_every_image_has_three_trials():
@@ -37,7 +37,7 @@ def test_a_right_reading_passes_on_an_offline_page(noisy):
     assert np.median(check.ncsnr - check.shipped_ncsnr) == pytest.approx(0, abs=0.05)
     assert "Passed" in page_text()
     assert "Synthetic data" in page_text()
-    assert "http" not in re.sub('"data:.*?"', "", Path("page.html").read_text())
+    assert "http" not in re.sub('"data:.*?"', "", Path("check.html").read_text())
 
 
 def test_a_sessions_offset_and_gain_leave_ncsnr_unchanged(noisy):
@@ -55,7 +55,7 @@ def test_wrong_order_or_orientation_stops_the_run_and_the_page_says_why(noisy, f
             noisy.write_session(1, session, values[:, :, ::-1])
     else:
         noisy.write_design(np.roll(noisy.ordering, 1))
-    with pytest.raises(InputError, match=r"failed the quality check.*page\.html"):
+    with pytest.raises(InputError, match=r"failed the quality check.*check\.html"):
         responses_of(noisy.entry(), page=True)
     assert not Path("responses.h5").exists()
     assert "Failed: the correlation is too low" in page_text()

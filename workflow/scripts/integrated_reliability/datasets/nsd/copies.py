@@ -138,7 +138,8 @@ class Copy:
             limit = self.dataset.get("sessions")
             subject, sessions = "subj01", limit if isinstance(limit, int) else None
         else:
-            subject, sessions = name, len(self.sessions(name))
+            # All of a generated set is used, so that it need not wait for the betas.
+            subject, sessions = name, None if self.generated else len(self.sessions(name))
         shared = name == SHARED
         return {"folder": self.folder, "subject": subject, "sessions": sessions, "shared": shared}
 

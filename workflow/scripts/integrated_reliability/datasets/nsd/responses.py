@@ -1,6 +1,7 @@
 """Join a subject's sessions into the one format for responses."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -21,22 +22,24 @@ _VOLUME_SCALE = 300
 
 
 def assemble_responses(
-    sessions: Sequence[str], check_path: str, page: str, output: str, settings: Mapping[str, Any]
+    sessions: Sequence[str], check_path: str, output: str, settings: Mapping[str, Any]
 ) -> None:
     """Store the valid voxels' trials, unless the quality check failed."""
     where, check = settings["selection"], read_check(check_path)
+    page = Path(check_path).with_suffix(".html")
+    details = f"See {page} (`snakemake {page}` writes it, if it is not there yet)"
     agreement, valid = check.summary["agreement"], check.valid
     if agreement["status"] == "failed":
         raise InputError(
             f"{where['subject']} failed the quality check: our ncsnr correlates "
             f"{agreement['correlation']:.2f} with NSD's, where about {agreement['expected']:.2f} "
             "is expected. The trial order or the orientation may be wrong, or the files may come "
-            f"from different subjects. See {page}, and fetch the files again."
+            f"from different subjects. {details}, and fetch the files again."
         )
     if not valid.any():
         raise InputError(
             f"No voxel of {listing(where['regions'])} has data in every session of "
-            f"{where['subject']}. See {page}; an empty session file would cause this."
+            f"{where['subject']}. {details}; an empty session file would cause this."
         )
     selection = select(**where)
     design = read_design(where["folder"], where["subject"])
