@@ -8,11 +8,8 @@ min_version("9.27")
 
 ROOT = Path(str(workflow.current_basedir))
 SCRIPTS = ROOT / "workflow" / "scripts"
-# The library beside the scripts wins over an installed one, here and in every job.
+# The library beside the scripts wins over an installed one.
 sys.path.insert(0, str(SCRIPTS))
-os.environ["PYTHONPATH"] = os.pathsep.join(
-    filter(None, [str(SCRIPTS), os.environ.get("PYTHONPATH")])
-)
 
 
 configfile: "config.yaml" if Path("config.yaml").exists() else ROOT / "config.yaml"

@@ -115,6 +115,7 @@ rule score_between_subjects:
         runtime=growing(cost(costs.score_between_subjects, "minutes")),
     params:
         settings=score_settings("components", "reference_seeds"),
+        order=all_decodings,
         code=code("score_between_subjects.py"),
     script:
         "../scripts/score_between_subjects.py"
@@ -156,6 +157,8 @@ rule join_tables:
         mem_mb=growing(500),
         runtime=growing(10),
     params:
+        # Snakemake sorts the inputs before it compares them, and the rows follow their order.
+        order=analyses(layout.SUBJECT_TABLE),
         code=code("join_tables.py"),
     script:
         "../scripts/join_tables.py"
@@ -179,6 +182,7 @@ rule tabulate_pools:
         runtime=growing(cost(costs.summarise, "minutes")),
     params:
         settings=SETTINGS["verdicts"],
+        order=analyses(layout.SCORES),
         code=code("tabulate_pools.py"),
     script:
         "../scripts/tabulate_pools.py"
@@ -200,6 +204,7 @@ rule tabulate_plan:
         runtime=growing(cost(costs.summarise, "minutes")),
     params:
         settings=SETTINGS["planner"],
+        order=analyses(layout.SCORES),
         code=code("tabulate_plan.py"),
     script:
         "../scripts/tabulate_plan.py"

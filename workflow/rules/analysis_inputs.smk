@@ -31,9 +31,7 @@ def first_responses(wildcards):
 
 def anchor_responses(wildcards):
     """The responses on whose training images all subjects' model PCs are fitted."""
-    return layout.RESPONSES.format(
-        dataset=wildcards.dataset, subject=first_subject(wildcards)
-    )
+    return layout.RESPONSES.format(dataset=wildcards.dataset, subject=first_subject(wildcards))
 
 
 def activations_for(*choosers):

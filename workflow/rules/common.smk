@@ -2,15 +2,23 @@ import math
 import re
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline import layout
+from integrated_reliability.pipeline import handover, layout
 from integrated_reliability.pipeline.code_digest import code_digest
 from integrated_reliability.pipeline.config import resolve
 from integrated_reliability.pipeline.fingerprint import fingerprint, remember_hashes
 from integrated_reliability.pipeline.kinds import plan_of
 
-remember_hashes(Path(".snakemake", "input-hashes.json").absolute())
+PYTHON = sys.executable
+DEPLOYMENT = {method.name for method in workflow.deployment_settings.deployment_method}
+handover.share_interpreter()
+handover.share_library(SCRIPTS, uses_conda="CONDA" in DEPLOYMENT)
+save_hashes = remember_hashes(Path(".snakemake", "input-hashes.json").absolute())
 try:
-    SETTINGS = resolve(config)
+    SETTINGS = handover.share_settings(
+        lambda: resolve(config),
+        Path(".snakemake", "settings"),
+        is_job=not workflow.is_main_process,
+    )
 except InputError as error:
     sys.exit(f"Error: {error}")
 
@@ -18,9 +26,7 @@ DATASETS = {dataset["name"]: dataset for dataset in SETTINGS["datasets"]}
 POPULATIONS = {population["name"]: population for population in SETTINGS["populations"]}
 DOWNLOADS = os.path.normpath(SETTINGS["downloads"])
 NEEDS_IMAGES = any("features" not in population for population in POPULATIONS.values())
-# For `shell:` rules. Under conda, the job's own environment supplies the interpreter.
-USES_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
-PYTHON = "python" if USES_CONDA else sys.executable
+GPUS = int(SETTINGS["device"] != "cpu")
 
 
 def one_of(names):
@@ -34,8 +40,22 @@ def of_kind(*kinds):
 
 
 def code(script):
-    """A param that changes with the library code behind a script."""
+    """A param that changes with a script and the library code behind it."""
     return lambda wildcards: code_digest(SCRIPTS / script)
+
+
+def untracked_program(script, arguments=lambda wildcards: []):
+    """A param for a download's command, which no change to anything makes run again.
+
+    Snakemake does not track a param that takes `output`. Every download is also a `localrule`,
+    since compute nodes may have no network, and so uses Snakemake's own Python, which has the
+    library under conda too. Its output is an `update`: even a forced job finds it and keeps it.
+    """
+    return lambda wildcards, output: [
+        PYTHON,
+        str(SCRIPTS / script),
+        *arguments(wildcards),
+    ]
 
 
 def growing(estimate):

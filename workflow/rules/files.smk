@@ -23,8 +23,7 @@ rule import_responses:
             )
         ),
         runtime=growing(
-            lambda wildcards: 10
-            + size_of(wildcards).trials * size_of(wildcards).channels / 2e7
+            lambda wildcards: 10 + size_of(wildcards).trials * size_of(wildcards).channels / 2e7
         ),
     params:
         settings=lambda wildcards: files_plan.job_settings(

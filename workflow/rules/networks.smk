@@ -4,9 +4,10 @@ include: "networks_inputs.smk"
 rule download_cifar10:
     """Download the official CIFAR-10 archive, and verify its checksum."""
     output:
-        archive=os.path.join(DOWNLOADS, network_plan.CIFAR10),
+        archive=update(os.path.join(DOWNLOADS, network_plan.CIFAR10)),
     log:
         "logs/networks/download_cifar10.log",
+    localrule: True
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -15,21 +16,23 @@ rule download_cifar10:
         runtime=growing(60),
         downloads=1,
     params:
-        settings={"url": network_plan.CIFAR10_URL, "md5": network_plan.CIFAR10_MD5},
-        program=untracked_program("download_file.py"),
+        program=untracked_program(
+            "download_file.py",
+            lambda wildcards: ["--md5", network_plan.CIFAR10_MD5, network_plan.CIFAR10_URL],
+        ),
     shell:
-        "{params.program:q} {params.settings[url]:q} {output.archive:q}"
-        " --md5 {params.settings[md5]} --log {log:q}"
+        "{params.program:q} {output.archive:q} --log {log:q}"
 
 
 rule download_zoo:
     """Download a model zoo's zip."""
     output:
-        archive=os.path.join(DOWNLOADS, network_plan.ZOO_ARCHIVE),
+        archive=update(os.path.join(DOWNLOADS, network_plan.ZOO_ARCHIVE)),
     log:
         "logs/networks/download_zoo/{source}.log",
     wildcard_constraints:
         source="[0-9a-f]{16}",
+    localrule: True
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -38,23 +41,24 @@ rule download_zoo:
         runtime=growing(240),
         downloads=1,
     params:
-        source=lambda wildcards: network_plan.zoo_download(
-            POPULATIONS.values(), wildcards.source
+        program=untracked_program(
+            "download_file.py",
+            lambda wildcards: network_plan.zoo_download(POPULATIONS.values(), wildcards.source),
         ),
-        program=untracked_program("download_file.py"),
     shell:
-        "{params.program:q} {params.source:q} {output.archive:q} --log {log:q}"
+        "{params.program:q} {output.archive:q} --log {log:q}"
 
 
 rule download_weights:
     """Download the weights of a torchvision or timm model."""
     output:
-        weights=os.path.join(DOWNLOADS, network_plan.PRETRAINED),
+        weights=update(os.path.join(DOWNLOADS, network_plan.PRETRAINED)),
     log:
         "logs/networks/download_weights/{model}/{weights}.log",
     wildcard_constraints:
         model=network_plan.PUBLISHED_NAME,
         weights=r"\w+",
+    localrule: True
     conda:
         "../../envs/networks.yaml"
     threads: 1
@@ -111,6 +115,7 @@ rule train_network:
     resources:
         mem_mb=growing(lambda wildcards: training_cost(wildcards).mem_mb),
         runtime=growing(lambda wildcards: training_cost(wildcards).runtime),
+        gpu=GPUS,
     params:
         settings=lambda wildcards: network_jobs.training(
             POPULATIONS[wildcards.population], wildcards.seed, SETTINGS["device"]
@@ -141,9 +146,7 @@ rule tabulate_accuracy:
         mem_mb=growing(500),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: network_jobs.accuracy(
-            POPULATIONS[wildcards.population]
-        ),
+        settings=lambda wildcards: network_jobs.accuracy(POPULATIONS[wildcards.population]),
         code=code("tabulate_accuracy.py"),
     script:
         "../scripts/tabulate_accuracy.py"
@@ -194,6 +197,7 @@ rule extract_activations:
     resources:
         mem_mb=growing(lambda wildcards: extraction_cost(wildcards).mem_mb),
         runtime=growing(lambda wildcards: extraction_cost(wildcards).runtime),
+        gpu=GPUS,
     params:
         settings=lambda wildcards: network_jobs.extraction(
             POPULATIONS[wildcards.population],

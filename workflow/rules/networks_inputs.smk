@@ -7,14 +7,7 @@ from integrated_reliability.networks import plan as network_plan
 
 def populations_with(key, present=True):
     """A wildcard constraint for the populations that have this key, or that lack it."""
-    return one_of(
-        name for name, entry in POPULATIONS.items() if (key in entry) == present
-    )
-
-
-def untracked_program(script):
-    """A param for a script's command. It takes `output`, so a change to it reruns nothing."""
-    return lambda wildcards, output: [PYTHON, str(SCRIPTS / script)]
+    return one_of(name for name, entry in POPULATIONS.items() if (key in entry) == present)
 
 
 def source_as_input(source):
@@ -35,9 +28,7 @@ def training_source(wildcards):
 
 
 def weights_source(wildcards):
-    return network_jobs.weights_source(
-        POPULATIONS[wildcards.population], wildcards.seed, DOWNLOADS
-    )
+    return network_jobs.weights_source(POPULATIONS[wildcards.population], wildcards.seed, DOWNLOADS)
 
 
 @functools.cache
@@ -47,9 +38,7 @@ def images_in_set(dataset_name, stimulus_set):
 
 
 def resizing_cost(wildcards):
-    return network_costs.resizing(
-        images_in_set(wildcards.dataset, wildcards.stimulus_set)
-    )
+    return network_costs.resizing(images_in_set(wildcards.dataset, wildcards.stimulus_set))
 
 
 def training_images_cost(wildcards):
@@ -57,9 +46,7 @@ def training_images_cost(wildcards):
 
 
 def training_cost(wildcards):
-    return network_costs.training(
-        POPULATIONS[wildcards.population], training_source(wildcards)
-    )
+    return network_costs.training(POPULATIONS[wildcards.population], training_source(wildcards))
 
 
 def extraction_cost(wildcards):
@@ -71,6 +58,4 @@ def extraction_cost(wildcards):
 
 
 def feature_import_cost(wildcards):
-    return network_costs.feature_import(
-        POPULATIONS[wildcards.population], wildcards.seed
-    )
+    return network_costs.feature_import(POPULATIONS[wildcards.population], wildcards.seed)

@@ -4,11 +4,12 @@ from integrated_reliability.datasets.v4 import plan as v4_plan
 rule download_v4:
     """Download one file of the V4 recordings, and verify its checksum."""
     output:
-        file=v4_plan.download_path(DOWNLOADS, "{v4_file}"),
+        file=update(v4_plan.download_path(DOWNLOADS, "{v4_file}")),
     log:
         "logs/download_v4/{v4_file}.log",
     wildcard_constraints:
         v4_file=one_of(v4_plan.downloaded_names(DATASETS.values())),
+    localrule: True
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -17,22 +18,23 @@ rule download_v4:
         runtime=growing(10),
         downloads=1,
     params:
-        settings=lambda wildcards: {
-            "url": v4_plan.url(DATASETS.values(), wildcards.v4_file),
-            "sha256": v4_plan.BY_NAME[wildcards.v4_file].sha256,
-        },
+        program=untracked_program(
+            "download_file.py",
+            lambda wildcards: [
+                "--sha256",
+                v4_plan.BY_NAME[wildcards.v4_file].sha256,
+                v4_plan.url(DATASETS.values(), wildcards.v4_file),
+            ],
+        ),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/download_file.py {params.settings[url]:q} {output.file:q}"
-        " --sha256 {params.settings[sha256]} --log {log:q}"
+        "{params.program:q} {output.file:q} --log {log:q}"
 
 
 rule import_v4:
     """Read the V4 recordings into the stored format."""
     input:
         files=lambda wildcards: ancient(
-            list(
-                v4_plan.verified_paths(DATASETS[wildcards.dataset], DOWNLOADS).values()
-            )
+            list(v4_plan.verified_paths(DATASETS[wildcards.dataset], DOWNLOADS).values())
         ),
     output:
         responses=layout.RESPONSES,
@@ -47,9 +49,7 @@ rule import_v4:
         mem_mb=growing(500),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: v4_plan.job_settings(
-            DATASETS[wildcards.dataset], DOWNLOADS
-        ),
+        settings=lambda wildcards: v4_plan.job_settings(DATASETS[wildcards.dataset], DOWNLOADS),
         code=code("import_v4.py"),
     script:
         "../scripts/import_v4.py"

@@ -1,3 +1,5 @@
+from integrated_reliability.pipeline.config import resolve_options
+
 STUDIES = ["coverage", "bias", "fold_coverage", "false_mismatches", "found_mismatches"]
 
 
@@ -16,6 +18,8 @@ rule run_study:
         mem_mb=growing(1500),
         runtime=growing(30),
     params:
+        # The studies run with the schema's defaults.
+        settings=resolve_options({}),
         code=code("run_study.py"),
     script:
         "../scripts/run_study.py"

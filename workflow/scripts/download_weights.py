@@ -14,4 +14,5 @@ parser.add_argument("--log", metavar="PATH", default=os.devnull)
 arguments = parser.parse_args()
 
 with logged(arguments.log):
-    download_weights(arguments.model, arguments.weights, arguments.output)
+    if not os.path.isfile(arguments.output):
+        download_weights(arguments.model, arguments.weights, arguments.output)

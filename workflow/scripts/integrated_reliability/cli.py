@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from integrated_reliability import __version__
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import refuse, resolve
 from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
+from integrated_reliability.project import init_project
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
@@ -24,6 +26,12 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} holds no keys. Start from configs/my-lab.yaml.")
     return content
+
+
+def _init(arguments: argparse.Namespace) -> None:
+    for name in init_project(arguments.directory):
+        print(f"Kept your {name}. For this release's, move it away and run init again.")
+    print(f"To run config.yaml: cd {shlex.quote(str(arguments.directory))} && snakemake")
 
 
 def _check(arguments: argparse.Namespace) -> None:
@@ -62,6 +70,10 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="integrated-reliability")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    init = commands.add_parser("init", help="make a folder a project; nothing is overwritten")
+    init.add_argument("directory", type=Path, metavar="DIR")
+    init.set_defaults(run=_init)
 
     check = commands.add_parser("check", help="read a config and its inputs, and report on them")
     check.add_argument(

@@ -14,7 +14,7 @@ from integrated_reliability.networks.own_architecture import source_files
 from integrated_reliability.networks.population import origin
 from integrated_reliability.networks.zoo import find_checkpoint
 from integrated_reliability.pipeline.config import Settings
-from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.pipeline.fingerprint import fingerprint, members_sha256
 
 # The keys of `preprocess` that act on resized pixels.
 _NORMALISATION = ("mean", "std", "greyscale")
@@ -27,8 +27,20 @@ class Source(NamedTuple):
     made: bool
 
     def fingerprint(self) -> str | None:
-        """Hash a user's file or folder."""
-        return None if self.made else fingerprint(self.path)
+        """Hash a user's file, or the images in a folder."""
+        if self.made:
+            return None
+        if os.path.isdir(self.path):
+            return _images_fingerprint(os.path.abspath(self.path))
+        return fingerprint(self.path)
+
+
+@functools.cache
+def _images_fingerprint(folder: str) -> str:
+    """Leave out the other files, such as a trial table or a Thumbs.db, which no network sees."""
+    from integrated_reliability.images.sources import list_images
+
+    return members_sha256(folder, list_images(folder))
 
 
 def _without(settings: Mapping[str, object], *keys: str) -> Settings:

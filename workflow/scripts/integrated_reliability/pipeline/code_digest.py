@@ -1,4 +1,4 @@
-"""A hash of the library code that a script runs. Snakemake tracks only the script itself."""
+"""A hash of the code that a script runs. Snakemake knows only the date of the script itself."""
 
 import ast
 import functools
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from integrated_reliability.pipeline.layout import LIBRARY
 
-# These plan, log and word things; an edit to them changes no result.
+# These plan, log and word things; what they decide reaches a job through its inputs and params.
 _INERT = (LIBRARY / "pipeline", LIBRARY / "errors.py", LIBRARY / "__init__.py")
 
 
@@ -51,6 +51,6 @@ def library_files(script: Path) -> list[Path]:
 
 @functools.cache
 def code_digest(script: Path) -> str:
-    """Hash the code behind a script."""
-    code = "\0".join(_read(path)[0] for path in library_files(script))
+    """Hash a script and the library code behind it."""
+    code = "\0".join(_read(path)[0] for path in [script, *library_files(script)])
     return hashlib.sha256(code.encode()).hexdigest()[:16]

@@ -8,7 +8,8 @@ import functools
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,10 +17,15 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 _known: dict[str, list[str]] = {}
+# Some disks keep whole seconds, so a second write this soon could leave the same dates.
+_SETTLING_SECONDS = 2
 
 
-def remember_hashes(path: Path) -> None:
-    """Keep hashes in a file between runs, so that an unchanged input is read only once."""
+def remember_hashes(path: Path) -> Callable[[], None]:
+    """Keep hashes in a file between runs, so that an unchanged input is read only once.
+
+    They are saved at exit, and whenever the returned function is called.
+    """
     with suppress(OSError, ValueError):
         _known.update(json.loads(path.read_text(encoding="utf-8")))
     before = dict(_known)
@@ -29,7 +35,7 @@ def remember_hashes(path: Path) -> None:
             with suppress(OSError), atomic_path(path, exclusive=False) as partial:
                 partial.write_text(json.dumps(_known), encoding="utf-8")
 
-    atexit.register(save)
+    return atexit.register(save)
 
 
 def file_sha256(path: FilePath) -> str:
@@ -38,8 +44,12 @@ def file_sha256(path: FilePath) -> str:
     stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
     key = os.path.abspath(path)
     if _known.get(key, [""])[0] != stamp:
+        settled = time.time() - status.st_ctime > _SETTLING_SECONDS
         with open(path, "rb") as file:
-            _known[key] = [stamp, hashlib.file_digest(file, "sha256").hexdigest()]
+            _known[key] = [
+                stamp if settled else "unsettled",
+                hashlib.file_digest(file, "sha256").hexdigest(),
+            ]
     return _known[key][1]
 
 
@@ -54,6 +64,12 @@ def visible_files(folder: FilePath) -> Iterator[Path]:
             yield entry
 
 
+def members_sha256(folder: str, names: Iterable[str]) -> str:
+    """Hash the names and contents of these files of a folder."""
+    members = [(name, file_sha256(os.path.join(folder, name))) for name in names]
+    return hashlib.sha256(json.dumps(members).encode()).hexdigest()
+
+
 @functools.cache
 def fingerprint(path: str) -> str:
     """Hash a file, or the names and contents of a folder's files; once for each process."""
@@ -64,5 +80,4 @@ def fingerprint(path: str) -> str:
         )
     if os.path.isfile(path):
         return file_sha256(path)
-    members = [(str(file.relative_to(path)), file_sha256(file)) for file in visible_files(path)]
-    return hashlib.sha256(json.dumps(members).encode()).hexdigest()
+    return members_sha256(path, (str(file.relative_to(path)) for file in visible_files(path)))

@@ -10,7 +10,6 @@ from integrated_reliability.networks import job_settings
 from integrated_reliability.networks import plan as networks
 from integrated_reliability.pipeline.check import check
 from integrated_reliability.pipeline.config import Settings, refuse
-from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.kinds import plan_of
 
 # Any path in one of these folders is made from the user's inputs.
@@ -26,9 +25,7 @@ def _plan_everything(config: Settings) -> None:
         for subject in plan.subjects(dataset):
             plan.size(dataset, subject)
             for stimulus_set in plan.stimulus_sets(dataset, subject) if needs_images else ():
-                path, made = plan.image_source(dataset, stimulus_set, folder)
-                if not made:
-                    fingerprint(path)
+                job_settings.Source(*plan.image_source(dataset, stimulus_set, folder)).fingerprint()
     for population in config["populations"]:
         networks.layer_count(population)
         seeds = networks.seeds(population)
