@@ -2,12 +2,13 @@
 
 import errno
 import logging
-import resource
+import re
 import sys
 import time
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -37,11 +38,14 @@ def logged(log_path: str) -> Iterator[None]:
         print(ERROR_MARK + sentence, file=sys.stderr)
         logging.error("failed\n%s%s%s", traceback.format_exc(), ERROR_MARK, sentence)
         raise SystemExit(1) from error
-    # Linux counts kilobytes, and macOS bytes.
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
-    logging.info("finished: %.1f s of CPU, %.0f MB at most", time.process_time(), peak)
+    logging.info("finished: %.1f s of CPU%s", time.process_time(), _peak_memory())
+
+
+def _peak_memory() -> str:
+    """Say it where Linux does. `getrusage` would count Snakemake's memory as the job's."""
+    status = Path("/proc/self/status")
+    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    return f", {int(peak[1]) / 1e3:.0f} MB at most" if peak else ""
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
