@@ -1,3 +1,5 @@
+from integrated_reliability.errors import listing
+
 FIGURE = "results/{dataset}/figures/{name}"
 # In the order of the report. The last has a rule of its own, since only it needs the simulations.
 FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "comparison", "figure1")
@@ -14,10 +16,10 @@ def when_current(category):
         dag = workflow.dag
         pending = list(dag.needrun_jobs())
         if pending and not any(dag.reason(job).forced for job in pending):
-            names = ", ".join(sorted({job.rule.name for job in pending}))
+            names = listing(sorted({job.rule.name for job in pending if job.output}))
             sys.exit(
-                f"Error: The results are out of date ({names}). Run the same command without "
-                "--report first, or add --report-after-run."
+                f"Error: The results are out of date: {names} would run. Run the same command "
+                "without --report first, or add --report-after-run."
             )
         return category
 

@@ -13,9 +13,7 @@ def result_tables():
 def provenance_settings(wildcards):
     """The resolved keys that shape a dataset's tables."""
     keys = ("populations", "bases", "device", "analysis", "verdicts", "planner")
-    return {"dataset": DATASETS[wildcards.dataset]} | {
-        key: SETTINGS[key] for key in keys
-    }
+    return {"dataset": DATASETS[wildcards.dataset]} | {key: SETTINGS[key] for key in keys}
 
 
 def stored_stages(wildcards):
@@ -29,18 +27,12 @@ def stored_stages(wildcards):
             for each in plan_of(dataset).stimulus_sets(dataset, subject)
         )
     )
-    seeds = [
-        (entry, seed)
-        for entry in POPULATIONS.values()
-        for seed in networks.seeds(entry)
-    ]
+    seeds = [(entry, seed) for entry in POPULATIONS.values() for seed in networks.seeds(entry)]
     run = [key for key, entry in POPULATIONS.items() if origin(entry) != "features"]
     decomposed = subjects if SETTINGS["bases"] != ["channel"] else []
     return {
         "responses": expand(layout.RESPONSES, dataset=name, subject=subjects),
-        "resized": expand(
-            networks.RESIZED, dataset=name, population=run, stimulus_set=sets
-        ),
+        "resized": expand(networks.RESIZED, dataset=name, population=run, stimulus_set=sets),
         "checkpoints": [
             networks.CHECKPOINT.format(population=entry["name"], seed=seed)
             for entry, seed in seeds

@@ -8,6 +8,7 @@ from integrated_reliability import InputError
 from integrated_reliability.report.provenance import read_provenance, write_provenance
 from integrated_reliability.storage.activations import write_activations
 from integrated_reliability.storage.responses import Responses, write_responses
+from integrated_reliability.storage.stimuli import write_stimuli
 
 STAGES = ("responses", "resized", "checkpoints", "activations", "components", "scores", "tables")
 
@@ -50,6 +51,18 @@ def test_versions_are_those_that_wrote_each_file(tmp_path):
     assert population["seeds"]["seed1"] == {"weights_sha256": "of seed1"}
     assert population["images_sha256"] == {"shared": "of images"}
     assert population["architecture_files"] == [{"file": "net.py", "sha256": "of code"}]
+
+
+def test_images_without_a_hash_get_that_of_their_resized_pixels(tmp_path):
+    def digest(shade):
+        about = {"population": "net", "seed": "s", "weights_sha256": "w", "images_sha256": None}
+        stored, resized = tmp_path / "shared" / "s.h5", tmp_path / "net" / "shared.h5"
+        write_activations(stored, ["a"], [{"layer": np.zeros((1, 1))}], about)
+        write_stimuli(resized, ["a"], [np.full((2, 2, 3), shade)], {})
+        record = provenance(tmp_path, activations=[stored], resized=[resized])
+        return record["populations"]["net"]["images_sha256"]["shared, resized"]
+
+    assert digest(0) == digest(0) != digest(1)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -125,7 +125,8 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
     words = [
         "Each layer less the one with the highest raw score, on the same images, with paired 95% "
         "intervals. The highest was chosen on these images, and the intervals do not allow for it.",
-        "Means over layers are compared among themselves." * several,
+        "Means over layers are compared among themselves."
+        * bool((numbers["layer_a"] == ALL_LAYERS).any()),
         "The control is the corrected difference that two right models would show."
         * bool(numbers["control_difference"].notna().any()),
         f"Correction changes the order in {int(numbers['order_changes'].sum()):,} of "

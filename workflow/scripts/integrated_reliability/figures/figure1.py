@@ -152,8 +152,8 @@ def _caption(simulated: pd.DataFrame, cases: list[pd.DataFrame], note: str) -> s
 
     words = (
         f"{_CREDIT} (a) Reliabilities compare instances of one side, and similarity compares the "
-        f"two sides. (b) Simulated, with varied true similarity ({conditions('b')}): even reliable "
-        "dimensions stay below the diagonal. (c) Simulated, with a right model and varied "
+        f"two sides. (b) Simulated, with varied true similarity ({conditions('b')}): it is the "
+        "slope of each line. (c) Simulated, with a right model and varied "
         f"reliability ({conditions('c')}). (d) Simulated, with both falling exponentially over "
         f"{simulated['rank'].max():,} PCs. Simulated arrays need no fitting, so there a right "
         "model lies on the diagonal."

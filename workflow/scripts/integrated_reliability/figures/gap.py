@@ -88,7 +88,8 @@ def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
         for axes, rows in drawn.panels:
             _draw(axes, rows, drawn.legend)
     ranges = [
-        f"{_PARTS[name][0].lower()} {values.min():.2f} to {values.max():.2f}"
+        f"{_PARTS[name][0].lower()} "
+        + " to ".join(dict.fromkeys(f"{end:z.2f}" for end in (values.min(), values.max())))
         for name, values in parts.items()
         if values.notna().any()
     ]

@@ -67,8 +67,8 @@ def plot_layers(pooled: pd.DataFrame, figure: Target = None, **options: Any) -> 
         about_control(numbers["control"]),
         "It is to be compared with the fully corrected score, which flatters an unstable model."
         * bool(numbers["control"].notna().any()),
-        f"Of {len(numbers):,} fully corrected scores, {numbers['corrected'].isna().sum():,} are "
-        f"undefined, {above:,} above 1, and {(numbers['verdict'] == 'mismatch').sum():,} called a "
+        f"Fully corrected scores: {len(numbers):,} in all, {numbers['corrected'].isna().sum():,} "
+        f"undefined, {above:,} above 1, {(numbers['verdict'] == 'mismatch').sum():,} called a "
         "mismatch.",
         note,
     )

@@ -81,11 +81,12 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
             legend[words] = marks.key(**look)
     # Bins end with the layer that has the fewest PCs.
     binned = max((int(name.split("-")[-1]) for name in bins["ranks"]), default=0)
-    control = pd.concat([bins, ranks[ranks["rank"] > binned]])
-    if control["right_model"].notna().any():
-        (legend[marks.RIGHT_MODEL],) = axes.plot(
-            control["rank"], control["right_model"], **marks.RIGHT_LINE
-        )
+    thin: dict[str, Any] = {**marks.RIGHT_LINE, "linewidth": 0.9}
+    for control, look in ((ranks[ranks["rank"] > binned], thin), (bins, marks.RIGHT_LINE)):
+        if control["right_model"].notna().any():
+            (legend[marks.RIGHT_MODEL],) = axes.plot(
+                control["rank"], control["right_model"], **look
+            )
     ticks = np.outer(10 ** np.arange(5), [1, 3]).ravel()
     marks.log_ticks(axes, list(ticks[ticks <= ranks["rank"].max()]))
     marks.label(axes, "PC rank", "Correlation")

@@ -77,7 +77,7 @@ def write_findings(
     text = environment.get_template("page.html").render(
         say=wording,
         view_name=view_name,
-        synthetic=bool(pooled["synthetic"].any()),
+        synthetic=list(pooled.loc[pooled["synthetic"], "population"].unique()),
         cases=[_case(rows) for part in groups(findings, ["region"]) for rows in groups(part, CASE)],
         figures=[_figure(Path(png)) for png in figures],
         layers=layers.head(_MOST_ROWS).to_dict("records"),

@@ -15,10 +15,11 @@ from integrated_reliability.pipeline.fingerprint import file_sha256
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage import activations, container, responses
 from integrated_reliability.storage.atomic import FilePath, write_text
+from integrated_reliability.storage.stimuli import open_stimuli
 
 FORMAT_VERSION = 1
 Record = dict[str, Any]
-_TRIALS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 100
 # `inputs` holds dates of files, and the others are geometry or are recorded on their own.
 _NOT_RECORDED = ("inputs", "affine", "shape", "sha256")
 _OF_A_POPULATION = ("architecture", "published", "layers", "units", "pooling", "preprocess")
@@ -29,21 +30,30 @@ def _files(hashes: Mapping[str, str]) -> list[Record]:
     return [{"file": PurePath(path).name, "sha256": digest} for path, digest in hashes.items()]
 
 
-def _content_sha256(path: FilePath, stored: responses.Responses) -> str:
-    """Hash responses with their labels. The file's own bytes would change with its software."""
+def _content_sha256(labels: list[Any], values: h5py.Dataset) -> str:
+    """Hash an array with its labels. The file's own bytes would change with its software."""
+    digest = hashlib.sha256(json.dumps(labels).encode())
+    for start in range(0, len(values), _ROWS_AT_ONCE):
+        digest.update(values[start : start + _ROWS_AT_ONCE])
+    return digest.hexdigest()
+
+
+def _responses_sha256(path: FilePath, stored: responses.Responses) -> str:
     regions = {name: members.tolist() for name, members in stored.regions.items()}
     tested = None if stored.is_test is None else stored.is_test.tolist()
     labels = [stored.images, stored.channels, regions, stored.groups, tested]
-    digest = hashlib.sha256(json.dumps(labels).encode())
     with container.open_stored(path, "responses", responses.FORMAT_VERSION) as file:
-        for start in range(0, len(stored.images), _TRIALS_AT_ONCE):
-            digest.update(file["values"][start : start + _TRIALS_AT_ONCE].astype("<f4"))
-    return digest.hexdigest()
+        return _content_sha256(labels, file["values"])
+
+
+def _resized_sha256(path: FilePath) -> str:
+    with open_stimuli(path) as (names, pixels):
+        return _content_sha256(names, pixels)
 
 
 def _subject(path: FilePath) -> Record:
     stored = responses.read_responses(path, with_values=False)
-    hashes = stored.metadata.get("sha256") or {"stored responses": _content_sha256(path, stored)}
+    hashes = stored.metadata.get("sha256") or {"stored responses": _responses_sha256(path, stored)}
     tested = None if stored.is_test is None else set(np.asarray(stored.images)[stored.is_test])
     return {
         "trials": len(stored.images),
@@ -56,7 +66,8 @@ def _subject(path: FilePath) -> Record:
     }
 
 
-def _populations(paths: Iterable[FilePath]) -> dict[str, Record]:
+def _populations(paths: Iterable[FilePath], resized: Iterable[FilePath]) -> dict[str, Record]:
+    pixels = {(PurePath(path).parent.name, PurePath(path).stem): path for path in resized}
     populations: dict[str, Record] = {}
     for path in progress(paths, "activations"):
         about = activations.read_metadata(path)
@@ -71,7 +82,11 @@ def _populations(paths: Iterable[FilePath]) -> dict[str, Record]:
             seed["features_sha256"] = about["features_sha256"]
         else:
             seed["weights_sha256"] = about["weights_sha256"]
-            population["images_sha256"][PurePath(path).parent.name] = about["images_sha256"]
+            images, hashes = PurePath(path).parent.name, population["images_sha256"]
+            if about["images_sha256"]:
+                hashes[images] = about["images_sha256"]
+            elif (name := f"{images}, resized") not in hashes:
+                hashes[name] = _resized_sha256(pixels[about["population"], images])
         population["seeds"][about["seed"]] = seed
     return populations
 
@@ -106,7 +121,7 @@ def write_provenance(
         "subjects": {
             PurePath(path).stem: _subject(path) for path in progress(files["responses"], "subjects")
         },
-        "populations": _populations(files["activations"]),
+        "populations": _populations(files["activations"], files["resized"]),
         "software": {stage: versions for stage, versions in software.items() if versions},
         "tables_sha256": {PurePath(path).name: file_sha256(path) for path in files["tables"]},
     }

@@ -72,7 +72,7 @@ def gap(row: Row) -> str:
     rest = 1 - row["r_xy"] - sum(row[part] for part in known)
     unsplit = f"; the other {number(rest)} cannot be split" * (len(known) < len(GAP_PARTS))
     beaten = " A negative mismatch means that the model beat the control." * bool(
-        row["mismatch"] < 0
+        round(row["mismatch"], 2) < 0
     )
     return f"The gap of {number(1 - row['r_xy'])} to 1 goes to {shares}{unsplit}.{beaten}"
 
