@@ -1,7 +1,3 @@
-# `update` keeps Snakemake from deleting a finished download when it reruns the job, as it does after
-# a change of environment. The job then finds the file and fetches nothing.
-
-
 rule download_nsd_file:
     """Download one of NSD's small files: the design, an atlas, a label table or an ncsnr map."""
     output:
@@ -20,9 +16,9 @@ rule download_nsd_file:
         mem_mb=200,
         runtime=10,
     params:
-        command=nsd_download_command,
+        program=untracked_program("download_nsd.py", nsd_request),
     shell:
-        "{params.command:q} {output.file:q} {log:q}"
+        "{params.program:q} {output.file:q} {log:q}"
 
 
 rule download_nsd_session:
@@ -47,9 +43,9 @@ rule download_nsd_session:
         mem_mb=growing(lambda wildcards: nsd_memory(nsd_owner(wildcards), wildcards.subject)),
         runtime=growing(60),
     params:
-        command=nsd_download_command,
+        program=untracked_program("download_nsd.py", nsd_request),
     shell:
-        "{params.command:q} {output.session:q} {log:q}"
+        "{params.program:q} {output.session:q} {log:q}"
 
 
 rule download_nsd_stimuli:
@@ -71,6 +67,6 @@ rule download_nsd_stimuli:
         mem_mb=growing(600),
         runtime=growing(240),
     params:
-        command=nsd_download_command,
+        program=untracked_program("download_nsd.py", nsd_request),
     shell:
-        "{params.command:q} {output.stimuli:q} {log:q}"
+        "{params.program:q} {output.stimuli:q} {log:q}"

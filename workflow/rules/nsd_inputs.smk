@@ -44,14 +44,12 @@ def nsd_owner(wildcards):
     return nsd_wiring.owner(NSD.values(), dict(wildcards.items()))
 
 
-def nsd_download_command(wildcards, output):
-    """Snakemake does not track a param that takes `output`, so no setting downloads again."""
-    request = nsd_wiring.download_request(nsd_owner(wildcards), dict(wildcards.items()))
-    return [PYTHON, str(SCRIPTS / "download_nsd.py"), request]
+def nsd_request(wildcards):
+    return [nsd_wiring.download_request(nsd_owner(wildcards), dict(wildcards.items()))]
 
 
 def nsd_first_betas(wildcards, output):
-    """Untracked too: any subject's file tells the shared set how long a session is."""
+    """Untracked, as it takes `output`: any subject's file tells how long a session is."""
     copy = NSD[wildcards.dataset]
     return copy.path(nsd_wiring.first_betas(copy, wildcards.stimulus_set))
 
