@@ -59,12 +59,50 @@ def population_of(made):
     }
 
 
-def test_pools_average_correlations_before_dividing():
-    one = scored(*planted_arrays(0, 0.6, 0.3, 0.7, dimensions=10))
+def test_an_even_pool_averages_correlations_before_dividing():
+    one = scored(*planted_arrays(0, 0.6, 0.03, 0.7, dimensions=127))
     rows, pooled = dimension_table([one], **VERDICTS), pooled_table([one.pools], **VERDICTS)
-    assert pooled["ranks"].tolist() == ["all", "1", "2-3", "4-7", "8-10"]
-    means = rows[3:7][["r_xx", "r_yy", "r_xy"]].mean()
-    assert pooled["corrected"][3] == pytest.approx(means.r_xy / np.sqrt(means.r_xx * means.r_yy))
+    assert pooled["ranks"].tolist() == [
+        "all",
+        "1",
+        "2-3",
+        "4-7",
+        "8-15",
+        "16-31",
+        "32-63",
+        "64-127",
+    ]
+    assert rows["corrected"].isna().mean() > 0.05
+    assert_allclose(
+        pooled.loc[0, ["r_xx", "r_yy", "r_xy"]].tolist(),
+        rows[["r_xx", "r_yy", "r_xy"]].mean(),
+        rtol=0.01,
+    )
+    assert pooled["corrected"][0] == pytest.approx(0.7, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "r_yy",
+    [np.linspace(0, 0.5, 200), np.repeat([0.4, 0], 100), 0.9 / np.arange(1, 201)],
+    ids=["graded", "half without signal", "falling with rank"],
+)
+def test_uneven_reliability_does_not_make_a_pool_look_wrong(r_yy):
+    one = scored(
+        *planted_arrays(0, np.linspace(0.9, 0.4, 200), r_yy, 1.0, stimuli=1000, dimensions=200)
+    )
+    means = dimension_table([one], **VERDICTS)[["r_xx", "r_yy", "r_xy"]].mean()
+    assert means.r_xy / np.sqrt(means.r_xx * means.r_yy) < 0.92
+    pooled = pooled_table([one.pools], **VERDICTS).iloc[0]
+    assert pooled["corrected"] == pytest.approx(1, abs=0.05)
+    assert pooled["verdict"] != "mismatch"
+
+
+def test_layers_are_compared_on_the_ranks_that_both_have():
+    models, brains = planted_arrays(0, 0.8, 0.8 / np.arange(1, 41), 1.0, dimensions=40)
+    wide, narrow = (scored(models[..., :n], brains[..., :n], layer=str(n)).pools for n in (40, 10))
+    (row,) = comparison_table([wide, narrow]).itertuples()
+    assert row.ranks == "1-7"
+    assert row.r_xy_difference == pytest.approx(0, abs=1e-12)
 
 
 def test_copies_of_a_dimension_add_no_certainty():

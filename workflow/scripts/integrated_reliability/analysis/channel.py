@@ -1,7 +1,6 @@
 """Score each voxel or unit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -41,12 +40,13 @@ def score_channels(
             inside = members[position]
             yield gather(
                 Key(subject.name, region, name, layer, "channel", "trials"),
-                replace(scored.select(inside), sums=scored.sums.rows([position])),
+                scored.select(inside),
                 facts[inside].reset_index(drop=True),
                 ([ALL_RANKS], np.ones((1, inside.sum()), bool)),
                 split.stimuli,
                 synthetic=bool(responses.metadata.get("synthetic")),
                 control_curve=None if curve is None else curve.scores,
+                first_pool=position,
             )
 
 

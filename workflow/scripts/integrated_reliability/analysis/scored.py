@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.reliability.correlations import XX, YY, Influence
+from integrated_reliability.reliability.correlations import Influence
+from integrated_reliability.reliability.pools import ceiling_shares
 from integrated_reliability.reliability.scoring import Tally
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.uncertainty import Estimates
@@ -31,7 +32,7 @@ class Pools:
     """Means over dimensions: all of them first, then any bins of ranks.
 
     Attributes:
-        facts: a row for each pool, with `ranks`, counts, and the control on the scale of r_xy.
+        facts: a row for each pool, with `ranks`, counts and the control.
         influence: a row for each pool.
         clusters: the labels along the influence's last axis.
     """
@@ -78,34 +79,36 @@ def gather(
     *,
     synthetic: bool,
     control_curve: np.ndarray | None = None,
+    first_pool: int = 0,
 ) -> Scored:
-    """Join a tally with each dimension's `facts`, and turn its sums into means over `pools`."""
+    """Join a tally with each dimension's `facts`, and its sums from `first_pool` on with `pools`."""
     names, members = pools
     facts = pd.concat([facts, tally.counts], axis=1).assign(usable=tally.usable)
     for name in ("control", "control_error", "control_slope", "universality", "training_share"):
         if name not in facts:
             facts[name] = np.nan
-    members = members & tally.usable
-    sizes = members.sum(axis=1)
-    weights = members / np.maximum(sizes, 1)[:, None]
-    influence = tally.sums.weighted(np.diag(1 / np.maximum(sizes, 1)))
-    influence.values[sizes == 0] = np.nan
-
-    def mean(values: np.ndarray, by: np.ndarray = weights) -> np.ndarray:
-        return np.where(members @ np.isfinite(values), by @ np.nan_to_num(values), np.nan)
-
-    # Signed, so that dimensions without signal add nothing on average.
-    product = tally.estimates.values[:, XX] * tally.estimates.values[:, YY]
-    ceilings = np.sign(product) * np.sqrt(np.abs(product))
-    errors = np.abs(ceilings) * facts["control_error"].to_numpy()
-    pooled = pd.DataFrame(
-        {"ranks": names, "n_dimensions": sizes}
-        | {name: mean(facts[name].to_numpy(float)) for name in [*COUNTS, "universality"]}
+    rows = []
+    for pool, inside in enumerate(members & tally.usable):
+        own, size = facts[inside], inside.sum()
+        row = {
+            "ranks": names[pool],
+            "n_dimensions": size,
+            "control": np.nan,
+            "control_error": np.nan,
+        }
+        if size:
+            weights = ceiling_shares(
+                tally.estimates.values[inside], own["clear"].to_numpy(), np.ones(size)
+            )
+            errors = weights * own["control_error"].to_numpy()
+            row["control"] = weights @ own["control"].to_numpy()
+            # Encoded dimensions share one control curve, and its error; decoded ones have their own.
+            row["control_error"] = np.linalg.norm(errors, 2 if control_curve is None else 1)
+        rows.append(row | own[[*COUNTS, "universality"]].mean().to_dict())
+    pooled = pd.DataFrame(rows)
+    influence = Influence.concatenate(
+        [tally.sums.mean(first_pool + pool) for pool in range(len(names))]
     )
-    pooled["control_r_xy"] = mean(ceilings * facts["control"].to_numpy())
-    # Encoded dimensions share one control curve, and so its error; decoded ones each have theirs.
-    independent = np.sqrt(mean(errors**2, weights**2))
-    pooled["control_r_xy_error"] = independent if control_curve is None else mean(errors)
     return Scored(
         facts,
         tally.estimates,

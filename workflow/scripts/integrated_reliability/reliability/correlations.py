@@ -5,7 +5,9 @@ once more. Sums of squared influences are the variances that endless resampling 
 Influences are linear, so they also add over dimensions, layers and subjects.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -48,6 +50,25 @@ class Influence:
                 for part in self.parts()
             )
         )
+
+    def times(self, factor: float) -> "Influence":
+        """Multiply by a constant."""
+        return Influence(*(part * float(factor) for part in self.parts()))
+
+    def transformed(self, values: np.ndarray, slopes: np.ndarray) -> "Influence":
+        """Give the influence on three functions with these values and (rows, 3, 3) derivatives."""
+        parts = (
+            (slopes.astype(part.dtype) @ part.reshape(len(part), 3, prod(part.shape[2:]))).reshape(
+                part.shape
+            )
+            for part in self.parts()[1:]
+        )
+        return Influence(values, *parts)
+
+    @classmethod
+    def concatenate(cls, blocks: "Sequence[Influence]") -> "Influence":
+        """Join blocks of rows."""
+        return cls(*map(np.concatenate, zip(*(block.parts() for block in blocks), strict=True)))
 
     def __add__(self, other: "Influence") -> "Influence":
         return Influence(*(a + b for a, b in zip(self.parts(), other.parts(), strict=True)))

@@ -78,5 +78,7 @@ def estimate(
         np.zeros((0, dimensions), bool),
         subjects=replicates == "subjects",
     )
-    facts = scored.counts.assign(control=1.0, control_error=0.0, control_slope=0.0)
+    facts = scored.counts.drop(columns="clear").assign(
+        control=1.0, control_error=0.0, control_slope=0.0
+    )
     return reliability_rows(scored.estimates, facts, margin, false_discovery_rate)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.reliability.correlations import Influence, correlate
+from integrated_reliability.reliability.pools import PoolSums, is_clear
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.uncertainty import Estimates, summarise
 
@@ -28,15 +29,15 @@ class Tally:
 
     Attributes:
         estimates: a row for each dimension.
-        counts: a row for each dimension, of what was usable.
+        counts: a row for each dimension, of what was usable, and whether its ceiling is `clear`.
         usable: (dimensions,) whether a dimension has every correlation that it could have.
-        sums: a row for each pool, with the sum over its usable dimensions.
+        sums: for each pool, over its usable dimensions.
     """
 
     estimates: Estimates
     counts: pd.DataFrame
     usable: np.ndarray
-    sums: Influence
+    sums: PoolSums
 
     def select(self, dimensions: np.ndarray) -> "Tally":
         """Keep the dimensions of a mask, and all the sums."""
@@ -73,9 +74,9 @@ def tally(
         chunk = slice(start, start + step)
         influence, count = _average_views(views, chunk, stimuli, subjects)
         estimates.append(summarise(influence, len(stimuli.fold_sizes)))
-        counts.append(count)
+        counts.append(count | {"clear": is_clear(influence)})
         usable.append(np.isfinite(influence.values[:, expected]).all(axis=1))
-        pooled = influence.weighted(pools[:, chunk] & usable[-1])
+        pooled = PoolSums.of(influence, pools[:, chunk] & usable[-1])
         sums = pooled if sums is None else sums + pooled
     assert sums is not None
     return Tally(

@@ -6,16 +6,17 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import ALL_LAYERS, Pools
+from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, Pools
 from integrated_reliability.reliability.correlations import XY, Influence
 from integrated_reliability.reliability.intervals import ceiling
 from integrated_reliability.reliability.uncertainty import summarise
-from integrated_reliability.tables.pooling import grouped
+from integrated_reliability.tables.pooling import grouped, pool_rows, shared_ranks
 
 _SHARED = ["subject", "region", "basis", "replicates"]
 _SCORES = ("r_xy", "corrected")
 _COLUMNS = [
     *_SHARED,
+    "ranks",
     *("population_a", "layer_a", "population_b", "layer_b"),
     *(
         f"{score}_{part}"
@@ -26,9 +27,16 @@ _COLUMNS = [
 ]
 
 
-def _scores(pools: Pools) -> Influence:
-    """Express the pool of all dimensions as two rows, r_xy and corrected, in the slot of r_xy."""
-    whole = pools.influence.rows([0])
+def _on_ranks(pools: Pools, ranks: list[str]) -> tuple[Influence, float]:
+    """Join some pools into one row, with its control."""
+    chosen = pools.facts["ranks"].isin(ranks).to_numpy()
+    sizes = pools.facts["n_dimensions"].to_numpy()[chosen]
+    row, facts = pool_rows(pools.influence.rows(chosen), pools.facts[chosen], sizes)
+    return row, facts["control"]
+
+
+def _scores(whole: Influence) -> Influence:
+    """Express one row as two, r_xy and corrected, in the slot of r_xy."""
     (integrated,), (slope,) = ceiling(whole.values)
     r_xy = whole.values[0, XY]
     directions = np.zeros((2, 3, 3))
@@ -39,8 +47,12 @@ def _scores(pools: Pools) -> Influence:
     return Influence(values, *(np.tensordot(directions, part[0], 1) for part in whole.parts()[1:]))
 
 
-def _compare(a: tuple[Pools, Influence], b: tuple[Pools, Influence]) -> dict[str, object]:
-    (pools_a, first), (pools_b, second) = a, b
+def _compare(pools_a: Pools, pools_b: Pools) -> dict[str, object]:
+    # Late PCs score low, so a layer with few of them would win if each side pooled all of its own.
+    same_ranks = list(pools_a.facts["ranks"]) == list(pools_b.facts["ranks"])
+    ranks = [ALL_RANKS] if same_ranks else shared_ranks([pools_a, pools_b])[1:]
+    (first, control_a), (second, control_b) = (_on_ranks(p, ranks) for p in (pools_a, pools_b))
+    first, second = _scores(first), _scores(second)
     # Two layers of one population come from the same seeds; two populations each have their own.
     same_seeds = pools_a.key.population == pools_b.key.population
     difference = Influence(
@@ -53,10 +65,9 @@ def _compare(a: tuple[Pools, Influence], b: tuple[Pools, Influence]) -> dict[str
     )
     halves = summarise(difference, pools_a.folds).error(np.eye(3)[[XY, XY]]).half_width
     row: dict[str, object] = {name: getattr(pools_a.key, name) for name in _SHARED}
-    controls = []
+    row["ranks"] = ALL_RANKS if same_ranks else f"1-{ranks[-1].rpartition('-')[2]}"
     for side, pools in (("a", pools_a), ("b", pools_b)):
         row |= {f"population_{side}": pools.key.population, f"layer_{side}": pools.key.layer}
-        controls.append(pools.facts["control_r_xy"].iloc[0] / ceiling(pools.influence.values)[0][0])
     for index, score in enumerate(_SCORES):
         value, half = difference.values[index, XY], halves[index]
         row |= {
@@ -68,7 +79,7 @@ def _compare(a: tuple[Pools, Influence], b: tuple[Pools, Influence]) -> dict[str
             f"{score}_better": "a" if value > half else "b" if value < -half else "unclear",
         }
     return row | {
-        "control_difference": controls[0] - controls[1],
+        "control_difference": control_a - control_b,
         "order_changes": bool(difference.values[:, XY].prod() < 0),
         "synthetic": pools_a.synthetic,
     }
@@ -77,14 +88,14 @@ def _compare(a: tuple[Pools, Influence], b: tuple[Pools, Influence]) -> dict[str
 def comparison_table(pools: Sequence[Pools]) -> pd.DataFrame:
     """Give paired intervals for differences in raw and corrected score, pooled over dimensions."""
     rows = []
-    for members in grouped(pools, lambda key: key._replace(population="", layer="")).values():
-        scored = [(member, _scores(member)) for member in members]
+    for members in grouped(pools, population="", layer="").values():
         rows += [
             _compare(a, b)
-            for a, b in combinations(scored, 2)
+            for a, b in combinations(members, 2)
             # The mean over layers is compared only with another such mean.
-            if (a[0].key.layer == ALL_LAYERS) == (b[0].key.layer == ALL_LAYERS)
-            and a[1].subjects.shape == b[1].subjects.shape
-            and a[0].clusters == b[0].clusters
+            if (a.key.layer == ALL_LAYERS) == (b.key.layer == ALL_LAYERS)
+            and a.influence.subjects.shape[2] == b.influence.subjects.shape[2]
+            and a.clusters == b.clusters
+            and len(shared_ranks([a, b])) >= (1 if a.key.basis == "channel" else 2)
         ]
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -19,21 +19,13 @@ GAP_PARTS = ("brain_noise", "seed_variation", "fitting_error", "mismatch")
 
 def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame]]:
     """Yield the pools of each family of tests: all layers and ranks of one region and basis."""
-    for members in grouped(pools, lambda key: key._replace(layer="")).values():
+    for members in grouped(pools, layer="").values():
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
         facts = pd.concat(
             [m.facts.assign(**m.key._asdict(), synthetic=m.synthetic) for m in members],
             ignore_index=True,
         )
-        integrated, _ = ceiling(estimates.values)
-        yield (
-            estimates,
-            facts.assign(
-                control=np.clip(facts["control_r_xy"] / integrated, 0, 1),
-                control_error=facts["control_r_xy_error"] / integrated,
-                control_slope=0.0,
-            ),
-        )
+        yield estimates, facts.assign(control_slope=0.0)
 
 
 def pooled_table(
@@ -60,7 +52,7 @@ def _gap_rows(estimates: Estimates, facts: pd.DataFrame) -> pd.DataFrame:
         control[:, None] * slope,
         gradient(0, levels[0], 0),
     ]
-    of_control = Error(facts["control_r_xy_error"].to_numpy(), np.full(len(r_xy), np.inf))
+    of_control = Error(integrated * facts["control_error"].to_numpy(), np.full(len(r_xy), np.inf))
     columns = {"r_xy": r_xy, "gap": 1 - r_xy}
     for step, name in enumerate(GAP_PARTS):
         error = estimates.error(slopes[step] - slopes[step + 1])

@@ -1,7 +1,7 @@
 """Pools over layers and over subjects, from pools over dimensions."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +9,14 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_SUBJECTS, Key, Pools
 from integrated_reliability.reliability.correlations import Influence
+from integrated_reliability.reliability.pools import PoolSums, ceiling_shares, is_clear
 
 
-def grouped(pools: Iterable[Pools], key: Callable[[Key], Key]) -> dict[Key, list[Pools]]:
-    """Collect pools whose keys map to the same one."""
+def grouped(pools: Iterable[Pools], **labels: str) -> dict[Key, list[Pools]]:
+    """Collect the pools whose keys are the same once these fields get these labels."""
     groups = defaultdict(list)
     for one in pools:
-        groups[key(one.key)].append(one)
+        groups[one.key._replace(**labels)].append(one)
     return groups
 
 
@@ -29,33 +30,59 @@ def _on_clusters(pools: Pools, rows: list[int], clusters: dict[str, int]) -> Inf
     return Influence(values, *widened)
 
 
+def pool_rows(
+    rows: Influence, facts: pd.DataFrame, weights: np.ndarray
+) -> tuple[Influence, pd.Series]:
+    """Pool rows and their facts by (rows,) weights."""
+    shares = ceiling_shares(rows.values, is_clear(rows), weights)
+    pooled = facts.drop(columns="ranks").mean()
+    pooled["n_dimensions"] = facts["n_dimensions"].sum()
+    for name in ("control", "control_error"):
+        pooled[name] = shares @ facts[name].to_numpy()
+    return PoolSums.of(rows, weights[None]).mean(0), pooled
+
+
+def _subject_cells(rows: Influence) -> np.ndarray:
+    """Turn a row for each subject into one row's influences, with the subjects as instances."""
+    count, _, clusters = rows.stimuli.shape
+    cells = rows.stimuli + rows.values[..., None] / clusters
+    cells = np.nan_to_num(cells - cells.mean(axis=0)) / np.sqrt(count * (count - 1))
+    return cells.transpose(1, 0, 2)[None]
+
+
+def shared_ranks(members: Sequence[Pools]) -> list[str]:
+    """Name the pools that all members have scores in."""
+    labels = [list(m.facts["ranks"][m.facts["n_dimensions"] > 0]) for m in members]
+    return [ranks for ranks in labels[0] if all(ranks in own for own in labels)]
+
+
 def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
     """Average the pools of ranks that all members have."""
-    labels = [list(member.facts["ranks"]) for member in members]
-    common = [ranks for ranks in labels[0] if all(ranks in own for own in labels)]
-    rows = [[own.index(ranks) for ranks in common] for own in labels]
     names = list(dict.fromkeys(name for member in members for name in member.clusters))
     clusters = {name: position for position, name in enumerate(names)}
-    each = [_on_clusters(*pair, clusters) for pair in zip(members, rows, strict=True)]
-    mean = Influence(
-        *(np.mean(part, axis=0) for part in zip(*(e.parts() for e in each), strict=True))
+    common, equally = shared_ranks(members), np.ones(len(members))
+    means, facts = [], []
+    for ranks in common:
+        chosen = [(m, [list(m.facts["ranks"]).index(ranks)]) for m in members]
+        rows = Influence.concatenate(
+            [_on_clusters(member, row, clusters) for member, row in chosen]
+        )
+        mean, pooled = pool_rows(rows, pd.concat([m.facts.iloc[r] for m, r in chosen]), equally)
+        if subjects:
+            mean = replace(mean, subjects=_subject_cells(rows))
+        means.append(mean)
+        facts.append(pooled)
+    table = pd.DataFrame(facts).astype({"n_dimensions": int}).assign(ranks=common)
+    return Pools(
+        key, table, Influence.concatenate(means), names, members[0].folds, members[0].synthetic
     )
-    if subjects:
-        # Each subject's own influences and own deviation, as one instance among the subjects.
-        cells = np.stack([e.stimuli + e.values[..., None] / len(names) for e in each], axis=2)
-        cells = np.nan_to_num(cells - cells.mean(axis=2, keepdims=True))
-        mean = replace(mean, subjects=cells / np.sqrt(len(each) * (len(each) - 1)))
-    facts = pd.concat([member.facts.iloc[own] for member, own in zip(members, rows, strict=True)])
-    by_ranks = facts.groupby("ranks", sort=False)
-    facts = by_ranks.mean().assign(n_dimensions=by_ranks["n_dimensions"].sum()).reset_index()
-    return Pools(key, facts, mean, names, members[0].folds, members[0].synthetic)
 
 
 def with_wider_pools(pools: Iterable[Pools]) -> list[Pools]:
     """Add the means over layers, and then those over subjects, wherever there are several."""
     found = list(pools)
     for field, label in (("layer", ALL_LAYERS), ("subject", ALL_SUBJECTS)):
-        groups = grouped(found, lambda key, change={field: label}: key._replace(**change))  # type: ignore[misc]
+        groups = grouped(found, **{field: label})
         for key, members in groups.items():
             scored = [member for member in members if member.facts["n_dimensions"].iloc[0] > 0]
             if len(scored) > 1:

@@ -39,9 +39,14 @@ def plot_evidence(evidence: pd.DataFrame, figure: Figure) -> None:
     study = dict(list(evidence.groupby("study")))
     (coverage, bias), (false, found) = figure.subplots(2, 2)
 
+    pooled = study["pooled_coverage"].query("measure == 'corrected'").assign(measure="pooled")
     folds = study["fold_coverage"].assign(measure="r_xy in\n5 folds")
     _strips(
-        coverage, pd.concat([study["coverage"], folds]), "scope", [0.93, 0.97], "a  95% intervals"
+        coverage,
+        pd.concat([study["coverage"], pooled, folds]),
+        "scope",
+        [0.93, 0.97],
+        "a  95% intervals",
     )
     coverage.set(ylabel="Coverage")
 

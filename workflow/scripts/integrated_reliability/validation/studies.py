@@ -3,10 +3,11 @@
 import pandas as pd
 
 from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.validation import arrays, fitted
+from integrated_reliability.validation import arrays, fitted, pools
 
 STUDIES = {
     "coverage": arrays.interval_coverage,
+    "pooled_coverage": pools.pooled_coverage,
     "bias": arrays.correction_bias,
     "fold_coverage": fitted.fold_coverage,
     "false_mismatches": fitted.false_mismatches,
