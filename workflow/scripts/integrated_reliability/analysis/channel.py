@@ -73,7 +73,8 @@ def _score_layer(
     split, trials = subject.split, subject.trials
     per_channel = (len(seeds) + trials.scored_repeats) * len(split.tested)
     step = max(1, _BLOCK // (per_channel + 2 * split.count * len(split.images)))
-    tallies, curves = [], []
+    tallies = []
+    curves: list[ControlCurve | None] = []
     for start in range(0, len(channels), step):
         block = slice(start, start + step)
         targets = [filled(averages[split.training(fold), block]) for fold in range(split.count)]

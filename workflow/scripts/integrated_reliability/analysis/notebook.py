@@ -173,8 +173,8 @@ def _score(subject: Subject, name: str, population: Population, settings: Settin
         if basis == "brain_pc":
             scores += score_brain_pcs(*arguments, **shared, components=analysis["components"])
         else:
-            sizes = {key: analysis[key] for key in ("components", "reference_seeds")}
-            scores += score_model_pcs(*arguments, **shared, **sizes)[0]
+            options = {key: value for key, value in analysis.items() if key != "folds"}
+            scores += score_model_pcs(subject, regions, name, population, **options)[0]
     return scores
 
 

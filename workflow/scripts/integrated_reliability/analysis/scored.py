@@ -81,7 +81,7 @@ def gather(
     control_curve: np.ndarray | None = None,
     first_pool: int = 0,
 ) -> Scored:
-    """Join a tally with each dimension's `facts`, and its sums from `first_pool` on with `pools`."""
+    """Join a tally with each dimension's `facts`, and its sums from `first_pool` with `pools`."""
     names, members = pools
     facts = pd.concat([facts, tally.counts], axis=1).assign(usable=tally.usable)
     for name in ("control", "control_error", "control_slope", "universality", "training_share"):
@@ -102,7 +102,7 @@ def gather(
             )
             errors = weights * own["control_error"].to_numpy()
             row["control"] = weights @ own["control"].to_numpy()
-            # Encoded dimensions share one control curve, and its error; decoded ones have their own.
+            # Encoded dimensions share a control curve and its error; decoded ones have their own.
             row["control_error"] = np.linalg.norm(errors, 2 if control_curve is None else 1)
         rows.append(row | own[[*COUNTS, "universality"]].mean().to_dict())
     pooled = pd.DataFrame(rows)

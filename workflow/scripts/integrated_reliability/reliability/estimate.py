@@ -16,7 +16,7 @@ from integrated_reliability.reliability.table import reliability_rows
 def as_floats(values: ArrayLike, name: str, axes: Sequence[str]) -> np.ndarray:
     """Check an array of numbers with these axes; masked values become NaN."""
     try:
-        masked = np.ma.asanyarray(values)
+        masked: np.ma.MaskedArray = np.ma.asanyarray(values)
     except ValueError as error:
         raise InputError(f"{name} is ragged. Pad what is missing with NaN.") from error
     if masked.dtype.kind not in "biuf":
@@ -24,7 +24,7 @@ def as_floats(values: ArrayLike, name: str, axes: Sequence[str]) -> np.ndarray:
     if masked.ndim != len(axes) or masked.size == 0:
         raise InputError(f"{name} has shape {masked.shape}. Pass ({', '.join(axes)}).")
     precision = np.float32 if masked.dtype == np.float32 else np.float64
-    array = np.asarray(masked.astype(precision, copy=False).filled(np.nan))
+    array = np.asarray(np.ma.filled(masked.astype(precision, copy=False), np.nan))
     if np.isinf([np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)]).any():
         raise InputError(f"{name} holds infinite values. Use NaN for what is missing.")
     return array

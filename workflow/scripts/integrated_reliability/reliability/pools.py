@@ -25,7 +25,7 @@ def is_clear(rows: Influence) -> np.ndarray:
 
 
 def _as_ceilings(values: np.ndarray) -> np.ndarray:
-    """Put the ceiling in place of r_xx, and its brain part in place of r_yy. Unknown counts as 1."""
+    """Put the ceiling in place of r_xx, and sqrt(r_yy) in place of r_yy. Unknown counts as 1."""
     model, brain = np.sqrt(np.maximum(np.nan_to_num(values[:, [XX, YY]], nan=1), 0)).T
     return np.stack([model * brain, values[:, XY], brain], axis=1)
 
@@ -66,7 +66,7 @@ class PoolSums:
     @classmethod
     def of(cls, rows: Influence, weights: np.ndarray) -> "PoolSums":
         """Sum rows by (pools, rows) weights."""
-        used = weights.any(axis=0)
+        used = np.flatnonzero(weights.any(axis=0))
         rows, weights = rows.rows(used), weights[:, used].astype(float)
         clear = is_clear(rows)
         return cls(

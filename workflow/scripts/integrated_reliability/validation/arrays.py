@@ -84,8 +84,8 @@ def interval_coverage(draws: int = 5000) -> Iterator[Evidence]:
     """Cover the corners of the supported range, unequal instances, and cases beyond the range."""
     levels = [(0.15, 0.15, 0.6), (0.8, 0.3, 1.0)]
     inside = [
-        Planted(*sizes, *level)
-        for *sizes, level in product((200, 1000), (3, 20), (2, 8), levels)  # type: ignore[arg-type]
+        Planted(images, seeds, brains, *level)
+        for images, seeds, brains, level in product((200, 1000), (3, 20), (2, 8), levels)
     ]
     inside += [Planted(500, seeds, 3, 0.5, 0.3, 0.8, 0.13) for seeds in (3, 5, 10, 20)]
     inside += [Planted(500, 5, brains, 0.5, 0.3, 0.8, 0.13, 0.13) for brains in (3, 8)]

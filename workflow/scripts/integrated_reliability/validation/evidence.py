@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 
 class Evidence(NamedTuple):
-    """A `measure` in a `case`, from `count` values, and the range that it should lie in, if any."""
+    """A `measure` in a `case`, from `n` values, and the range that it should lie in, if any."""
 
     case: str
     measure: str
     value: float
-    count: int
+    n: int
     at_least: float | None = None
     at_most: float | None = None
 
