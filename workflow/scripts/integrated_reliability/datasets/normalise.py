@@ -22,9 +22,10 @@ def zscore(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarra
         sample = block if reference is None else block[reference]
         # Compared exactly: the computed variance of a constant need not be zero.
         varies = np.fmax.reduce(sample) > np.fmin.reduce(sample)
-        mean, deviation = np.full((2, block.shape[1]), np.nan)
-        mean[varies] = np.nanmean(sample[:, varies], axis=0)
-        deviation[varies] = np.nanstd(sample[:, varies], axis=0)
+        counted = np.isfinite(sample) & varies
+        count = np.where(varies, counted.sum(axis=0), np.nan)
+        mean = sample.sum(axis=0, where=counted) / count
+        deviation = np.sqrt(np.square(sample - mean).sum(axis=0, where=counted) / count)
         values[:, columns] = (block - mean) / deviation
         constant[columns] = ~varies
     return constant

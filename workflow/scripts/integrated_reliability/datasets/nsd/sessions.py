@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.datasets.normalise import zscore
 from integrated_reliability.datasets.nsd.betas import read_betas
 from integrated_reliability.datasets.nsd.selection import select
 from integrated_reliability.errors import InputError
@@ -64,9 +65,7 @@ def trials_per_session(paths: Sequence[str], coordinates: np.ndarray) -> int:
 
 def zscored(values: np.ndarray) -> np.ndarray:
     """Z-score each row of (channels, trials); a constant or incomplete row becomes NaN."""
-    values = values.astype(np.float64)
-    with np.errstate(invalid="ignore"):
-        varies = np.ptp(values, axis=1) > 0
-        values -= values.mean(axis=1, keepdims=True)
-        values /= np.where(varies, values.std(axis=1), np.nan)[:, None]
-    return values.astype(np.float32)
+    scores = values.astype(np.float32)
+    zscore(scores.T)
+    scores[~np.isfinite(scores).all(axis=1)] = np.nan
+    return scores
