@@ -45,6 +45,7 @@ rule draw_figure1:
         runtime=growing(drawing_minutes),
     params:
         settings=style_settings("font", "font_size", "dpi", "rows", "points"),
+        order=analyses(layout.SUBJECT_TABLE),
         code=code("draw_figure1.py"),
     script:
         "../scripts/draw_figure1.py"

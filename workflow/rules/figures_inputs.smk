@@ -13,9 +13,8 @@ def when_current(category):
     """
 
     def check(wildcards):
-        dag = workflow.dag
-        pending = list(dag.needrun_jobs())
-        if pending and not any(dag.reason(job).forced for job in pending):
+        asked, pending = workflow.dag_settings, list(workflow.dag.needrun_jobs())
+        if pending and not (asked.forceall or asked.forcerun or asked.forcetargets):
             names = listing(sorted({job.rule.name for job in pending if job.output}))
             sys.exit(
                 f"Error: The results are out of date: {names} would run. Run the same command "

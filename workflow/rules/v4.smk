@@ -33,9 +33,10 @@ rule download_v4:
 rule import_v4:
     """Read the V4 recordings into the stored format."""
     input:
-        files=lambda wildcards: ancient(
-            list(v4_plan.verified_paths(DATASETS[wildcards.dataset], DOWNLOADS).values())
-        ),
+        files=lambda wildcards: [
+            path if v4_plan.is_remote(DATASETS[wildcards.dataset]) else ancient(path)
+            for path in v4_plan.verified_paths(DATASETS[wildcards.dataset], DOWNLOADS).values()
+        ],
     output:
         responses=layout.RESPONSES,
     log:

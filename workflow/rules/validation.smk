@@ -1,6 +1,13 @@
 from integrated_reliability.pipeline.config import resolve_options
 
-STUDIES = ["coverage", "pooled_coverage", "bias", "fold_coverage", "false_mismatches", "found_mismatches"]
+STUDIES = [
+    "coverage",
+    "pooled_coverage",
+    "bias",
+    "fold_coverage",
+    "false_mismatches",
+    "found_mismatches",
+]
 
 
 rule run_study:

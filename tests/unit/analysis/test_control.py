@@ -25,8 +25,9 @@ def called(table):
         Experiment(200, readout=0.25),
         Experiment(1000, channels=50),
         Experiment(150, features=400, readout=0.25),
+        Experiment(200, readout=0, unit_reliability=0.3),
     ],
-    ids=["few images", "few channels", "wide"],
+    ids=["few images", "few channels", "wide", "unstable seeds"],
 )
 def test_a_right_model_that_looks_wrong_is_not_called_wrong(design):
     found = results(design)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from integrated_reliability.alignment.ridge import centre, decompose
+from integrated_reliability.alignment.ridge import Spectrum, centre, decompose
 from integrated_reliability.alignment.split import Split
 from integrated_reliability.reliability.intervals import root
 from integrated_reliability.reliability.standardise import standardise
@@ -14,6 +14,8 @@ from integrated_reliability.reliability.standardise import standardise
 SHARES = np.array([0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
 READOUTS = 32
 PLANTING_SEEDS = 8
+# Nearer to interpolation a fit says nothing, and the plant is one seed's own: hard for the others.
+_MOST_BY_CHANCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,31 @@ def _interpolate(shares: np.ndarray, values: Sequence[float]) -> np.ndarray:
     return np.interp(np.sqrt(np.maximum(shares, 0)), np.sqrt([0, *SHARES]), values)
 
 
+def _whitening(spectrum: Spectrum, units: int) -> np.ndarray:
+    """Give a readout's (rank,) amplitudes on the PCs, if it is white over all possible images.
+
+    Equal amplitudes would whiten this sample only. As units near the number of images, that is
+    noise which no fit can learn. A truly white readout has the same variance of 1/units on every
+    well-measured PC, and 1/images more by chance; a soft cut-off reproduces that.
+    """
+    images, rank = spectrum.left.shape
+    dimensions = rank if rank < images - 1 else units
+    eigenvalues = spectrum.eigenvalues / spectrum.eigenvalues[0]
+    cutoffs = np.geomspace(1e-12, 1e3, 400)[:, None]
+    powers = eigenvalues / (eigenvalues + cutoffs)
+    # Up to a third as many units as images, equal amplitudes are right and stay as they are.
+    spread_over = max(1 / (1 / dimensions + 1 / images), images / 3)
+    best = np.abs(powers.sum(axis=1) - spread_over).argmin()
+    return np.sqrt(powers[best]).astype(np.float32)
+
+
+def _reliability(explained: float, by_chance: float) -> float:
+    """Give the share of a shared signal that one seed can explain, from its fit to another seed."""
+    if by_chance > _MOST_BY_CHANCE:
+        return 1.0
+    return float(np.sqrt(max(explained - by_chance, 0) / (1 - by_chance)))
+
+
 def plant_channels(
     seeds: Sequence[np.ndarray], repeats: np.ndarray, rng: np.random.Generator
 ) -> PlantedChannels:
@@ -63,15 +90,24 @@ def plant_channels(
     white = rng.standard_normal((images, READOUTS), np.float32)
     noise = rng.standard_normal((images, 1, READOUTS), np.float32)
     views: list[np.ndarray] = []
+    fits = []
     for features in seeds[:PLANTING_SEEDS]:
-        whitened = decompose(centre(features)[0])[0].left
-        view = whitened @ (whitened.T @ (views[0] if views else white))
+        centred, _ = centre(features)
+        spectrum, _ = decompose(centred)
+        weights = spectrum.left.T @ (views[0] if views else white)
+        if views:
+            fits.append((np.square(weights).sum() / views[0].size, len(weights) / (images - 1)))
+        else:
+            weights *= _whitening(spectrum, np.count_nonzero(centred.any(axis=0)))[:, None]
+        view = spectrum.left @ weights
         views.append(view / view.std(axis=0))
     signal = np.mean(views, axis=0)
+    # Each seed sees the plant better than it would see a brain, since its own view is in it.
+    shares = SHARES * min(_reliability(*np.mean(fits, axis=0)) / signal.var(axis=0).mean(), 1)
     signal /= signal.std(axis=0)
     variance = 1 / np.maximum(repeats, 1)
     noise *= np.sqrt(variance / variance.mean())[:, None, None]
-    responses = np.sqrt(SHARES)[:, None] * signal[:, None] + np.sqrt(1 - SHARES)[:, None] * noise
+    responses = np.sqrt(shares)[:, None] * signal[:, None] + np.sqrt(1 - shares)[:, None] * noise
     return PlantedChannels(np.stack(views), responses.reshape(images, -1).astype(np.float32))
 
 

@@ -3,7 +3,7 @@
 import ast
 import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from integrated_reliability.pipeline.layout import LIBRARY
@@ -12,7 +12,8 @@ from integrated_reliability.pipeline.layout import LIBRARY
 _INERT = (LIBRARY / "pipeline", LIBRARY / "errors.py", LIBRARY / "__init__.py")
 
 
-def _imported_names(tree: ast.AST) -> Iterator[str]:
+def imported_names(tree: ast.AST) -> Iterator[str]:
+    """Yield the modules that code imports anywhere, and the names that it takes from them."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -31,19 +32,19 @@ def _read(source: Path) -> tuple[str, list[Path]]:
             del node.body[0]  # type: ignore[attr-defined]
     candidates = [
         LIBRARY.joinpath(*name.split(".")[1:]).with_suffix(".py")
-        for name in _imported_names(tree)
+        for name in imported_names(tree)
         if name.startswith("integrated_reliability.")
     ]
     return ast.unparse(tree), [path for path in candidates if path.is_file()]
 
 
-def library_files(script: Path) -> list[Path]:
+def library_files(script: Path, skipped: Sequence[Path] = _INERT) -> list[Path]:
     """List the library files that a script imports, directly or not, and that shape its result."""
     found: set[Path] = set()
     pending = [script]
     while pending:
         for path in _read(pending.pop())[1]:
-            if path not in found and not any(path.is_relative_to(inert) for inert in _INERT):
+            if path not in found and not any(map(path.is_relative_to, skipped)):
                 found.add(path)
                 pending.append(path)
     return sorted(found)

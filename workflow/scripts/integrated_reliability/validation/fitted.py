@@ -82,6 +82,8 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
         Experiment(channels=50),
         Experiment(r_yy=0.1),
         Experiment(unit_reliability=0.3),
+        Experiment(200, readout=0, unit_reliability=0.3),
+        Experiment(200, features=350, readout=0),
         Experiment(seeds=3),
     ]
     # Most PCs of so steep a readout are all but absent from the brain.

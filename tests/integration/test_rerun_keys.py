@@ -1,0 +1,253 @@
+"""For every key of every schema: change it in a finished project, and see what would run."""
+
+import copy
+import functools
+import shutil
+from typing import NamedTuple
+
+import nibabel
+import numpy as np
+import pytest
+
+from integrated_reliability.pipeline.config import SECTIONS, schema
+from tests.support import networks, projects
+from tests.support.reruns import (
+    ACTIVATIONS,
+    FEATURES,
+    FIGURES,
+    FINDINGS,
+    MAPS,
+    PCS,
+    RECORD,
+    RESIZED,
+    RESPONSES,
+    SCORES,
+    SIMULATION,
+    SPLIT,
+    TABLES,
+    TRAINING,
+    pretend_finished,
+    reruns,
+)
+from tests.support.workflow import ROOT
+
+# Only dry runs see these addresses.
+SERVER, MIRROR = "http://127.0.0.1:9/first", "http://127.0.0.1:9/second"
+STORED = {"store_training_images"} | TRAINING
+ASSEMBLED = {"assemble_nsd_responses"} | MAPS | SPLIT
+CHECKED = {"check_nsd_subject", "write_nsd_quality_page"} | ASSEMBLED
+FETCHED = {"download_nsd_file", "download_nsd_session"} | CHECKED
+BETAS = {"write_demo_betas", "extract_nsd_session"} | CHECKED
+DESIGNED = {"design_demo_experiment", "train_demo_teachers", "link_nsd_stimuli"} | BETAS | RESIZED
+LABELLED = {"draw_demo_training_images", "train_demo_teachers"} | BETAS | STORED
+UNTRAINED = {"name": "nets", "architecture": "small-resnet", "pretrained": False, "seeds": [1, 2]}
+
+
+def one_subject(**keys):
+    config = projects.lab_config(projects.FEATURES)
+    config["datasets"][0]["subjects"] = [{"name": "m1", **keys}]
+    return config
+
+
+def with_dataset(population, **keys):
+    return {"datasets": [{"name": "brain", **keys}], "populations": [population]}
+
+
+CONFIGS = {
+    "features": projects.lab_config(projects.FEATURES),
+    "arrays": one_subject(
+        responses="arrays.npz", variable="a", axes=["images", "repeats", "channels"]
+    ),
+    "volumes": one_subject(responses="betas.nii", trials="m1.csv", atlas="atlas.nii"),
+    "trained": projects.lab_config(projects.TRAINED),
+    "own": projects.lab_config(networks.LAB_POPULATION),
+    "zoo": projects.lab_config(
+        {"name": "zoo", "architecture": networks.ZOO, "seeds": [1, 6], "zoo": {"source": SERVER}}
+    ),
+    "nsd": with_dataset(
+        UNTRAINED, kind="nsd", source=SERVER, accept_terms=True, subjects=[1], sessions=2
+    ),
+    "v4": with_dataset(UNTRAINED, kind="v4", source=SERVER),
+    "demo": projects.SMALLEST_DEMO,
+}
+CONFIGS["arrays"]["datasets"][0]["subjects"][0]["image_table"] = "images.csv"
+
+
+class Case(NamedTuple):
+    project: str
+    value: object
+    reruns: set
+    without: str = ""
+
+
+def each(project, expected, prefix, **values):
+    return {prefix + key: Case(project, value, expected) for key, value in values.items()}
+
+
+# fmt: off
+CASES = {
+    # Without brain_pc and model_pc no score is missing, and only what joins them changes.
+    "config.bases": Case("features", ["channel"], TABLES - {"tabulate_dimensions"}),
+    "config.downloads": Case("v4", "elsewhere", {"download_v4", "import_v4"} | SPLIT | RESIZED),
+    "config.device": Case("trained", "cuda", TRAINING),
+    **each("features", SPLIT, "config.analysis.", seed=1, folds=4),
+    "config.analysis.components": Case("features", 3, PCS),
+    "config.analysis.reference_seeds": Case("features", 1, PCS - {"score_brain_pcs"}),
+    "config.analysis.control": Case("features", False, SCORES),
+    **each("features", TABLES - {"tabulate_plan"}, "config.verdicts.",
+           margin=0.8, false_discovery_rate=0.1),
+    **each("features", {"tabulate_plan", "draw_figures"} | RECORD, "config.planner.",
+           seeds=[3], trials=[4]),
+
+    **each("features", {"draw_simulation"} | FIGURES, "figures.", font="Arial", font_size=9, dpi=99),
+    **each("features", FIGURES, "figures.", rows=2, points=50),
+    "figures.colour_by": Case("features", "layer", {"draw_figures"} | FINDINGS),
+    **each("features", SIMULATION, "simulation.",
+           seed=1, stimuli=30, dimensions=5, models=3, brains=3, model_exponent=2, brain_exponent=2,
+           similarities=[0.1], reliability_range=[0.2, 0.8], reliability_ranges=[[0.2, 0.8]],
+           similarity_decay=5, reliability_decay=5),
+
+    "files.name": Case("features", "renamed", RESPONSES | FEATURES),
+    "files.images": Case("trained", "other stimuli", RESPONSES | RESIZED),
+    **each("features", RESPONSES, "files.", zscore=False, synthetic=False),
+    "files.regions": Case("volumes", ["1"], RESPONSES),
+    **each("features", RESPONSES, "files.subjects.",
+           name="renamed", responses="m2.npy", trials="m2.csv", channels="channels.csv",
+           region="V1"),
+    **each("arrays", RESPONSES, "files.subjects.",
+           variable="b", axes=["images", "channels", "repeats"], image_table="reversed.csv"),
+    "files.subjects.image_order": Case("arrays", "sorted", RESPONSES, without="image_table"),
+    **each("volumes", RESPONSES, "files.subjects.",
+           mask="mask.nii", atlas="mask.nii", atlas_labels="labels.csv"),
+
+    "v4.name": Case("v4", "renamed", {"import_v4"} | SPLIT | RESIZED),
+    "v4.source": Case("v4", MIRROR, RECORD),
+
+    "nsd.name": Case("nsd", "renamed", CHECKED | RESIZED),
+    "nsd.source": Case("nsd", MIRROR, {"download_nsd_stimuli"} | FETCHED | RESIZED),
+    "nsd.accept_terms": Case("nsd", False, RECORD),
+    "nsd.subjects": Case("nsd", [1, 2],
+                         {"download_nsd_stimuli", "score_between_subjects"} | FETCHED | RESIZED),
+    "nsd.sessions": Case("nsd", 3,
+                         {"download_nsd_session", "download_nsd_stimuli"} | CHECKED | RESIZED),
+    **each("nsd", FETCHED, "nsd.", regions=["V1"], space="func1mm", betas="betas_fithrf"),
+    "nsd.zscore": Case("nsd", False, ASSEMBLED),
+    "nsd.synthetic": Case("nsd", True, {"write_nsd_quality_page"} | ASSEMBLED),
+
+    "demo.name": Case("demo", "renamed", {"write_demo_anatomy"} | DESIGNED | (LABELLED - STORED)),
+    "demo.subjects": Case("demo", [1, 2], {"write_demo_anatomy", "link_nsd_stimuli",
+                                           "score_between_subjects"} | BETAS | RESIZED),
+    **each("demo", DESIGNED, "demo.", own_images=70, shared_images=40),
+    "demo.sessions": Case("demo", 3, BETAS),
+    "demo.voxels": Case("demo", 12, {"write_demo_anatomy"} | BETAS),
+    "demo.training_images": Case("demo", 80, LABELLED),
+    "demo.teachers": Case("demo", 3, {"train_demo_teachers"} | BETAS),
+    "demo.seed": Case("demo", 1, DESIGNED | LABELLED),
+
+    "population.name": Case("own", "renamed", RESIZED),
+    **each("own", ACTIVATIONS, "population.",
+           architecture="labnet.py:Other", arguments={"width": 5}, checkpoints="later/seed*.pt",
+           checkpoint_prefix="student.", layers=["stage1"], synthetic=True),
+    "population.pretrained": Case("zoo", False, ACTIVATIONS, without="zoo"),
+    **each("zoo", {"download_zoo"} | ACTIVATIONS, "population.zoo.",
+           source=MIRROR, sha256="0" * 64),
+    "population.zoo.epoch": Case("zoo", 30, ACTIVATIONS),
+    "population.train.images": Case("trained", "other classes", STORED),
+    **each("trained", TRAINING, "population.train.",
+           widths=[4, 6], blocks=2, epochs=3, batch_size=4, learning_rate=0.2, weight_decay=0,
+           flip=False),
+    "population.seeds": Case("trained", [1, 2, 3], TRAINING),
+    "population.features": Case("features", "later/seed*.npz", FEATURES),
+    **each("trained", ACTIVATIONS, "population.pooling.",
+           kind="max", grid=2, tokens="class", channel_axis="first"),
+    **each("trained", STORED | RESIZED, "population.preprocess.",
+           size=16, fit="pad", interpolation="nearest", background=[0, 0, 0]),
+    "population.preprocess.crop": Case("trained", 0.5, RESIZED),
+    **each("trained", TRAINING, "population.preprocess.", mean=[0.1], std=[0.9]),
+    "population.preprocess.greyscale": Case("grey", True, TRAINING),
+}
+# fmt: on
+CONFIGS["grey"] = projects.lab_config(
+    projects.TRAINED | {"preprocess": {"size": 8, "mean": [0.5], "std": [0.2]}}
+)
+
+
+def keys_of(rules, prefix):
+    for key, rule in rules["properties"].items():
+        inner = rule.get("items", rule)
+        if "properties" in inner:
+            yield from keys_of(inner, f"{prefix}.{key}")
+        elif "const" not in rule:
+            yield f"{prefix}.{key}"
+
+
+def changed(config, key, case):
+    config = copy.deepcopy(config)
+    name, *steps, last = key.split(".")
+    if name == "config":
+        entry = config
+    elif name in SECTIONS:
+        entry = config.setdefault(name, {})
+    else:
+        entry = config["populations" if name == "population" else "datasets"][0]
+    for step in steps:
+        entry = entry[step][0] if step == "subjects" else entry.setdefault(step, {})
+    entry.pop(case.without, None)
+    entry[last] = case.value
+    return config
+
+
+def write_inputs(folder):
+    projects.write_lab(folder, subjects=("m1", "m2"))
+    shutil.copytree(folder / "features", folder / "later")
+    (folder / "labnet.py").write_text(networks.LABNET)
+    (folder / "seeds").mkdir()
+    for name in ("seeds/seed1.pt", "seeds/seed2.pt", "later/seed1.pt", "later/seed2.pt"):
+        (folder / name).write_text(name)
+    networks.write_images(folder / "other stimuli", networks.pixels(40, seed=1))
+    networks.write_classes(folder / "other classes", seed=5)
+    names = sorted(path.name for path in (folder / "stimuli").iterdir())
+    (folder / "images.csv").write_text("\n".join(["image", *names]))
+    (folder / "reversed.csv").write_text("\n".join(["image", *reversed(names)]))
+    (folder / "channels.csv").write_text("\n".join(["channel", *"abcdef"]))
+    (folder / "labels.csv").write_text("index,name\n1,V1\n2,V2\n")
+    np.savez(folder / "arrays.npz", a=np.zeros((40, 2, 3)), b=np.ones((40, 2, 3)))
+    atlas = np.arange(24, dtype=np.int16).reshape(2, 3, 4) % 3
+    volumes = {"atlas": atlas, "mask": np.sign(atlas), "betas": np.zeros((2, 3, 4, 80))}
+    for name, values in volumes.items():
+        nibabel.save(nibabel.Nifti1Image(values, np.eye(4)), folder / f"{name}.nii")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    @functools.cache
+    def project(name):
+        folder = tmp_path_factory.mktemp(name)
+        write_inputs(folder)
+        pretend_finished(folder, CONFIGS[name])
+        assert reruns(folder, CONFIGS[name]) == {}
+        return folder
+
+    return project
+
+
+def test_every_key_has_a_case():
+    names = [path.name.split(".")[0] for path in (ROOT / "workflow" / "schemas").iterdir()]
+    keys = {key for name in names for key in keys_of(schema(name), name)}
+    # These stand for the schemas of their own, and a dataset's `kind` chooses among those.
+    keys -= {f"config.{key}" for key in (*SECTIONS, "populations")}
+    keys -= {"config.datasets.name", "config.datasets.kind"}
+    assert keys == set(CASES)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("key", CASES)
+def test_a_key_reruns_what_depends_on_it_and_nothing_else(finished, key):
+    case = CASES[key]
+    config = changed(CONFIGS[case.project], key, case)
+    assert set(reruns(finished(case.project), config)) == case.reruns
+
+
+@pytest.mark.slow
+def test_the_folds_do_not_apply_to_a_dataset_with_a_test_set(finished):
+    assert set(reruns(finished("nsd"), CONFIGS["nsd"] | {"analysis": {"folds": 3}})) == RECORD
