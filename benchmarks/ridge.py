@@ -20,7 +20,7 @@ HELD_OUT = 1000
 
 
 def problem(samples: int, features: int, targets: int) -> tuple[np.ndarray, np.ndarray]:
-    """Draw features with a 1/k spectrum, and targets whose signal is 5% to 60% of their variance."""
+    """Draw features with a 1/k spectrum, and targets whose variance is 5% to 60% signal."""
     rng = np.random.default_rng(0)
     x = rng.standard_normal((samples + HELD_OUT, features), np.float32)
     x /= np.sqrt(np.arange(1, features + 1, dtype=np.float32))

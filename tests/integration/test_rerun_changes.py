@@ -75,7 +75,8 @@ def test_new_dates_other_files_and_another_spelling_of_the_config_rerun_nothing(
         "analysis: {folds: 5, seed: 0}\n"
         "populations:\n"
         "- {name: lab, preprocess: {std: [0.2, 0.25, 0.3], size: 8, mean: [0.5, 0.4, 0.3]},\n"
-        "   layers: [stage1, stage2], checkpoints: seeds/seed*.pt, architecture: labnet.py:LabNet}\n"
+        "   layers: [stage1, stage2], checkpoints: seeds/seed*.pt,\n"
+        "   architecture: labnet.py:LabNet}\n"
         "- {name: given, synthetic: false, features: features/seed*.npz}\n"
         "- {name: trained, seeds: [1, 2], preprocess: {size: 8},\n"
         "   train: {widths: [4, 8], images: classes, epochs: 2, batch_size: 8}}\n"
@@ -88,7 +89,9 @@ def test_a_new_seed_gets_only_its_own_activations(folder):
     (folder / "seeds" / "seed0.pt").write_text("weights 0")
     jobs = jobs_of(folder, CONFIG)
     assert {rule for rule, _ in jobs} == ACTIVATIONS | BETWEEN
-    assert outputs_of("extract_activations", jobs) == ["results/lab/activations/lab/images/seed0.h5"]
+    assert outputs_of("extract_activations", jobs) == [
+        "results/lab/activations/lab/images/seed0.h5"
+    ]
     assert {output.split("/")[4] for rule, output in jobs if rule.startswith("score")} == {"lab"}
 
 

@@ -99,7 +99,8 @@ CASES = {
     **each("features", {"tabulate_plan", "draw_figures"} | RECORD, "config.planner.",
            seeds=[3], trials=[4]),
 
-    **each("features", {"draw_simulation"} | FIGURES, "figures.", font="Arial", font_size=9, dpi=99),
+    **each("features", {"draw_simulation"} | FIGURES, "figures.", font="Arial", font_size=9,
+           dpi=99),
     **each("features", FIGURES, "figures.", rows=2, points=50),
     "figures.colour_by": Case("features", "layer", {"draw_figures"} | FINDINGS),
     **each("features", SIMULATION, "simulation.",

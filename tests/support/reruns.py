@@ -73,7 +73,9 @@ def reruns(folder, config, *targets, **options):
 FINDINGS = {"write_findings"}
 FIGURES = {"draw_figures", "draw_figure1"} | FINDINGS
 RECORD = {"write_provenance"} | FINDINGS
-TABLES = {"tabulate_dimensions", "join_tables", "tabulate_pools", "tabulate_plan"} | FIGURES | RECORD
+TABLES = (
+    {"tabulate_dimensions", "join_tables", "tabulate_pools", "tabulate_plan"} | FIGURES | RECORD
+)
 PCS = {"score_brain_pcs", "score_model_pcs"} | TABLES
 SCORES = {"score_channels"} | PCS
 SPLIT = {"decompose_brain"} | SCORES

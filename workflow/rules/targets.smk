@@ -2,9 +2,10 @@ include: "targets_inputs.smk"
 
 
 rule tables:
-    """The result tables, without figures."""
+    """The result tables and their provenance, without figures."""
     input:
         all_tables,
+        all_provenance,
 
 
 rule download:

@@ -52,7 +52,9 @@ def test_an_environment_holds_exactly_what_its_scripts_import(environment):
         distributions[module][0].lower()
         for module in modules - {"integrated_reliability", "snakemake"}
     }
-    assert {CONDA_NAMES.get(name, name) for name in needed} | {"python"} == set(pins_of(environment))
+    assert {CONDA_NAMES.get(name, name) for name in needed} | {"python"} == set(
+        pins_of(environment)
+    )
 
 
 @pytest.mark.parametrize("environment", ["analysis", "networks"])

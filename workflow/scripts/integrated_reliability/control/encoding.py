@@ -98,7 +98,7 @@ def plant_channels(
         if views:
             fits.append((np.square(weights).sum() / views[0].size, len(weights) / (images - 1)))
         else:
-            weights *= _whitening(spectrum, np.count_nonzero(centred.any(axis=0)))[:, None]
+            weights *= _whitening(spectrum, int(centred.any(axis=0).sum()))[:, None]
         view = spectrum.left @ weights
         views.append(view / view.std(axis=0))
     signal = np.mean(views, axis=0)
