@@ -129,13 +129,15 @@ def test_the_joined_tables_follow_the_lists_in_the_config(folder, config):
     ("name", "write", "expected", "count"),
     [
         ("m2.npy", lambda path: np.save(path, -np.load(path)), RESPONSES, 1),
-        ("m2.csv", lambda path: path.write_text(path.read_text().replace("001", "002")), RESPONSES, 1),
+        ("m2.csv", lambda path: path.write_text(path.read_text().replace("001", "002")),
+         RESPONSES, 1),
         ("seeds/seed2.pt", lambda path: path.write_text("weights 9"), ACTIVATIONS, 1),
         ("labnet.py", lambda path: path.write_text(networks.LABNET + "x = 1"), ACTIVATIONS, 3),
         ("lab_blocks.py", lambda path: path.write_text("block = None"), ACTIVATIONS, 3),
         ("features/seed1.npz", lambda path: np.savez(path, image=[], late=[]), FEATURES, 1),
         ("stimuli/007.png", Image.new("RGB", (8, 8)).save, RESIZED, 7),
-        ("classes/red/007.png", Image.new("RGB", (8, 8)).save, {"store_training_images"} | TRAINING, 6),
+        ("classes/red/007.png", Image.new("RGB", (8, 8)).save,
+         {"store_training_images"} | TRAINING, 6),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )  # fmt: skip
