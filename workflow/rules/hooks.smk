@@ -1,4 +1,4 @@
-from integrated_reliability.pipeline import startup
+from integrated_reliability import startup
 from integrated_reliability.pipeline.jobs import ERROR_MARK
 
 

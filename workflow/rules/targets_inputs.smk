@@ -1,7 +1,7 @@
 from snakemake.io import IOFile
 
 from integrated_reliability.networks import plan as networks
-from integrated_reliability.pipeline import startup
+from integrated_reliability import startup
 from integrated_reliability.pipeline.fingerprint import visible_files
 
 

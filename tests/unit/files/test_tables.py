@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.images.names import match_names
 from integrated_reliability.images.sources import open_images
+from integrated_reliability.storage.image_names import match_names
 from tests.support.lab_files import load, recordings, save, save_images
 
 NAMES = ["007", "NA", "1e3", "café 1.png"] * 2

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from integrated_reliability.alignment.estimator import RidgeGCV
-    from integrated_reliability.analysis.notebook import analyse, analyse_all
     from integrated_reliability.errors import InputError
+    from integrated_reliability.notebook import analyse, analyse_all
     from integrated_reliability.reliability.estimate import estimate
 
 __version__ = "0.1.0"
@@ -16,8 +16,8 @@ __all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "estimate"]
 _HOMES = {
     "InputError": "errors",
     "RidgeGCV": "alignment.estimator",
-    "analyse": "analysis.notebook",
-    "analyse_all": "analysis.notebook",
+    "analyse": "notebook",
+    "analyse_all": "notebook",
     "estimate": "reliability.estimate",
 }
 

@@ -37,7 +37,7 @@ def _init(arguments: argparse.Namespace) -> None:
 def _check(arguments: argparse.Namespace) -> None:
     from snakemake.utils import update_config
 
-    from integrated_reliability.pipeline.check import check
+    from integrated_reliability.check import check
 
     given = [_read_yaml(path) for path in arguments.configs]
     if not arguments.directory.is_dir():

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.images.names import bare_name
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
+from integrated_reliability.storage.image_names import bare_name
 from integrated_reliability.storage.responses import Responses
 
 NEVER_TESTED = -1

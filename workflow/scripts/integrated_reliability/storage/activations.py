@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from integrated_reliability.images.names import match_names
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.image_names import match_names
 
 FORMAT_VERSION = 1
 

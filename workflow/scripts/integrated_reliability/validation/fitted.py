@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.notebook import analyse
+from integrated_reliability.notebook import analyse
 from integrated_reliability.reliability.verdicts import MISMATCH, RELIABILITY_LIMITED
 from integrated_reliability.simulation.experiment import Experiment, Recording, simulate_experiment
 from integrated_reliability.validation.arrays import coverage

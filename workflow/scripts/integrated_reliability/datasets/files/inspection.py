@@ -18,10 +18,10 @@ from integrated_reliability.datasets.files.sessions import (
 )
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.images.names import match_names
 from integrated_reliability.images.sources import list_images, unreadable
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.inspection import Inspection
+from integrated_reliability.storage.image_names import match_names
 from integrated_reliability.storage.responses import Responses
 
 # About a second of reading. Of a larger array only the header is read.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from integrated_reliability.images.names import bare_name
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.storage.image_names import bare_name
 
 
 class Coverage(NamedTuple):

@@ -15,9 +15,9 @@ from integrated_reliability.datasets.files.sessions import in_short_sessions, re
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError
-from integrated_reliability.images.names import match_names
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.image_names import match_names
 from integrated_reliability.storage.responses import Responses, write_responses
 
 # NumPy fills masked floats with 1e20 and netCDF with 1e37; float32 cannot square either.

@@ -11,7 +11,7 @@ from integrated_reliability.datasets.files.reading import reading
 from integrated_reliability.datasets.files.tables import SEPARATORS, read_text, split_rows
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.images.names import bare_name
+from integrated_reliability.storage.image_names import bare_name
 
 Grid = list[list[str]]
 _LABEL_COLUMN = re.compile(

@@ -17,9 +17,9 @@ from integrated_reliability.analysis.channel import score_channels
 from integrated_reliability.analysis.model_pc import score_model_pcs
 from integrated_reliability.analysis.scored import Pools, Scored
 from integrated_reliability.errors import InputError
-from integrated_reliability.images.names import match_names
 from integrated_reliability.pipeline.config import Settings, resolve_options
 from integrated_reliability.reliability.estimate import as_floats
+from integrated_reliability.storage.image_names import match_names
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from integrated_reliability.check import check
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks import job_settings
 from integrated_reliability.networks import plan as networks
-from integrated_reliability.pipeline.check import check
 from integrated_reliability.pipeline.config import Settings, refuse
 from integrated_reliability.pipeline.kinds import plan_of
 

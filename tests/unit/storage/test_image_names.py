@@ -1,7 +1,7 @@
 import pytest
 
 from integrated_reliability import InputError
-from integrated_reliability.images.names import match_names
+from integrated_reliability.storage.image_names import match_names
 
 FILES = ["1.png", "10.png", "2.png", "cats/a.jpg", "dogs/a.jpg", "dogs/b.JPG", "cafe\u0301.png"]
 

@@ -2,11 +2,11 @@
 
 from importlib import import_module
 
-from integrated_reliability.images.names import match_names
 from integrated_reliability.networks import plan as networks
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.pipeline.kinds import plan_of
+from integrated_reliability.storage.image_names import match_names
 
 # Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.
 MOST_DECOMPOSED = 30_000
