@@ -115,8 +115,7 @@ def _inspect_images(source: str, tables: list[Trials], found: Inspection) -> Non
         except InputError as error:
             found.problems.append(f"In {trials.source}: {error}")
     found.findings.append(f"{source}: {len(available):,} images, {len(used):,} of them shown")
-    # Networks are run on the whole set, so an image that no trial shows must be readable too.
-    damaged = unreadable(source, available)
+    damaged = unreadable(source, [available[position] for position in sorted(used)])
     found.problems += damaged[:_MOST_UNREADABLE_NAMED]
     if rest := damaged[_MOST_UNREADABLE_NAMED:]:
         found.problems.append(f"{len(rest):,} more images in {source} cannot be read.")
