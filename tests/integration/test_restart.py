@@ -1,13 +1,11 @@
 """However a run gets there, its tables are those of a clean run."""
 
-import io
 import os
 import shlex
 import signal
 import subprocess
 import time
 
-import pandas as pd
 import pytest
 
 from tests.support import projects
@@ -54,7 +52,7 @@ def test_a_run_killed_at_every_stage_gives_the_same_bytes(tmp_path):
 
 
 def write_large(folder):
-    """Products of this size are split between threads."""
+    """Given threads, BLAS would split products of this size, and round them differently."""
     return projects.write_lab(folder, images=300, channels=200, units=150, seeds=(1, 2, 3))
 
 
@@ -65,14 +63,9 @@ def clean(tmp_path_factory):
     return projects.tables_of(folder)["reliability.tsv"]
 
 
-def test_two_threads_agree_with_one(clean, tmp_path):
-    rules = ("decompose_brain", "score_channels", "score_brain_pcs", "score_model_pcs")
-    threads = ["--set-threads", *(f"{rule}=2" for rule in rules)]
-    printed = run(write_large(tmp_path), FEATURES, TABLE, *threads, cores=2)
-    assert printed.count("threads: 2") == len(rules)
-    pd.testing.assert_frame_equal(
-        pd.read_table(tmp_path / TABLE), pd.read_table(io.BytesIO(clean)), rtol=0, atol=1e-5
-    )
+def test_two_cores_give_the_bytes_of_one(clean, tmp_path):
+    run(write_large(tmp_path), FEATURES, TABLE, cores=2)
+    assert (tmp_path / TABLE).read_bytes() == clean
 
 
 def can_mount():

@@ -12,7 +12,7 @@ rule decompose_brain:
         "logs/{dataset}/decompose_brain/{subject}.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: cost(costs.decompose_brain, "threads")
+    threads: 1
     resources:
         mem_mb=growing(cost(costs.decompose_brain, "mem_mb")),
         runtime=growing(cost(costs.decompose_brain, "minutes")),
@@ -35,7 +35,7 @@ rule score_channels:
         "logs/{dataset}/score_channels/{subject}/{population}.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: cost(costs.score_channels, "threads")
+    threads: 1
     resources:
         mem_mb=growing(cost(costs.score_channels, "mem_mb")),
         runtime=growing(cost(costs.score_channels, "minutes")),
@@ -59,7 +59,7 @@ rule score_brain_pcs:
         "logs/{dataset}/score_brain_pcs/{subject}/{population}.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: cost(costs.score_brain_pcs, "threads")
+    threads: 1
     resources:
         mem_mb=growing(cost(costs.score_brain_pcs, "mem_mb")),
         runtime=growing(cost(costs.score_brain_pcs, "minutes")),
@@ -86,7 +86,7 @@ rule score_model_pcs:
         subject="[^_/][^/]*",
     conda:
         "../../envs/analysis.yaml"
-    threads: cost(costs.score_model_pcs, "threads")
+    threads: 1
     resources:
         mem_mb=growing(cost(costs.score_model_pcs, "mem_mb")),
         runtime=growing(cost(costs.score_model_pcs, "minutes")),
@@ -109,7 +109,7 @@ rule score_between_subjects:
         "logs/{dataset}/score_between_subjects/{population}.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: cost(costs.score_between_subjects, "threads")
+    threads: 1
     resources:
         mem_mb=growing(cost(costs.score_between_subjects, "mem_mb")),
         runtime=growing(cost(costs.score_between_subjects, "minutes")),

@@ -85,7 +85,7 @@ rule backtest_planner:
         "logs/validation/backtest_planner/{dataset}/{population}.log",
     conda:
         "../../envs/analysis.yaml"
-    threads: cost(costs.score_channels, "threads")
+    threads: 1
     resources:
         mem_mb=growing(lambda w: 3 * cost(costs.score_channels, "mem_mb")(w)),
         runtime=growing(cost(costs.score_channels, "minutes")),

@@ -77,6 +77,10 @@ def test_a_rule_tracks_the_code_of_its_own_script(rule):
     assert "snakemake.config" not in script.read_text()
 
 
+def test_no_result_can_depend_on_the_number_of_cores():
+    assert set(re.findall(r"threads: (.*)", "".join(RULES.values()))) == {"1"}
+
+
 def test_every_download_is_local_limited_untracked_and_kept():
     shell_rules = {name: body for name, body in RULES.items() if "    shell:\n" in body}
     assert set(shell_rules) == {name for name in RULES if name.startswith("download_")}

@@ -1,4 +1,4 @@
-"""Threads, memory and run time of the analysis jobs, from the sizes of their inputs.
+"""Memory and run time of the analysis jobs, from the sizes of their inputs.
 
 The terms count the arrays that a job holds and the products that it makes. Their factors come
 from benchmarks/rehearsal.py, with room to spare; docs/performance.md has the measurements.
@@ -19,7 +19,6 @@ _LARGEST_TEST_SET = 1000
 class Cost(NamedTuple):
     """What a job asks the scheduler for."""
 
-    threads: int
     mem_mb: float
     minutes: float
 
@@ -42,9 +41,7 @@ class Workload(NamedTuple):
 
 def _cost(values: float, operations: float) -> Cost:
     """Convert a count of float32 values and of arithmetic operations."""
-    minutes = operations / _OPERATIONS_PER_MINUTE
-    # Small jobs gain more from running side by side than from threads.
-    return Cost(4 if minutes > 2 else 1, _BASE_MB + 4.4e-6 * values, _BASE_MINUTES + minutes)
+    return Cost(_BASE_MB + 4.4e-6 * values, _BASE_MINUTES + operations / _OPERATIONS_PER_MINUTE)
 
 
 def _decomposition(work: Workload) -> tuple[float, float]:
