@@ -13,8 +13,13 @@ PUBLISHED = ROOT / "results/published/validation/evidence.tsv"
 
 @pytest.mark.parametrize(
     ("value", "bounds", "met"),
-    [(0.95, (0.93, 0.97), "yes"), (0.92, (0.93, 0.97), "no"), (0.98, (None, 0.97), "no")]
-    + [(float("nan"), (0.9, None), "no"), (0.1, (), "")],
+    [
+        (0.95, (0.93, 0.97), "yes"),
+        (0.92, (0.93, 0.97), "no"),
+        (0.98, (None, 0.97), "no"),
+        (float("nan"), (0.9, None), "no"),
+        (0.1, (), ""),
+    ],
 )
 def test_a_miss_is_called_a_miss(value, bounds, met):
     assert Evidence("case", "measure", value, 1, *bounds).met == met
