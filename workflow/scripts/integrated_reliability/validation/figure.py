@@ -26,7 +26,7 @@ def _strips(ax: Axes, rows: pd.DataFrame, hue: str, limits: list[float], title: 
     for limit in limits:
         ax.axhline(limit, color="0.4", linestyle="--", linewidth=0.7)
     ax.set_xticks(
-        range(len(names)), [name.replace("_reliability", "\nreliability") for name in names]
+        range(len(names)), [name.replace("integrated_reliability", "ceiling") for name in names]
     )
     ax.set(xlabel=None, title=title)
     ax.legend(title=None, frameon=False, fontsize="small")
