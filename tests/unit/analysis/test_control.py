@@ -36,6 +36,26 @@ def test_a_right_model_that_looks_wrong_is_not_called_wrong(design):
     assert "mismatch" not in set(found.pooled["verdict"])
 
 
+def test_brain_pcs_of_pure_noise_are_no_mismatch():
+    design = Experiment(300, 1000, features=48, channels=100, unit_reliability=0.98)
+    for seed in range(4):
+        found = results(design, seed, bases=["brain_pc"])
+        assert found.reliability["r_yy"][63:].mean() > 0.02
+        assert (called(found.reliability) <= 0.05).all()
+        assert "mismatch" not in set(found.pooled["verdict"])
+
+
+def test_dead_channels_that_are_reliable_by_chance_are_no_mismatch():
+    made = simulate_experiment(Experiment(features=20, channels=600), 0)
+    responses = made.responses[0]
+    responses[:, 30:] = np.random.default_rng(1).normal(size=responses[:, 30:].shape)
+    rows = analyse_all(
+        made.features, responses, made.images, test_images=made.test_images, bases=["channel"]
+    ).reliability
+    assert (rows["r_yy_low"][30:] > 0).sum() > 5
+    assert "mismatch" not in set(rows["verdict"])
+
+
 def test_a_similarity_of_six_tenths_is_found_in_every_basis():
     found = results(Experiment(similarity=0.6))
     # The brain's last PCs are far less reliable than its channels, and may stay undetermined.

@@ -7,7 +7,11 @@ import numpy as np
 from integrated_reliability.alignment.population import Features, Population
 from integrated_reliability.alignment.projection import Projection
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.encoding import control_facts, encode_with_control
+from integrated_reliability.analysis.encoding import (
+    control_facts,
+    encode_with_control,
+    signal_share,
+)
 from integrated_reliability.analysis.scored import Key, Scored, gather, rank_bins
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.reliability.correlations import YY
@@ -47,7 +51,9 @@ def score_brain_pcs(
             brains = np.concatenate([fold.held_out for fold in folds], axis=1)
             pools = rank_bins(folds[0].rank)
             scored = tally([Aligned(models, brains)], split.stimuli, pools[1])
-            facts = control_facts(curve, scored.estimates.values[:, YY], noise, _deflation(folds))
+            r_yy, most = scored.estimates.values[:, YY], _deflation(folds)
+            leaked = _leaked(signal_share(r_yy, noise, most), len(split.training(0)))
+            facts = control_facts(curve, r_yy, noise, most, leaked)
             facts.insert(0, "dimension", [str(rank + 1) for rank in range(len(facts))])
             yield gather(
                 Key(subject.name, region, name, layer, "brain_pc", "trials"),
@@ -56,8 +62,18 @@ def score_brain_pcs(
                 pools,
                 split.stimuli,
                 synthetic=bool(subject.responses.metadata.get("synthetic")),
-                control_curve=None if curve is None else curve.scores,
+                curve=curve,
             )
+
+
+def _leaked(shares: np.ndarray, images: int) -> np.ndarray:
+    """Give the signal that each PC has from earlier ones, as a share of its training variance.
+
+    A PC leans on each earlier one by chance, so that even a PC of pure noise is reliable on test
+    images. In training the two are exactly uncorrelated, so no model can learn that part.
+    """
+    signal = np.clip(np.nan_to_num(shares), 0, 1)
+    return (np.cumsum(signal) - signal) / images
 
 
 def _deflation(folds: Sequence[Projection]) -> np.ndarray:

@@ -45,7 +45,7 @@ def score_channels(
                 ([ALL_RANKS], np.ones((1, inside.sum()), bool)),
                 split.stimuli,
                 synthetic=bool(responses.metadata.get("synthetic")),
-                control_curve=None if curve is None else curve.scores,
+                curve=curve,
                 first_pool=position,
             )
 

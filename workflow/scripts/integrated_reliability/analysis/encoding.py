@@ -39,8 +39,18 @@ def encode_with_control(
     return real, control_curve(planted, control, split)
 
 
+def signal_share(r_yy: np.ndarray, noise: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Give the signal's share of the training variance. It is not clipped, to keep means fair."""
+    signal = np.clip(r_yy, 0, 1)
+    return r_yy * np.minimum(1 / (signal + (1 - signal) * noise), most)
+
+
 def control_facts(
-    curve: ControlCurve | None, r_yy: np.ndarray, noise: np.ndarray, most: np.ndarray
+    curve: ControlCurve | None,
+    r_yy: np.ndarray,
+    noise: np.ndarray,
+    most: np.ndarray,
+    unlearnable: np.ndarray | float = 0.0,
 ) -> pd.DataFrame:
     """Read each dimension's control off the curve.
 
@@ -49,13 +59,13 @@ def control_facts(
         r_yy: (dimensions,).
         noise: (dimensions,) the mean of 1 / repeats over training images.
         most: (dimensions,) the largest share of signal in training, for each unit of r_yy.
+        unlearnable: (dimensions,) the part of that share which only the test images have.
     """
     if curve is None:
         return pd.DataFrame(index=range(len(r_yy)))
 
     def share(reliability: np.ndarray) -> np.ndarray:
-        signal = np.clip(reliability, 0, 1)
-        return signal * np.minimum(1 / (signal + (1 - signal) * noise), most)
+        return signal_share(reliability, noise, most) - unlearnable
 
     rise = curve.at(share(r_yy + _STEP)) - curve.at(share(r_yy - _STEP))
     return pd.DataFrame(

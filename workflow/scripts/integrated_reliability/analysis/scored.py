@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from integrated_reliability.control.encoding import ControlCurve
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.pools import ceiling_shares
 from integrated_reliability.reliability.scoring import Tally
@@ -70,6 +71,24 @@ def rank_bins(count: int) -> tuple[list[str], np.ndarray]:
     return [ALL_RANKS, *names], np.array(members)
 
 
+def _pooled_control(
+    facts: pd.DataFrame, weights: np.ndarray, curve: ControlCurve | None
+) -> tuple[float, float]:
+    """Give the weighted mean of the dimensions' controls, and its standard deviation."""
+    control, errors = facts["control"].to_numpy(copy=True), facts["control_error"].to_numpy()
+    if curve is None:
+        return weights @ control, float(np.linalg.norm(weights * errors))
+    # Encoded dimensions share the curve, and so its error.
+    error, doubtful = weights @ errors, ~facts["clear"].to_numpy()
+    if doubtful.any():
+        # The curve is steep near 0 and never below it, so noisy shares are averaged first.
+        shares = facts["training_share"].to_numpy()[doubtful]
+        at_mean, below = curve.at(shares.mean() - np.array([0, shares.std() / len(shares) ** 0.5]))
+        control[doubtful] = min(control[doubtful].mean(), at_mean)
+        error = np.hypot(error, weights[doubtful].sum() * (at_mean - below))
+    return weights @ control, error
+
+
 def gather(
     key: Key,
     tally: Tally,
@@ -78,7 +97,7 @@ def gather(
     stimuli: Stimuli,
     *,
     synthetic: bool,
-    control_curve: np.ndarray | None = None,
+    curve: ControlCurve | None = None,
     first_pool: int = 0,
 ) -> Scored:
     """Join a tally with each dimension's `facts`, and its sums from `first_pool` with `pools`."""
@@ -100,10 +119,7 @@ def gather(
             weights = ceiling_shares(
                 tally.estimates.values[inside], own["clear"].to_numpy(), np.ones(size)
             )
-            errors = weights * own["control_error"].to_numpy()
-            row["control"] = weights @ own["control"].to_numpy()
-            # Encoded dimensions share a control curve and its error; decoded ones have their own.
-            row["control_error"] = np.linalg.norm(errors, 2 if control_curve is None else 1)
+            row["control"], row["control_error"] = _pooled_control(own, weights, curve)
         rows.append(row | own[[*COUNTS, "universality"]].mean().to_dict())
     pooled = pd.DataFrame(rows)
     influence = Influence.concatenate(
@@ -113,5 +129,5 @@ def gather(
         facts,
         tally.estimates,
         Pools(key, pooled, influence, stimuli.cluster_names, len(stimuli.fold_sizes), synthetic),
-        np.empty(0) if control_curve is None else control_curve,
+        np.empty(0) if curve is None else curve.scores,
     )

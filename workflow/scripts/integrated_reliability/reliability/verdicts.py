@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from integrated_reliability.reliability.correlations import XY
+from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient
 from integrated_reliability.reliability.uncertainty import Error, Estimates
 
@@ -25,13 +25,23 @@ def _distance(
     return estimates.values[:, XY] - level * value, estimates.error(direction)
 
 
-def _discoveries(chances: np.ndarray, tested: np.ndarray, rate: float) -> np.ndarray:
-    """Apply Benjamini and Hochberg's procedure to the rows that can be tested."""
-    found = np.zeros(len(chances), bool)
-    tested = tested & np.isfinite(chances)
-    if tested.any():
-        found[tested] = false_discovery_control(chances[tested]) <= rate
-    return found
+def _chance_of_no_ceiling(estimates: Estimates) -> np.ndarray:
+    """Give the larger of the p-values against r_xx = 0 and against r_yy = 0."""
+    ones = np.ones(len(estimates.values))
+    tests = {XX: gradient(ones, 0, 0), YY: gradient(0, 0, ones)}
+    chances = [
+        estimates.error(along).probability_below(-estimates.values[:, which])
+        for which, along in tests.items()
+    ]
+    return np.max(chances, axis=0)
+
+
+def _discoveries(chances: np.ndarray, allowed: np.ndarray, rate: float) -> np.ndarray:
+    """Apply Benjamini and Hochberg's procedure.
+
+    Rows that are not `allowed` stay in the family: the same data ruled them out.
+    """
+    return false_discovery_control(np.where(allowed & np.isfinite(chances), chances, 1)) <= rate
 
 
 def judge(
@@ -46,16 +56,20 @@ def judge(
     integrated, corrected = column["integrated_reliability"], column["corrected"]
     control = np.minimum(column["control"], 1)
     credible = column["integrated_reliability_low"] > 0
+    # A verdict claims a ceiling too, so it is no surer than that.
+    no_ceiling = _chance_of_no_ceiling(estimates)
 
     distance, error = _distance(estimates, margin * control, margin * column["control_slope"])
     error += Error(margin * integrated * column["control_error"], np.full(len(rows), np.inf))
     mismatch = _discoveries(
-        error.probability_below(distance),
+        np.maximum(error.probability_below(distance), no_ceiling),
         credible & (control >= _LEAST_CONTROL),
         false_discovery_rate,
     )
     distance, error = _distance(estimates, np.full(len(rows), margin), np.zeros(len(rows)))
-    limited = _discoveries(error.probability_below(-distance), credible, false_discovery_rate)
+    limited = _discoveries(
+        np.maximum(error.probability_below(-distance), no_ceiling), credible, false_discovery_rate
+    )
 
     reasons = {
         "no usable pair of model and brain values: constant or missing": np.isnan(column["r_xy"]),

@@ -44,7 +44,7 @@ def _better_fit(scored: Scored, trials: np.ndarray, weights: np.ndarray) -> np.n
     if not (scored.control_curve > 0).any():
         return np.ones(len(trials))
     curve = ControlCurve(scored.control_curve, scored.control_curve)
-    share = facts["training_share"].to_numpy()
+    share = facts["training_share"].clip(lower=0).to_numpy()
     signal = share * trials[:, None] / facts["repeats"].to_numpy()
     then, now = curve.at(signal / (signal + 1 - share)), curve.at(share)
     return np.nan_to_num((then * weights).sum(axis=1) / (now * weights).sum(axis=1), nan=1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.notebook import analyse
+from integrated_reliability.notebook import analyse, analyse_all
 from integrated_reliability.reliability.verdicts import MISMATCH, RELIABILITY_LIMITED
 from integrated_reliability.simulation.experiment import Experiment, Recording, simulate_experiment
 from integrated_reliability.validation.arrays import coverage
@@ -56,14 +56,13 @@ def fold_coverage(draws: int = 8) -> Iterator[Evidence]:
             yield Evidence(describe(design), "r_xy", *share, at_least=0.92)
 
 
-def _verdicts(design: Experiment, draws: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    tables = []
-    for seed in range(draws):
-        made = simulate_experiment(design, seed)
-        tables.append(
-            analyse(made.features, made.responses[0], made.images, test_images=made.test_images)
-        )
-    return iter(pd.concat(tables).groupby("basis", sort=False))
+def _verdicts(design: Experiment, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give the rows of single dimensions, and the pooled rows."""
+    results = [
+        analyse_all(made.features, made.responses[0], made.images, test_images=made.test_images)
+        for made in (simulate_experiment(design, seed) for seed in range(draws))
+    ]
+    return pd.concat(r.reliability for r in results), pd.concat(r.pooled for r in results)
 
 
 def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
@@ -85,11 +84,17 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
         Experiment(200, readout=0, unit_reliability=0.3),
         Experiment(200, features=350, readout=0),
         Experiment(seeds=3),
+        # Brains of low rank, whose later PCs are noise.
+        Experiment(300, 1000, features=48, channels=100, unit_reliability=0.98),
+        Experiment(1000, 1000, features=20, channels=300, unit_reliability=0.98),
     ]
     # Most PCs of so steep a readout are all but absent from the brain.
     beyond = [Experiment(readout=1)]
+    pools = []
     for design in [*designs, *beyond]:
-        for basis, rows in _verdicts(design, draws):
+        dimensions, pooled = _verdicts(design, draws)
+        pools.append(pooled)
+        for basis, rows in dimensions.groupby("basis", sort=False):
             called, naive = (
                 (rows["verdict"] == MISMATCH).mean(),
                 (rows["corrected_high"] < 1).mean(),
@@ -97,6 +102,9 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
             most = 0.05 if design in designs else None
             yield Evidence(describe(design), basis, called, len(rows), at_most=most)
             yield Evidence(describe(design), f"{basis}, without the control", naive, len(rows))
+    for basis, rows in pd.concat(pools).groupby("basis", sort=False):
+        called = (rows["verdict"] == MISMATCH).mean()
+        yield Evidence("pooled rows of all cases", basis, called, len(rows), at_most=0.05)
 
 
 def found_mismatches(draws: int = 3) -> Iterator[Evidence]:
@@ -110,7 +118,8 @@ def found_mismatches(draws: int = 3) -> Iterator[Evidence]:
     ]
     beyond = [Experiment(200), Experiment(1000, r_yy=0.1), Experiment(1000, features=1600)]
     for design in [*designs, *beyond]:
-        for basis, rows in _verdicts(replace(design, similarity=0.6), draws):
+        dimensions, _ = _verdicts(replace(design, similarity=0.6), draws)
+        for basis, rows in dimensions.groupby("basis", sort=False):
             verdicts, case = rows["verdict"], describe(design)
             least = 0.9 if design in designs else None
             yield Evidence(case, basis, (verdicts == MISMATCH).mean(), len(rows), at_least=least)
