@@ -45,6 +45,25 @@ def test_brain_pcs_of_pure_noise_are_no_mismatch():
         assert "mismatch" not in set(found.pooled["verdict"])
 
 
+def test_late_brain_pcs_that_only_faint_features_carry_are_no_mismatch():
+    random, ranks = np.random.default_rng(0), np.arange(1.0, 49)
+    latents, names = random.normal(size=(6000, 48)), np.arange(6000).astype(str)
+    shared = np.geomspace(0.98, 0.3, 48)
+    seeds = shared**0.5 * latents + (1 - shared) ** 0.5 * random.normal(size=(5, 6000, 48))
+    signal = latents / ranks @ random.normal(size=(48, 300))
+    responses = 0.73 * np.tile(signal / signal.std(axis=0), (3, 1))
+    pooled = analyse_all(
+        [{"image": names, "layer": seed * ranks**-1.5} for seed in seeds],
+        responses + random.normal(size=responses.shape),
+        names.tolist() * 3,
+        test_images=names[1000:].tolist(),
+        bases=["brain_pc"],
+    ).pooled.set_index("ranks")
+    assert pooled.loc["64-100", "corrected_high"] < 0.2
+    assert (pooled["control"][2:] < pooled["corrected_high"][2:]).all()
+    assert "mismatch" not in set(pooled["verdict"])
+
+
 def test_dead_channels_that_are_reliable_by_chance_are_no_mismatch():
     made = simulate_experiment(Experiment(features=20, channels=600), 0)
     responses = made.responses[0]

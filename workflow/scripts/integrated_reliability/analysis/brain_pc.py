@@ -9,7 +9,7 @@ from integrated_reliability.alignment.projection import Projection
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.encoding import (
     control_facts,
-    encode_with_control,
+    encode_with_controls,
     signal_share,
 )
 from integrated_reliability.analysis.scored import Key, Scored, gather, rank_bins
@@ -43,8 +43,8 @@ def score_brain_pcs(
     features = Features(population(split.images))
 
     for layer in progress(features.layers, f"{subject.name} brain PCs"):
-        predictions, curve = encode_with_control(
-            features.of(layer), trials, targets, seed if control else None
+        predictions, (curve, weak) = encode_with_controls(
+            features.of(layer), trials, targets, seed if control else None, weak=(False, True)
         )
         for region, folds in leading.items():
             models, predictions = np.split(predictions, [folds[0].rank], axis=-1)
@@ -54,6 +54,10 @@ def score_brain_pcs(
             r_yy, most = scored.estimates.values[:, YY], _deflation(folds)
             leaked = _leaked(signal_share(r_yy, noise, most), len(split.training(0)))
             facts = control_facts(curve, r_yy, noise, most, leaked)
+            if weak:
+                # From here on, earlier PCs may have used up all the features' strong dimensions.
+                late = slice(weak.passed_over, None)
+                facts.iloc[late] = control_facts(weak, r_yy, noise, most, leaked).iloc[late]
             facts.insert(0, "dimension", [str(rank + 1) for rank in range(len(facts))])
             yield gather(
                 Key(subject.name, region, name, layer, "brain_pc", "trials"),

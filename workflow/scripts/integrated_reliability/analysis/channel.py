@@ -7,7 +7,7 @@ import numpy as np
 from integrated_reliability.alignment.population import Features, Population
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import filled
-from integrated_reliability.analysis.encoding import control_facts, encode_with_control
+from integrated_reliability.analysis.encoding import control_facts, encode_with_controls
 from integrated_reliability.analysis.scored import ALL_RANKS, Key, Scored, gather
 from integrated_reliability.control.encoding import ControlCurve
 from integrated_reliability.pipeline.jobs import progress
@@ -78,7 +78,7 @@ def _score_layer(
     for start in range(0, len(channels), step):
         block = slice(start, start + step)
         targets = [filled(averages[split.training(fold), block]) for fold in range(split.count)]
-        models, curve = encode_with_control(seeds, trials, targets, None if curves else seed)
+        models, (curve,) = encode_with_controls(seeds, trials, targets, None if curves else seed)
         aligned = Aligned(models, trials.single(split.tested, channels[block]))
         tallies.append(tally([aligned], split.stimuli, members[:, block]))
         curves.append(curve)

@@ -13,30 +13,37 @@ from integrated_reliability.control.encoding import ControlCurve, control_curve,
 _STEP = 0.01
 
 
-def encode_with_control(
-    seeds: Sequence[np.ndarray], trials: Trials, targets: Sequence[np.ndarray], seed: int | None
-) -> tuple[np.ndarray, ControlCurve | None]:
+def encode_with_controls(
+    seeds: Sequence[np.ndarray],
+    trials: Trials,
+    targets: Sequence[np.ndarray],
+    seed: int | None,
+    weak: Sequence[bool] = (False,),
+) -> tuple[np.ndarray, Sequence[ControlCurve | None]]:
     """Predict each fold's (training images, targets), and planted channels in the same fits.
 
     Args:
         seeds: (images, units) features of each seed.
         trials: the subject's trials, for the folds and the numbers of repeats.
         targets: for each fold, what to predict.
-        seed: for the control; None leaves it out, and so does a single network.
+        seed: for the controls; None leaves them out, and so does a single network.
+        weak: for each control, that argument of `plant_channels`.
 
     Returns:
-        (seeds, test images, targets) predictions, and the control.
+        (seeds, test images, targets) predictions, and the controls.
     """
     split = trials.split
     if seed is None or len(seeds) < 2:
-        return encode(seeds, split, [Targets(values) for values in targets]), None
-    planted = plant_channels(seeds, (trials.rows >= 0).sum(axis=0), np.random.default_rng(seed))
+        return encode(seeds, split, [Targets(values) for values in targets]), [None] * len(weak)
+    repeats = (trials.rows >= 0).sum(axis=0)
+    plants = [plant_channels(seeds, repeats, np.random.default_rng(seed), weak=w) for w in weak]
     joined = [
-        Targets(np.hstack([values, planted.responses[split.training(fold)]]))
+        Targets(np.hstack([values, *(plant.responses[split.training(fold)] for plant in plants)]))
         for fold, values in enumerate(targets)
     ]
-    real, control = np.split(encode(seeds, split, joined), [targets[0].shape[1]], axis=-1)
-    return real, control_curve(planted, control, split)
+    real, planted = np.split(encode(seeds, split, joined), [targets[0].shape[1]], axis=-1)
+    parts = zip(plants, np.split(planted, len(plants), axis=-1), strict=True)
+    return real, [control_curve(plant, predictions, split) for plant, predictions in parts]
 
 
 def signal_share(r_yy: np.ndarray, noise: np.ndarray, most: np.ndarray) -> np.ndarray:

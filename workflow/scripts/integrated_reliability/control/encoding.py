@@ -25,10 +25,12 @@ class PlantedChannels:
     Attributes:
         views: (planting seeds, images, readouts) each seed's least-squares fit of the readouts.
         responses: (images, shares x readouts) their mean, with noise at every level.
+        passed_over: how many of the features' leading PCs the readouts leave out.
     """
 
     views: np.ndarray
     responses: np.ndarray
+    passed_over: int
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class ControlCurve:
 
     scores: np.ndarray
     spread: np.ndarray
+    passed_over: int = 0
 
     def at(self, shares: np.ndarray) -> np.ndarray:
         """Interpolate the score, which falls to 0 with the signal."""
@@ -77,7 +80,7 @@ def _reliability(explained: float, by_chance: float) -> float:
 
 
 def plant_channels(
-    seeds: Sequence[np.ndarray], repeats: np.ndarray, rng: np.random.Generator
+    seeds: Sequence[np.ndarray], repeats: np.ndarray, rng: np.random.Generator, *, weak: bool
 ) -> PlantedChannels:
     """Plant random readouts of whitened features, the hardest kind to learn.
 
@@ -85,12 +88,13 @@ def plant_channels(
         seeds: (images, units) features of each seed.
         repeats: (images,) the number of real trials, which sets each image's share of the noise.
         rng: the source of the readouts and the noise.
+        weak: whether to read only the weaker half of the features' PCs, which ridge shrinks most.
     """
     images = len(repeats)
     white = rng.standard_normal((images, READOUTS), np.float32)
     noise = rng.standard_normal((images, 1, READOUTS), np.float32)
     views: list[np.ndarray] = []
-    fits = []
+    fits, passed_over = [], 0
     for features in seeds[:PLANTING_SEEDS]:
         centred, _ = centre(features)
         spectrum, _ = decompose(centred)
@@ -98,7 +102,10 @@ def plant_channels(
         if views:
             fits.append((np.square(weights).sum() / views[0].size, len(weights) / (images - 1)))
         else:
-            weights *= _whitening(spectrum, int(centred.any(axis=0).sum()))[:, None]
+            amplitudes = _whitening(spectrum, int(centred.any(axis=0).sum()))
+            passed_over = int(np.square(amplitudes).sum().round()) // 2 if weak else 0
+            amplitudes[:passed_over] = 0
+            weights *= amplitudes[:, None]
         view = spectrum.left @ weights
         views.append(view / view.std(axis=0))
     signal = np.mean(views, axis=0)
@@ -108,7 +115,9 @@ def plant_channels(
     variance = 1 / np.maximum(repeats, 1)
     noise *= np.sqrt(variance / variance.mean())[:, None, None]
     responses = np.sqrt(shares)[:, None] * signal[:, None] + np.sqrt(1 - shares)[:, None] * noise
-    return PlantedChannels(np.stack(views), responses.reshape(images, -1).astype(np.float32))
+    return PlantedChannels(
+        np.stack(views), responses.reshape(images, -1).astype(np.float32), passed_over
+    )
 
 
 def control_curve(planted: PlantedChannels, predictions: np.ndarray, split: Split) -> ControlCurve:
@@ -132,4 +141,6 @@ def control_curve(planted: PlantedChannels, predictions: np.ndarray, split: Spli
     # Less what sampling the test images explains, since the real score's interval has that.
     sampling = (1 - similarity.mean(axis=1) ** 2) ** 2 / views.shape[-1]
     spread = np.sqrt(np.maximum(similarity.var(axis=1, ddof=1) - sampling, 0)) / ceiling
-    return ControlCurve(np.clip(scores, 0, 1), np.hypot(spread, spread / np.sqrt(READOUTS)))
+    return ControlCurve(
+        np.clip(scores, 0, 1), np.hypot(spread, spread / np.sqrt(READOUTS)), planted.passed_over
+    )

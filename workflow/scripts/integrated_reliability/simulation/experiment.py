@@ -7,11 +7,12 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Experiment:
-    """The truth and the sizes. Seeds and brain both rest on latents with a 1/k spectrum.
+    """The truth and the sizes. Seeds and brain both rest on the same latents.
 
     Attributes:
         similarity: the correlation of each of the brain's latents with the model's.
         readout: the brain's weights on latent k fall as k to the minus this; 0.25 is spread.
+        spectrum: the features' variance on latent k falls as k to the minus this.
         unit_reliability: the share of each feature that seeds have in common.
         test_images: a fixed test set beside the training images; 0 leaves all to the folds.
     """
@@ -26,6 +27,7 @@ class Experiment:
     r_yy: float = 0.3
     unit_reliability: float = 0.7
     readout: float = 0.5
+    spectrum: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def simulate_experiment(design: Experiment, seed: int, subjects: int = 1) -> Rec
     features = []
     for _ in range(design.seeds):
         rotation, _ = np.linalg.qr(noise(design.features, design.features))
-        layer = mix(latents, design.unit_reliability) / np.sqrt(ranks) @ rotation
+        layer = mix(latents, design.unit_reliability) / ranks ** (design.spectrum / 2) @ rotation
         features.append({"image": names, "layer": layer})
     brain_latents = mix(latents, design.similarity**2)
     responses = []

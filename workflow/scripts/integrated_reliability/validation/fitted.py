@@ -87,6 +87,9 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
         # Brains of low rank, whose later PCs are noise.
         Experiment(300, 1000, features=48, channels=100, unit_reliability=0.98),
         Experiment(1000, 1000, features=20, channels=300, unit_reliability=0.98),
+        # Steep spectra, where ridge shrinks what the later PCs need.
+        Experiment(features=48, readout=1, spectrum=3),
+        Experiment(500, features=144, channels=50, spectrum=3),
     ]
     # Most PCs of so steep a readout are all but absent from the brain.
     beyond = [Experiment(readout=1)]
