@@ -64,6 +64,13 @@ def test_late_brain_pcs_that_only_faint_features_carry_are_no_mismatch():
     assert "mismatch" not in set(pooled["verdict"])
 
 
+def test_model_pcs_that_the_brain_carries_faintly_are_no_mismatch():
+    found = results(Experiment(features=100, readout=0.75, spectrum=2), bases=["model_pc"])
+    assert found.pooled["corrected_high"].iloc[-1] < 0.5
+    assert (called(found.reliability) <= 0.05).all()
+    assert "mismatch" not in set(found.pooled["verdict"])
+
+
 def test_dead_channels_that_are_reliable_by_chance_are_no_mismatch():
     made = simulate_experiment(Experiment(features=20, channels=600), 0)
     responses = made.responses[0]

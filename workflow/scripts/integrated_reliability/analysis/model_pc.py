@@ -16,7 +16,12 @@ from integrated_reliability.alignment.projection import Projection
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.decodings import Decoded, SubjectDecodings
 from integrated_reliability.analysis.scored import Key, Scored, gather, rank_bins
-from integrated_reliability.control.decoding import own_quirks, plant_region, shared_latents
+from integrated_reliability.control.decoding import (
+    luck_of_the_fit,
+    own_quirks,
+    plant_region,
+    shared_latents,
+)
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient
@@ -112,11 +117,12 @@ def _control(
     error = estimates.error(
         (gradient(0, 1 + 0 * score, 0) - score[:, None] * slope) / integrated[:, None]
     )
+    # Where nothing of the planted brain can be decoded, a right model scores nothing.
+    control = np.nan_to_num(
+        np.clip(score / own_quirks(values[:, XX], model.predictions.shape[1]), 0, 1)
+    )
     return {
-        # Where nothing of the planted brain can be decoded, a right model scores nothing.
-        "control": np.nan_to_num(
-            np.clip(score / own_quirks(values[:, XX], model.predictions.shape[1]), 0, 1)
-        ),
-        "control_error": np.nan_to_num(error.standard),
+        "control": control,
+        "control_error": np.hypot(np.nan_to_num(error.standard), luck_of_the_fit(control)),
         "control_slope": np.zeros_like(score),
     }

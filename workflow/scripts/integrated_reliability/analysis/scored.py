@@ -76,11 +76,9 @@ def _pooled_control(
 ) -> tuple[float, float]:
     """Give the weighted mean of the dimensions' controls, and its standard deviation."""
     control, errors = facts["control"].to_numpy(copy=True), facts["control_error"].to_numpy()
-    if curve is None:
-        return weights @ control, float(np.linalg.norm(weights * errors))
-    # Encoded dimensions share the curve, and so its error.
+    # The dimensions share one planted brain, so their errors are not taken to average out.
     error, doubtful = weights @ errors, ~facts["clear"].to_numpy()
-    if doubtful.any():
+    if curve and doubtful.any():
         # The curve is steep near 0 and never below it, so noisy shares are averaged first.
         shares = facts["training_share"].to_numpy()[doubtful]
         at_mean, below = curve.at(shares.mean() - np.array([0, shares.std() / len(shares) ** 0.5]))

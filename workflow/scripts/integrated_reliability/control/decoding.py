@@ -8,6 +8,7 @@ real signal.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from integrated_reliability.alignment.population import Features
 from integrated_reliability.alignment.projection import Projection, project
@@ -19,6 +20,7 @@ PLANTING_SEEDS = 5
 _IMAGES_PER_LATENT = 4
 _MOST_LATENTS = 2048
 _ROUNDS = 3
+_NEIGHBOURHOOD = 9
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Latents:
     """The dimensions, across all layers, that seeds share.
 
     Attributes:
-        scores: (images, latents) orthonormal.
+        scores: (images, latents) orthonormal, in the order of the features' variance along them.
         coverage: their share of the model's dimensions; below 1 if images are too few for all.
     """
 
@@ -38,21 +40,34 @@ def _whitened(values: np.ndarray) -> np.ndarray:
     return decompose(centre(values)[0])[0].left
 
 
+def _locally(values: np.ndarray) -> np.ndarray:
+    """Average (ranks,) values with their neighbours."""
+    return uniform_filter1d(values, _NEIGHBOURHOOD)
+
+
 def shared_latents(features: Features) -> Latents:
     """Project the first seed's leading PCs on each seed's in turn, which keeps what is common."""
-    spans, coverage = [], 1.0
+    spans, variances, coverage = [], [], 1.0
     for layers in list(features.seeds.values())[:PLANTING_SEEDS]:
         centred = [centre(np.asarray(layers[name], np.float32))[0] for name in features.layers]
         joined = np.hstack([layer / (np.linalg.norm(layer) or 1) for layer in centred])
-        whitened = _whitened(joined)
+        spectrum, _ = decompose(joined)
+        whitened = spectrum.left
         spans.append(whitened[:, : min(len(joined) // _IMAGES_PER_LATENT, _MOST_LATENTS)].copy())
+        variances.append(spectrum.eigenvalues[: spans[-1].shape[1]])
         live = np.count_nonzero(joined.any(axis=0))
         dimensions = live if live >= len(joined) else whitened.shape[1]
         coverage = min(coverage, spans[-1].shape[1] / max(dimensions, 1))
     common = spans[0]
     for _ in range(_ROUNDS):
         common = sum((span @ (span.T @ common) for span in spans), np.zeros_like(common))
-    return Latents(_whitened(common), coverage)
+    scores = _whitened(common)
+    overlaps = (span.T @ scores for span in spans)
+    covariance = sum(
+        each.T * variance @ each for each, variance in zip(overlaps, variances, strict=True)
+    )
+    _, axes = np.linalg.eigh(covariance)
+    return Latents(scores @ axes[:, ::-1].astype(np.float32), coverage)
 
 
 def _readout(latents: np.ndarray, responses: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -65,7 +80,11 @@ def _readout(latents: np.ndarray, responses: np.ndarray, rng: np.random.Generato
     kept = strengths > np.maximum(by_chance, 1e-5 * strengths[-1])
     shrinkage = np.sqrt(1 - np.maximum(by_chance[kept], 0) / strengths[kept]).astype(np.float32)
     basis = directions[:, kept].astype(np.float32)
-    return (latents @ (basis * shrinkage)) @ (basis.T @ weights)
+    shrunk = (basis * shrinkage) @ (basis.T @ weights)
+    # That evens out the latents' strengths, and would make the faint ones too easy to decode.
+    found, measured = (_locally(np.vecdot(each, each)) for each in (shrunk, weights))
+    kept_share = np.clip((measured - by_chance.mean()) / np.maximum(found, 1e-30), 0, 1)
+    return latents @ (shrunk * np.sqrt(kept_share, dtype=np.float32)[:, None])
 
 
 def _signal_variance(trials: Trials, channels: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -121,3 +140,16 @@ def plant_region(
 def own_quirks(r_xx: np.ndarray, seeds: int) -> np.ndarray:
     """Give the factor by which a planted score gains from the seeds' quirks in the latents."""
     return root(1 + (1 - r_xx) / (min(seeds, PLANTING_SEEDS) * root(r_xx) ** 2))
+
+
+def luck_of_the_fit(scores: np.ndarray) -> np.ndarray:
+    """Estimate how far two fits to one brain would differ, from (ranks,) scores' scatter.
+
+    A faint PC is decoded well or not at all, by the luck of the training noise. The real and the
+    planted fit each have their own.
+    """
+    if len(scores) < 3:
+        return np.zeros_like(scores)
+    # A second difference has six times the variance of one score, and no trend.
+    variance = _locally(np.pad(np.diff(scores, 2) ** 2, 1, "edge")) / 6
+    return np.sqrt(2 * np.maximum(variance, 0))

@@ -84,17 +84,17 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
         Experiment(200, readout=0, unit_reliability=0.3),
         Experiment(200, features=350, readout=0),
         Experiment(seeds=3),
+        Experiment(readout=1),
         # Brains of low rank, whose later PCs are noise.
         Experiment(300, 1000, features=48, channels=100, unit_reliability=0.98),
         Experiment(1000, 1000, features=20, channels=300, unit_reliability=0.98),
         # Steep spectra, where ridge shrinks what the later PCs need.
         Experiment(features=48, readout=1, spectrum=3),
         Experiment(500, features=144, channels=50, spectrum=3),
+        Experiment(features=100, readout=0.75, spectrum=2),
     ]
-    # Most PCs of so steep a readout are all but absent from the brain.
-    beyond = [Experiment(readout=1)]
     pools = []
-    for design in [*designs, *beyond]:
+    for design in designs:
         dimensions, pooled = _verdicts(design, draws)
         pools.append(pooled)
         for basis, rows in dimensions.groupby("basis", sort=False):
@@ -102,8 +102,7 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
                 (rows["verdict"] == MISMATCH).mean(),
                 (rows["corrected_high"] < 1).mean(),
             )
-            most = 0.05 if design in designs else None
-            yield Evidence(describe(design), basis, called, len(rows), at_most=most)
+            yield Evidence(describe(design), basis, called, len(rows), at_most=0.05)
             yield Evidence(describe(design), f"{basis}, without the control", naive, len(rows))
     for basis, rows in pd.concat(pools).groupby("basis", sort=False):
         called = (rows["verdict"] == MISMATCH).mean()
