@@ -2,7 +2,9 @@ import re
 import runpy
 
 import pytest
+import yaml
 
+from integrated_reliability.pipeline.config import resolve
 from tests.support.workflow import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,3 +26,9 @@ def test_the_python_examples_run():
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/v4.md"])
+def test_whole_configs_are_valid(page):
+    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert resolve(yaml.safe_load(example))["datasets"][0]["kind"] == "files"
