@@ -29,7 +29,9 @@ def _strips(ax: Axes, rows: pd.DataFrame, hue: str, limits: list[float], title: 
         range(len(names)), [name.replace("integrated_reliability", "ceiling") for name in names]
     )
     ax.set(xlabel=None, title=title)
-    ax.legend(title=None, frameon=False, fontsize="small")
+    ax.legend(
+        frameon=False, fontsize="small", ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14)
+    )
 
 
 def plot_evidence(evidence: pd.DataFrame, figure: Figure) -> None:
