@@ -1,4 +1,4 @@
-"""The smallest demo from start to end, in every way that it is deployed. These take 20 minutes."""
+"""The smallest demo from start to end, in every way that it is deployed. These take 7 minutes."""
 
 import io
 import os
