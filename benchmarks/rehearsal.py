@@ -25,12 +25,13 @@ SESSIONS, LATENTS, R_YY = 40, 512, 0.15
 
 @dataclass(frozen=True)
 class Size:
-    """One subject, who sees each image three times. The widths are the zoo's nine layers."""
+    """One subject, who sees each image three times. Widths and components are the paper's."""
 
     voxels: int = 15_724
     images: int = 10_000
     seeds: int = 20
     widths: tuple[int, ...] = (64, 64, 64, 128, 128, 256, 256, 512, 512)
+    components: int = 512
 
 
 def write_brain(root: Path, size: Size, latents: np.ndarray, rng: np.random.Generator) -> None:
@@ -90,6 +91,7 @@ def prepare(folder: Path, size: Size) -> None:
     config = {
         "datasets": [dataset],
         "populations": [{"name": "synthetic", "features": "seed*.npz"}],
+        "analysis": {"components": size.components},
     }
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
 
@@ -128,7 +130,7 @@ def main() -> None:
     if not arguments.scaling:
         print(rehearse(arguments.folder, Size(), arguments.cores).round().to_string())
         return
-    small = Size(voxels=1000, images=1000, seeds=4, widths=(64, 128, 256))
+    small = Size(voxels=1000, images=1000, seeds=4, widths=(64, 128, 256), components=100)
     cases = {
         key: replace(small, **{key: 10 * getattr(small, key)})
         for key in ("voxels", "images", "seeds")
