@@ -19,4 +19,6 @@ def test_the_two_regions_get_their_planted_verdicts(tmp_path):
     )
     assert "mismatch" not in set(right["verdict"])
     assert set(right.query("basis == 'channel'")["verdict"]) == {"reliability_limited"}
-    assert set(wrong.query("ranks == 'all'")["verdict"]) == {"mismatch"}
+    assert set(wrong.query("ranks == 'all' and replicates == 'trials'")["verdict"]) == {"mismatch"}
+    # Between only three subjects the interval is wide, and the verdict may stay undetermined.
+    assert "reliability_limited" not in set(wrong["verdict"])

@@ -9,7 +9,7 @@ from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.analysis.encoding import control_facts, encode_with_controls
 from integrated_reliability.analysis.scored import ALL_RANKS, Key, Scored, gather
-from integrated_reliability.control.encoding import ControlCurve
+from integrated_reliability.control.curve import ControlCurve
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.reliability.correlations import YY
 from integrated_reliability.reliability.scoring import Aligned, Tally, tally

@@ -8,7 +8,8 @@ import pandas as pd
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.ridge import Targets
 from integrated_reliability.alignment.trials import Trials
-from integrated_reliability.control.encoding import ControlCurve, control_curve, plant_channels
+from integrated_reliability.control.curve import ControlCurve
+from integrated_reliability.control.encoding import control_curve, plant_channels
 
 _STEP = 0.01
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.control.encoding import ControlCurve
+from integrated_reliability.control.curve import ControlCurve
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.pools import ceiling_shares
 from integrated_reliability.reliability.scoring import Tally

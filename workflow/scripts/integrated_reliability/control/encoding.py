@@ -7,11 +7,10 @@ import numpy as np
 
 from integrated_reliability.alignment.ridge import Spectrum, centre, decompose
 from integrated_reliability.alignment.split import Split
+from integrated_reliability.control.curve import SHARES, ControlCurve
 from integrated_reliability.reliability.intervals import root
 from integrated_reliability.reliability.standardise import standardise
 
-# The signal's share of a planted channel's training variance. Real dimensions are interpolated.
-SHARES = np.array([0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
 READOUTS = 32
 PLANTING_SEEDS = 8
 # Nearer to interpolation a fit says nothing, and the plant is one seed's own: hard for the others.
@@ -31,27 +30,6 @@ class PlantedChannels:
     views: np.ndarray
     responses: np.ndarray
     passed_over: int
-
-
-@dataclass(frozen=True)
-class ControlCurve:
-    """A right model's corrected score and its spread between readouts, each (shares,)."""
-
-    scores: np.ndarray
-    spread: np.ndarray
-    passed_over: int = 0
-
-    def at(self, shares: np.ndarray) -> np.ndarray:
-        """Interpolate the score, which falls to 0 with the signal."""
-        return _interpolate(shares, [0, *self.scores])
-
-    def spread_at(self, shares: np.ndarray) -> np.ndarray:
-        """Interpolate the spread."""
-        return _interpolate(shares, [self.spread[0], *self.spread])
-
-
-def _interpolate(shares: np.ndarray, values: Sequence[float]) -> np.ndarray:
-    return np.interp(np.sqrt(np.maximum(shares, 0)), np.sqrt([0, *SHARES]), values)
 
 
 def _whitening(spectrum: Spectrum, units: int) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Scored
-from integrated_reliability.control.encoding import ControlCurve
+from integrated_reliability.control.curve import ControlCurve
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import averaged_variance, with_bounds
 from integrated_reliability.reliability.uncertainty import Estimates, summarise
