@@ -28,7 +28,7 @@ def encode_with_controls(
         trials: the subject's trials, for the folds and the numbers of repeats.
         targets: for each fold, what to predict.
         seed: for the controls; None leaves them out, and so does a single network.
-        weak: for each control, that argument of `plant_channels`.
+        weak: an entry for each control, as in `plant_channels`.
 
     Returns:
         (seeds, test images, targets) predictions, and the controls.
@@ -37,7 +37,7 @@ def encode_with_controls(
     if seed is None or len(seeds) < 2:
         return encode(seeds, split, [Targets(values) for values in targets]), [None] * len(weak)
     repeats = (trials.rows >= 0).sum(axis=0)
-    plants = [plant_channels(seeds, repeats, np.random.default_rng(seed), weak=w) for w in weak]
+    plants = plant_channels(seeds, repeats, np.random.default_rng(seed), weak)
     joined = [
         Targets(np.hstack([values, *(plant.responses[split.training(fold)] for plant in plants)]))
         for fold, values in enumerate(targets)

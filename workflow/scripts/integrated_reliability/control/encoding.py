@@ -58,44 +58,61 @@ def _reliability(explained: float, by_chance: float) -> float:
 
 
 def plant_channels(
-    seeds: Sequence[np.ndarray], repeats: np.ndarray, rng: np.random.Generator, *, weak: bool
-) -> PlantedChannels:
+    seeds: Sequence[np.ndarray], repeats: np.ndarray, rng: np.random.Generator, weak: Sequence[bool]
+) -> list[PlantedChannels]:
     """Plant random readouts of whitened features, the hardest kind to learn.
 
     Args:
         seeds: (images, units) features of each seed.
         repeats: (images,) the number of real trials, which sets each image's share of the noise.
         rng: the source of the readouts and the noise.
-        weak: whether to read only the weaker half of the features' PCs, which ridge shrinks most.
+        weak: for each plant, whether it reads only the weaker half of the features' PCs, which
+            ridge shrinks most. All plants share one decomposition of each seed.
     """
     images = len(repeats)
     white = rng.standard_normal((images, READOUTS), np.float32)
     noise = rng.standard_normal((images, 1, READOUTS), np.float32)
-    views: list[np.ndarray] = []
-    fits, passed_over = [], 0
-    for features in seeds[:PLANTING_SEEDS]:
-        centred, _ = centre(features)
-        spectrum, _ = decompose(centred)
-        weights = spectrum.left.T @ (views[0] if views else white)
-        if views:
-            fits.append((np.square(weights).sum() / views[0].size, len(weights) / (images - 1)))
-        else:
-            amplitudes = _whitening(spectrum, int(centred.any(axis=0).sum()))
-            passed_over = int(np.square(amplitudes).sum().round()) // 2 if weak else 0
-            amplitudes[:passed_over] = 0
-            weights *= amplitudes[:, None]
-        view = spectrum.left @ weights
-        views.append(view / view.std(axis=0))
+    variance = 1 / np.maximum(repeats, 1)
+    noise *= np.sqrt(variance / variance.mean())[:, None, None]
+
+    centred, _ = centre(seeds[0])
+    spectrum, _ = decompose(centred)
+    amplitudes = _whitening(spectrum, int(centred.any(axis=0).sum()))
+    weights = spectrum.left.T @ white * amplitudes[:, None]
+    half = int(np.square(amplitudes).sum().round()) // 2
+    passed_over = [half if only_weak else 0 for only_weak in weak]
+    ranks = np.arange(len(weights))[:, None]
+    views = [[_view(spectrum, weights * (ranks >= count))] for count in passed_over]
+
+    fits: list[list[tuple[float, float]]] = [[] for _ in weak]
+    for features in seeds[1:PLANTING_SEEDS]:
+        spectrum, _ = decompose(centre(features)[0])
+        for own_views, own_fits in zip(views, fits, strict=True):
+            weights = spectrum.left.T @ own_views[0]
+            own_fits.append((np.square(weights).sum() / white.size, len(weights) / (images - 1)))
+            own_views.append(_view(spectrum, weights))
+    return [
+        PlantedChannels(np.stack(own_views), _responses(own_views, own_fits, noise), count)
+        for own_views, own_fits, count in zip(views, fits, passed_over, strict=True)
+    ]
+
+
+def _view(spectrum: Spectrum, weights: np.ndarray) -> np.ndarray:
+    """Turn (rank, readouts) weights on a seed's PCs into (images, readouts) of unit variance."""
+    view = spectrum.left @ weights
+    return view / view.std(axis=0)
+
+
+def _responses(
+    views: list[np.ndarray], fits: list[tuple[float, float]], noise: np.ndarray
+) -> np.ndarray:
+    """Mix the views' mean with noise at every level; `fits` are arguments of `_reliability`."""
     signal = np.mean(views, axis=0)
     # Each seed sees the plant better than it would see a brain, since its own view is in it.
     shares = SHARES * min(_reliability(*np.mean(fits, axis=0)) / signal.var(axis=0).mean(), 1)
     signal /= signal.std(axis=0)
-    variance = 1 / np.maximum(repeats, 1)
-    noise *= np.sqrt(variance / variance.mean())[:, None, None]
     responses = np.sqrt(shares)[:, None] * signal[:, None] + np.sqrt(1 - shares)[:, None] * noise
-    return PlantedChannels(
-        np.stack(views), responses.reshape(images, -1).astype(np.float32), passed_over
-    )
+    return responses.reshape(len(signal), -1).astype(np.float32)
 
 
 def control_curve(planted: PlantedChannels, predictions: np.ndarray, split: Split) -> ControlCurve:
