@@ -3,7 +3,7 @@ CORES ?= all
 BIN := .venv/bin
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo install test test-quick lint docs
+.PHONY: demo install test test-quick test-avx2 lint docs
 
 demo: install
 	$(BIN)/python -m snakemake --cores $(CORES)
@@ -21,6 +21,10 @@ test: install
 
 test-quick: install
 	$(PYTEST) -m 'not slow'
+
+# PyTorch's convolutions use other kernels on a CPU without AVX-512.
+test-avx2: install
+	ONEDNN_MAX_CPU_ISA=AVX2 $(PYTEST) tests/unit/networks/test_training.py tests/unit/networks/test_extractor.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from torchvision.datasets import CIFAR10
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks import plan
 from integrated_reliability.networks.checkpoints import weights_sha256
+from integrated_reliability.networks.small_resnet import SmallResNet
 from integrated_reliability.networks.training import accuracy, train_seed
 from integrated_reliability.networks.training_images import split_by_class, store_training_images
 from integrated_reliability.storage.stimuli import open_stimuli
@@ -38,6 +39,22 @@ def test_a_seed_learns_and_has_the_same_bits_on_any_number_of_threads():
     images, labels = two_classes(1)
     assert accuracy(first, images, labels, PREPROCESS) > 0.95
     assert accuracy(first, images, 1 - labels, PREPROCESS) < 0.05
+
+
+@pytest.mark.parametrize("widths", [[1, 3], [4, 8], [6, 12, 24], [7, 9, 17]])
+def test_narrow_networks_train(widths):
+    """Under `make test-avx2`, a strided 1 x 1 convolution would abort the process here."""
+    images, labels = two_classes(0)
+    network = train_seed(images, labels, 1, RECIPE | {"widths": widths}, PREPROCESS)
+    assert accuracy(network, images, labels, PREPROCESS) > 0.9
+
+
+@pytest.mark.parametrize("side", [8, 9])
+def test_the_shortcut_is_a_convolution_of_stride_2(side):
+    shortcut = SmallResNet([4, 8]).eval().stage1[0].downsample
+    maps = torch.randn(2, 4, side, side)
+    strided = torch.nn.functional.conv2d(maps, shortcut[0].weight, stride=2)
+    torch.testing.assert_close(shortcut(maps), shortcut[1](strided))
 
 
 def test_divergence_is_refused():

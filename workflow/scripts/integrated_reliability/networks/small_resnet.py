@@ -8,6 +8,19 @@ from torch import nn
 from torchvision.models.resnet import BasicBlock, conv1x1, conv3x3
 
 
+class _Shortcut(nn.Sequential):
+    """A 1 x 1 convolution of stride 2, and its batch norm."""
+
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__(conv1x1(before, after), nn.BatchNorm2d(after))
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        """Take every other row and column, then convolve."""
+        # Given the stride, oneDNN's AVX2 kernel writes past its buffer in the backward pass of a
+        # narrow channels-last convolution. A pool of one pixel skips the same positions.
+        return super().forward(nn.functional.avg_pool2d(maps, kernel_size=1, stride=2))
+
+
 class SmallResNet(nn.Module):
     """A `stem`, then `stage1`, `stage2`, ..., which each halve the resolution, then `fc`."""
 
@@ -23,9 +36,8 @@ class SmallResNet(nn.Module):
             conv3x3(in_channels, widths[0]), nn.BatchNorm2d(widths[0]), nn.ReLU(inplace=True)
         )
         for number, (before, width) in enumerate(pairwise(widths), start=1):
-            shortcut = nn.Sequential(conv1x1(before, width, stride=2), nn.BatchNorm2d(width))
             stage = nn.Sequential(
-                BasicBlock(before, width, stride=2, downsample=shortcut),
+                BasicBlock(before, width, stride=2, downsample=_Shortcut(before, width)),
                 *(BasicBlock(width, width) for _ in range(blocks - 1)),
             )
             self.add_module(f"stage{number}", stage)
