@@ -11,7 +11,7 @@ from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.catalogue import ZOO_LAYERS
 from integrated_reliability.networks.extractor import Extractor, pooled_activations
 from integrated_reliability.networks.folding import folded
-from integrated_reliability.networks.runtime import find_device
+from integrated_reliability.networks.runtime import find_device, require_device
 from integrated_reliability.networks.winograd import WinogradConv2d
 from integrated_reliability.storage.activations import write_activations
 from integrated_reliability.storage.stimuli import open_stimuli, write_stimuli
@@ -261,6 +261,17 @@ def test_memory_does_not_grow_with_the_images(tmp_path):
 def test_a_missing_gpu_is_refused_and_never_replaced_by_the_cpu():
     with pytest.raises(InputError, match="device: cuda:99"):
         find_device("cuda:99")
+
+
+def test_a_card_without_kernels_is_refused_with_the_build_that_has_them(monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with ...")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    with pytest.raises(InputError, match=r"no kernel image is available\).*V100.*cu126"):
+        require_device("cuda")
+    require_device("cpu")
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

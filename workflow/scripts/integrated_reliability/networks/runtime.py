@@ -13,19 +13,42 @@ from integrated_reliability.errors import InputError
 
 # ITU-R 601, as in Pillow and torchvision.
 _LUMINANCE = (0.299, 0.587, 0.114)
+_OLDER_CARDS = (
+    "If the card is free, it may be too old for this build. A V100, a P100 or a driver before 580 "
+    "needs the build for CUDA 12.6: `pip install --force-reinstall 'torch==2.14.*' torchvision "
+    "--index-url https://download.pytorch.org/whl/cu126`. "
+)
 
 
-def find_device(name: str) -> torch.device:
-    """Give the named device, set up for full float32 and repeatable results."""
+def require_device(name: str) -> None:
+    """Refuse a device that this machine lacks, or on which this build of PyTorch cannot compute."""
     device = torch.device(name)
     if device.type == "cpu":
-        return device
+        return
     count = torch.cuda.device_count() if device.type == "cuda" else torch.mps.device_count()
     if (device.index or 0) >= count:
         raise InputError(
             f"The config has `device: {name}`, but PyTorch finds {count} such devices here. "
             "Run the job where there is a GPU and a build of PyTorch for it, or use `device: cpu`."
         )
+    # PyTorch also counts the cards that it has no kernels for, or whose driver is too old.
+    try:
+        torch.ones(1, device=device).add(1).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"The config has `device: {name}`, but PyTorch {torch.__version__} cannot compute "
+            f"there ({cause}). {_OLDER_CARDS if device.type == 'cuda' else ''}"
+            "`device: cpu` works everywhere."
+        ) from error
+
+
+def find_device(name: str) -> torch.device:
+    """Give the named device, set up for full float32 and repeatable results."""
+    require_device(name)
+    device = torch.device(name)
+    if device.type == "cpu":
+        return device
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True, warn_only=True)
     torch.backends.cudnn.benchmark = False
