@@ -1,0 +1,37 @@
+"""Synthetic scores, their tables and a checkpoint, all as release 0.1.0 wrote them."""
+
+import pandas as pd
+import pytest
+
+from integrated_reliability.analysis.store import read_scores
+from integrated_reliability.notebook import Results
+from integrated_reliability.pipeline.config import resolve_options
+from integrated_reliability.storage.tables import read_table
+from tests.support.workflow import ROOT
+
+V1 = ROOT / "tests" / "stored" / "v1"
+SCORES = [V1 / "scores" / f"{name}.h5" for name in ("channel", "brain_pc", "model_pc", "between")]
+
+
+@pytest.mark.parametrize("name", ["reliability", "pooled", "gap", "plan", "comparison"])
+def test_scores_give_the_tables_that_they_gave(name):
+    settings = resolve_options({"planner": {"seeds": [5], "trials": [6]}})
+    table = getattr(Results(list(read_scores(SCORES)), settings), name)
+    released = read_table(V1 / "scores" / f"{name}.tsv")
+    assert len(released) >= 3
+    pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, atol=1e-5)
+
+
+def test_a_trained_checkpoint_computes_what_it_did():
+    import torch
+
+    from integrated_reliability.networks.loading import load_network
+    from integrated_reliability.networks.training_record import read_training_record
+
+    path = str(V1 / "checkpoint.safetensors")
+    record = read_training_record(path)
+    assert (record["seed"], record["classes"], record["recipe"]["widths"]) == (1, 2, [2, 3])
+    architecture = {"name": "small-resnet", "arguments": {"widths": [2, 3]}}
+    network = load_network(architecture, {"origin": "train"}, path)
+    output = network(torch.linspace(-1, 1, 192).reshape(1, 3, 8, 8))
+    assert output[0].tolist() == pytest.approx([-0.375935, 0.434347], abs=1e-5)
