@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from integrated_reliability.storage.copies import copied_seeds, find_originals
+
+COPIES = {
+    "exact": lambda x, rng: x,
+    "half precision": lambda x, rng: x.astype("f2"),
+    "two decimals": lambda x, rng: x.round(2),
+    "rescaled and shifted": lambda x, rng: x * rng.uniform(-9, 9, x.shape[1]) + 5,
+    "reordered": lambda x, rng: rng.permutation(x, axis=1).astype("f2"),
+    "with more units": lambda x, rng: np.c_[x, rng.normal(size=x.shape)],
+}
+
+
+@pytest.mark.parametrize("units", [1, 12, 2000])
+@pytest.mark.parametrize("copy", COPIES.values(), ids=COPIES)
+def test_copies_are_found(copy, units):
+    rng = np.random.default_rng(0)
+    first, second = np.maximum(rng.normal(size=(2, 300, units)), 0)
+    assert find_originals([first, second, copy(second, rng)]) == [0, 1, 1]
+
+
+@pytest.mark.parametrize("units", [3, 12, 2000])
+@pytest.mark.parametrize("images", [16, 300])
+@pytest.mark.parametrize("large", [0, 1e4])
+def test_very_reliable_seeds_are_no_copies(images, units, large):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(images, units))
+    shared += large * np.outer(rng.normal(size=images), rng.normal(size=units))
+    seeds = shared + 0.14 * rng.normal(size=(4, images, units))
+    assert find_originals(list(seeds.astype("f4"))) == [0, 1, 2, 3]
+
+
+def test_seeds_may_share_a_layer_but_not_all():
+    assert not list(copied_seeds("abc", {"frozen": [0, 0, 0], "late": [0, 1, 2]}))
+    (problem,) = copied_seeds("abc", {"frozen": [0, 0, 0], "late": [0, 1, 1]})
+    assert "'b' and 'c'" in problem
