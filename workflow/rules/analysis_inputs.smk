@@ -1,3 +1,6 @@
+import functools
+
+from integrated_reliability.alignment.pictures import dataset_twins
 from integrated_reliability.networks import plan as networks
 from integrated_reliability.pipeline import costs
 
@@ -53,10 +56,16 @@ def activations_for(*choosers):
     return files
 
 
+@functools.cache
+def twins_of(dataset):
+    return dataset_twins(DATASETS[dataset], SETTINGS)
+
+
 def split_settings(wildcards):
     folds = folds_of(wildcards.dataset)
     seed = ANALYSIS["seed"] if folds > 1 else 0
-    return {"split": {"name": own_subject(wildcards), "folds": folds, "seed": seed}}
+    split = {"folds": folds, "seed": seed, "twins": twins_of(wildcards.dataset)}
+    return {"split": {"name": own_subject(wildcards), **split}}
 
 
 def score_settings(*keys):

@@ -37,18 +37,20 @@ def test_every_basis_equals_a_plain_implementation(channels):
     def predict(predictors, targets):
         return np.array([RidgeGCV().fit(x[:120], targets).predict(x[120:]) for x in predictors])
 
-    brain_pca, model_pca = PCA(3, svd_solver="full").fit(mean), PCA(3, svd_solver="full")
+    # Channels enter the PCs and the decoder in units of their training deviation.
+    scaled, scaled_trials = mean / mean.std(axis=0), trials / mean.std(axis=0)
+    brain_pca, model_pca = PCA(3, svd_solver="full").fit(scaled), PCA(3, svd_solver="full")
     scores = model_pca.fit_transform(seeds[0][:120])
-    decoder = RidgeGCV().fit(mean, scores)
+    decoder = RidgeGCV().fit(scaled, scores)
     expected = {
         "channel": (predict(seeds, mean), trials[:, 120:]),
         "brain_pc": (
-            predict(seeds, brain_pca.transform(mean)),
-            np.array([brain_pca.transform(trial[120:]) for trial in trials]),
+            predict(seeds, brain_pca.transform(scaled)),
+            np.array([brain_pca.transform(trial[120:]) for trial in scaled_trials]),
         ),
         "model_pc": (
             predict(seeds[1:], scores),
-            np.array([decoder.predict(t[120:]) for t in trials]),
+            np.array([decoder.predict(t[120:]) for t in scaled_trials]),
         ),
     }
     table = run(made, analysis={"components": 3, "reference_seeds": 1})

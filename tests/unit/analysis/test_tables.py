@@ -12,6 +12,7 @@ from integrated_reliability.analysis.between_subjects import score_between_subje
 from integrated_reliability.analysis.model_pc import score_model_pcs
 from integrated_reliability.analysis.scored import Key, gather, rank_bins
 from integrated_reliability.analysis.store import read_scores, write_scores
+from integrated_reliability.notebook import _seeds
 from integrated_reliability.reliability.scoring import Aligned, tally
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
@@ -53,10 +54,8 @@ def subject_of(made, which, keep=slice(None)):
 
 
 def population_of(made):
-    return lambda images: {
-        str(n): {"layer": seed["layer"][np.array(images, int)]}
-        for n, seed in enumerate(made.features)
-    }
+    seeds = _seeds(made.features)
+    return lambda images: {str(n): seed.on(images) for n, seed in enumerate(seeds)}
 
 
 def test_an_even_pool_averages_correlations_before_dividing():

@@ -11,6 +11,11 @@ def test_names_may_leave_out_folders_and_endings():
     assert match_names(wanted, FILES, "stimuli") == [2, 1, 2, 4, 3, 5, 6]
 
 
+def test_the_case_of_an_ending_matters_only_if_it_tells_two_files_apart():
+    assert match_names(["1.PNG", "b.jpg"], FILES, "stimuli") == [0, 5]
+    assert match_names(["a.PNG", "a.png"], ["a.png", "a.PNG"], "stimuli") == [1, 0]
+
+
 @pytest.mark.parametrize(
     ("wanted", "message"),
     [

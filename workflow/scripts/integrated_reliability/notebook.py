@@ -1,6 +1,6 @@
 """The workflow's analysis as one function on arrays in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,8 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from integrated_reliability.alignment.brain_components import decompose_region
+from integrated_reliability.alignment.conditioning import as_float32
 from integrated_reliability.alignment.population import Population
 from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.alignment.twins import twins_in_features
 from integrated_reliability.analysis.brain_pc import score_brain_pcs
 from integrated_reliability.analysis.channel import score_channels
 from integrated_reliability.analysis.model_pc import score_model_pcs
@@ -67,34 +69,48 @@ class Results:
         return comparison_table(self._pools)
 
 
-def _population(features: Sequence[SeedFeatures]) -> Population:
+class _Seed:
+    """One seed's layers, on all of its images or on a selection."""
+
+    def __init__(self, where: str, images: list[str], layers: Mapping[str, np.ndarray]) -> None:
+        self.where, self.images, self.layers = where, images, layers
+
+    def __getitem__(self, layer: str) -> np.ndarray:
+        return self.layers[layer]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layers)
+
+    def on(self, images: Sequence[str]) -> "_Seed":
+        rows = match_names(images, self.images, self.where)
+        layers = {name: values[rows] for name, values in self.layers.items()}
+        return _Seed(self.where, [self.images[row] for row in rows], layers)
+
+
+def _seed(given: SeedFeatures, where: str) -> _Seed:
+    if "image" not in given or len(given) < 2:
+        raise InputError(f"{where} needs `image`, the name of each row, and at least one layer.")
+    names = [str(name) for name in np.asarray(given["image"]).tolist()]
+    layers = {}
+    for layer in (name for name in given if name != "image"):
+        values = as_floats(given[layer], f"{where}[{layer!r}]", ("images", "units"))
+        if len(values) != len(names):
+            raise InputError(
+                f"{where}[{layer!r}] has {len(values)} rows for {len(names)} images. "
+                "Pass (images, units)."
+            )
+        layers[layer] = as_float32(values)
+    return _Seed(where, names, layers)
+
+
+def _seeds(features: Sequence[SeedFeatures]) -> list[_Seed]:
     if not (
         isinstance(features, Sequence) and features and all(hasattr(f, "keys") for f in features)
     ):
         raise InputError(
             "features must be a list with a dict for each seed: `image`, and its layers."
         )
-
-    def layers_of(seed: int, images: Sequence[str]) -> dict[str, np.ndarray]:
-        where = f"features[{seed}]"
-        if "image" not in features[seed] or len(features[seed]) < 2:
-            raise InputError(
-                f"{where} needs `image`, the name of each row, and at least one layer."
-            )
-        names = [str(name) for name in np.asarray(features[seed]["image"]).tolist()]
-        rows = match_names(images, names, where)
-        layers = {}
-        for layer in (name for name in features[seed] if name != "image"):
-            values = as_floats(features[seed][layer], f"{where}[{layer!r}]", ("images", "units"))
-            if len(values) != len(names):
-                raise InputError(
-                    f"{where}[{layer!r}] has {len(values)} rows for {len(names)} images. "
-                    "Pass (images, units)."
-                )
-            layers[layer] = values[rows]
-        return layers
-
-    return lambda images: {str(seed): layers_of(seed, images) for seed in range(len(features))}
+    return [_seed(given, f"features[{seed}]") for seed, given in enumerate(features)]
 
 
 def _labels(values: Sequence[object], name: str, count: int, of: str) -> list[str]:
@@ -132,9 +148,7 @@ def analyse_all(
         **options: `bases`, `analysis`, `verdicts` and `planner`, as in a config.
     """
     settings = resolve_options(options)
-    values = as_floats(responses, "responses", ("trials", "channels")).astype(
-        np.float32, copy=False
-    )
+    values = as_float32(as_floats(responses, "responses", ("trials", "channels")))
     shown = _labels(images, "images", len(values), "trials")
     count = values.shape[1]
     is_test = None
@@ -152,8 +166,16 @@ def analyse_all(
         metadata={"synthetic": synthetic},
     )
     analysis = settings["analysis"]
-    prepared = Subject.prepare(subject, recorded, recorded, analysis["folds"], analysis["seed"])
-    return Results(_score(prepared, population, _population(features), settings), settings)
+    seeds = _seeds(features)
+    twins = twins_in_features(seeds[0].images, seeds[0].layers.values())
+    prepared = Subject.prepare(
+        subject, recorded, recorded, analysis["folds"], analysis["seed"], twins
+    )
+
+    def on(images: Sequence[str]) -> dict[str, _Seed]:
+        return {str(number): seed.on(images) for number, seed in enumerate(seeds)}
+
+    return Results(_score(prepared, population, on, settings), settings)
 
 
 def _score(subject: Subject, name: str, population: Population, settings: Settings) -> list[Scored]:

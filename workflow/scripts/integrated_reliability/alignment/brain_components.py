@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from integrated_reliability.alignment.projection import Projection, project
+from integrated_reliability.alignment.projection import Projection, project_channels
 from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import Trials, filled
@@ -21,7 +21,7 @@ def decompose_region(trials: Trials, channels: np.ndarray) -> list[Projection]:
     averages, _ = trials.averaged(channels)
     split = trials.split
     return [
-        project(
+        project_channels(
             filled(averages[split.training(fold)]), trials.single(split.testing(fold), channels)
         )
         for fold in range(split.count)

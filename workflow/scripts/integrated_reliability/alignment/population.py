@@ -1,16 +1,44 @@
 """The features of a population's seeds, joined to a subject's images."""
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
+from integrated_reliability.alignment.conditioning import find_shrinkage
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.storage.copies import copied_seeds, find_originals
 
-Layers = Mapping[str, np.ndarray]
-# Gives each seed's layers as (images, units), for the named images in that order.
+
+class Layers(Protocol):
+    """One seed's layers as (images, units), and the seed's own names for those `images`."""
+
+    images: list[str]
+
+    def __getitem__(self, layer: str, /) -> np.ndarray: ...
+
+    def __iter__(self) -> Iterator[str]: ...
+
+
+# Gives each seed's layers, for the named images in that order.
 Population = Callable[[Sequence[str]], Mapping[str, Layers]]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One layer of the seeds that differ in it. Seeds that share a frozen layer count once.
+
+    Attributes:
+        seeds: float32 (images, units) for each of them.
+        on_anchor: the same on the anchor's images.
+        distinct: (all seeds,) which seeds these are.
+    """
+
+    seeds: list[np.ndarray]
+    on_anchor: list[np.ndarray]
+    distinct: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -19,7 +47,7 @@ class Features:
 
     seeds: Mapping[str, Layers]
 
-    @property
+    @cached_property
     def layers(self) -> list[str]:
         """Name the layers, which all seeds must share."""
         (first, expected), *others = self.seeds.items()
@@ -31,30 +59,43 @@ class Features:
                 )
         return list(expected)
 
-    def _are_copies(self, first: str, second: str) -> bool:
-        """Seeds may share a frozen layer, but not all layers."""
-        one, other = self.seeds[first], self.seeds[second]
-        return all(np.array_equal(one[layer], other[layer]) for layer in one)
+    @property
+    def images(self) -> list[str]:
+        """Name the images as the features do, however a subject spells them."""
+        return next(iter(self.seeds.values())).images
 
-    def of(self, layer: str) -> list[np.ndarray]:
-        """Load one layer of every seed, as float32 (images, units)."""
-        arrays, owners = [], dict[bytes, str]()
-        for seed, layers in self.seeds.items():
-            values = np.ascontiguousarray(layers[layer], dtype=np.float32)
-            if not np.isfinite(values).all():
-                raise InputError(
-                    f"Layer {layer!r} of seed {seed!r} is not finite. Remove the seed."
-                )
-            if (values == values[0]).all():
-                raise InputError(
-                    f"Layer {layer!r} of seed {seed!r} is the same for every image, so nothing can "
-                    "be fitted. Remove the layer or the seed."
-                )
-            twin = owners.setdefault(hashlib.sha256(values.data).digest(), seed)
-            if twin != seed and self._are_copies(twin, seed):
-                raise InputError(
-                    f"Seeds {twin!r} and {seed!r} are identical, which would pass for perfect "
-                    "reliability. Remove the copy."
-                )
-            arrays.append(values)
-        return arrays
+    def read(self, seed: str, layer: str) -> np.ndarray:
+        """Load one seed's layer, as float32 (images, units)."""
+        values = np.ascontiguousarray(self.seeds[seed][layer], dtype=np.float32)
+        if not np.isfinite(values).all():
+            raise InputError(f"Layer {layer!r} of seed {seed!r} is not finite. Remove the seed.")
+        if (values == values[0]).all():
+            raise InputError(
+                f"Layer {layer!r} of seed {seed!r} is the same for every image, so nothing can "
+                "be fitted. Remove the layer or the seed."
+            )
+        return values
+
+    def _originals(self, layer: str) -> list[int]:
+        return find_originals([self.read(seed, layer) for seed in self.seeds])
+
+    @cached_property
+    def _copies(self) -> list[str]:
+        """Seeds may share a frozen layer, but not all layers."""
+        originals = {layer: self._originals(layer) for layer in self.layers}
+        return list(copied_seeds(list(self.seeds), originals))
+
+    def of(self, layer: str, anchor: "Features | None" = None) -> Layer:
+        """Load one layer. The `anchor`'s images decide what is shared and what is shrunk."""
+        anchor = anchor or self
+        arrays = [anchor.read(seed, layer) for seed in self.seeds]
+        distinct = np.equal(find_originals(arrays), range(len(arrays)))
+        if not distinct.all() and anchor._copies:
+            raise InputError(anchor._copies[0])
+        seeds, on_anchor = [], []
+        for seed, values, is_distinct in zip(self.seeds, arrays, distinct, strict=True):
+            if is_distinct:
+                shrink = find_shrinkage(values).apply
+                on_anchor.append(shrink(values))
+                seeds.append(on_anchor[-1] if anchor is self else shrink(self.read(seed, layer)))
+        return Layer(seeds, on_anchor, distinct)

@@ -46,6 +46,22 @@ class Projection:
         return self.held_out @ weights
 
 
+def channel_scales(averages: np.ndarray) -> np.ndarray:
+    """Give the standard deviations of (images, channels), and infinity for a constant channel."""
+    centred, mean = centre(averages)
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(centred))
+    varies = spread > np.finfo(np.float32).eps * np.abs(mean)
+    return np.where(varies, spread, np.inf).astype(np.float32)
+
+
+def project_channels(training: np.ndarray, held_out: np.ndarray) -> Projection:
+    """Project responses in units of each channel's training deviation. Both are overwritten."""
+    scales = channel_scales(training)
+    training /= scales
+    held_out /= scales
+    return project(training, held_out)
+
+
 def project(training: np.ndarray, held_out: np.ndarray) -> Projection:
     """Decompose (samples, features), and score `held_out` (..., features) on the components.
 

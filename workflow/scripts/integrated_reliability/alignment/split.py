@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
-from integrated_reliability.storage.image_names import bare_name
+from integrated_reliability.storage.image_names import bare_name, fitting_names
 from integrated_reliability.storage.responses import Responses
 
 NEVER_TESTED = -1
+# Sets of names, each of which is one picture.
+Twins = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,11 @@ class Split:
 
     Attributes:
         images: (images,) distinct names.
-        keys: (images,) the names as subjects are matched on, without endings where that is safe.
+        keys: (images,) the names that folds are dealt by. Different pictures of two subjects can
+            have one key, so responses are never joined on it.
         folds: (images,) the fold that tests each one, or NEVER_TESTED.
-        clusters: (images,) labels of the units that were sampled: a group, or else the image.
+        clusters: (images,) labels of the units that were sampled: a group, a set of twins, or
+            else the image.
     """
 
     images: list[str]
@@ -94,10 +99,47 @@ def _deal(
     return folds
 
 
-def split_images(responses: Responses, count: int, seed: int, anchor: Split | None = None) -> Split:
+def _keys(images: list[str], anchor: Split | None) -> list[str]:
+    """Drop folders and endings where that is safe; an image of the anchor takes its key there."""
+    uses = Counter(map(bare_name, images))
+    keys = [bare if uses[bare := bare_name(image)] == 1 else image for image in images]
+    if anchor is not None:
+        fits = fitting_names(images, anchor.images)
+        claims = Counter(own[0] for own in fits if len(own) == 1)
+        for position, own in enumerate(fits):
+            if len(own) == 1 and claims[own[0]] == 1:
+                keys[position] = anchor.keys[own[0]]
+    return keys
+
+
+def _twin_positions(twins: Twins, images: list[str]) -> list[list[int]]:
+    """Find each set's members among `images`."""
+    fits = iter(fitting_names([name for names in twins for name in names], images))
+    return [[position for _ in names for position in next(fits)] for names in twins]
+
+
+def _merged(clusters: list[str], sets: list[list[int]]) -> list[str]:
+    """Give the clusters that each set of positions touches one label."""
+    parents: dict[str, str] = {}
+
+    def root(label: str) -> str:
+        while label in parents:
+            label = parents[label]
+        return label
+
+    for positions in sets:
+        roots = sorted({root(clusters[position]) for position in positions})
+        parents.update((label, roots[0]) for label in roots[1:])
+    return [root(label) for label in clusters]
+
+
+def split_images(
+    responses: Responses, count: int, seed: int, anchor: Split | None = None, twins: Twins = ()
+) -> Split:
     """Use the experiment's own test set if it has one, and otherwise `count` folds.
 
     Images that `anchor`, the first subject's split, also has keep its folds where groups allow.
+    Twins share a fold, and the twin of a fixed test image is a test image.
     """
     images = sorted(set(responses.images), key=lambda name: (bare_name(name), name))
     groups = {
@@ -105,15 +147,20 @@ def split_images(responses: Responses, count: int, seed: int, anchor: Split | No
         for image, group in zip(responses.images, responses.groups or [], strict=False)
         if group
     }
-    uses = Counter(map(bare_name, images))
-    keys = [bare if uses[bare := bare_name(image)] == 1 else image for image in images]
+    keys, sets = _keys(images, anchor), _twin_positions(twins, images)
     clusters = [groups.get(image, f"image {key}") for image, key in zip(images, keys, strict=True)]
+    clusters = _merged(clusters, sets)
     folds: np.ndarray | None = None
     if responses.is_test is not None:
-        tested = set(np.asarray(responses.images)[responses.is_test].tolist())
-        folds, count = np.array([0 if image in tested else NEVER_TESTED for image in images]), 1
+        chosen = set(np.asarray(responses.images)[responses.is_test].tolist())
+        pictures = dict(zip(images, _merged(images, sets), strict=True))
+        tested = {pictures[image] for image in chosen}
+        folds = np.array([0 if pictures[image] in tested else NEVER_TESTED for image in images])
+        count = 1
     elif anchor is not None:
         given = dict(zip(anchor.keys, anchor.folds.tolist(), strict=True))
+        for own, theirs in zip(sets, _twin_positions(twins, anchor.images), strict=True):
+            given.update((keys[at], int(anchor.folds[theirs[0]])) for at in own if theirs)
         folds = _deal(keys, clusters, count, seed, given)
     if folds is None or (count > 1 and _smallest(folds, count) < FEWEST_STIMULI):
         folds = _deal(keys, clusters, count, seed, {})

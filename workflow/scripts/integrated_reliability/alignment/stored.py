@@ -13,7 +13,7 @@ from integrated_reliability.storage.responses import read_responses
 def stored_subject(
     path: FilePath, first: FilePath, split: Mapping[str, Any], *, with_values: bool = True
 ) -> Subject:
-    """Load a subject; `split` has the subject's `name`, and the `folds` and `seed` to use."""
+    """Load a subject; `split` has the subject's `name`, and its `folds`, `seed` and `twins`."""
     responses = read_responses(path, with_values=with_values)
     return Subject.prepare(
         responses=responses, first=read_responses(first, with_values=False), **split

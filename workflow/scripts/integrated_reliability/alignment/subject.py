@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from integrated_reliability.alignment.split import Split, split_images
+from integrated_reliability.alignment.split import Split, Twins, split_images
 from integrated_reliability.alignment.trials import Trials
 from integrated_reliability.storage.responses import Responses
 
@@ -26,11 +26,17 @@ class Subject:
 
     @classmethod
     def prepare(
-        cls, name: str, responses: Responses, first: Responses, folds: int, seed: int
+        cls,
+        name: str,
+        responses: Responses,
+        first: Responses,
+        folds: int,
+        seed: int,
+        twins: Twins = (),
     ) -> "Subject":
         """Split a subject's images. Of the `first` subject, only the trial table is used."""
-        anchor = split_images(first, folds, seed)
-        split = split_images(responses, folds, seed, anchor)
+        anchor = split_images(first, folds, seed, twins=twins)
+        split = split_images(responses, folds, seed, anchor, twins)
         comparable = split.agrees_with(anchor)
         return cls(name, responses, split, anchor if comparable else split, comparable)
 

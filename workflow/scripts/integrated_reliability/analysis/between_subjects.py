@@ -8,7 +8,7 @@ from integrated_reliability.alignment.model_components import model_components
 from integrated_reliability.alignment.population import Features, Population
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.decodings import Decoded, SubjectDecodings
-from integrated_reliability.analysis.model_pc import score_decoded
+from integrated_reliability.analysis.model_pc import score_decoded, tested_images
 from integrated_reliability.analysis.scored import ALL_SUBJECTS, Key, Scored
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 
@@ -25,10 +25,11 @@ def score_between_subjects(
     """Score each region that two subjects have, on the first's test images that two saw."""
     anchor, synthetic = first.split, bool(first.responses.metadata.get("synthetic"))
     features = Features(population(anchor.images))
-    tested = [anchor.keys[image] for image in anchor.tested]
+    tested = tested_images(features, anchor)
     regions = dict.fromkeys(region for subject in subjects for region, _ in subject.decoded)
     for layer in features.layers:
-        seeds = features.of(layer)
+        loaded = features.of(layer)
+        seeds = loaded.seeds
         model = model_components(seeds, seeds, anchor, anchor, reference_seeds, components)
         for region in regions:
             having = [subject for subject in subjects if (region, layer) in subject.decoded]
@@ -42,7 +43,7 @@ def score_between_subjects(
                 _stack([one.real for one in each], rows), _stack(planted, rows) if planted else None
             )
             key = Key(ALL_SUBJECTS, region, name, layer, "model_pc", "subjects")
-            yield score_decoded(key, model, decoded, anchor.stimuli, synthetic)
+            yield score_decoded(key, model, decoded, anchor.stimuli, synthetic, loaded.distinct)
 
 
 def _positions(wanted: Sequence[str], images: Sequence[str]) -> list[int]:

@@ -43,8 +43,9 @@ def score_brain_pcs(
     features = Features(population(split.images))
 
     for layer in progress(features.layers, f"{subject.name} brain PCs"):
+        loaded = features.of(layer)
         predictions, (curve, weak) = encode_with_controls(
-            features.of(layer), trials, targets, seed if control else None, weak=(False, True)
+            loaded.seeds, trials, targets, seed if control else None, weak=(False, True)
         )
         for region, folds in leading.items():
             models, predictions = np.split(predictions, [folds[0].rank], axis=-1)
@@ -67,6 +68,7 @@ def score_brain_pcs(
                 split.stimuli,
                 synthetic=bool(subject.responses.metadata.get("synthetic")),
                 curve=curve,
+                distinct=loaded.distinct,
             )
 
 

@@ -26,13 +26,16 @@ def score_channels(
     channels = np.unique(np.concatenate(list(responses.regions.values())))
     members = np.array([np.isin(channels, region) for region in responses.regions.values()])
     averages, counts = trials.averaged(channels)
+    # By a power of two, which changes no digit, so that float32 can square any channel's unit.
+    averages = np.ldexp(averages, -np.frexp(np.fmax.reduce(np.abs(averages)))[1], out=averages)
     noise, most = _training_noise(counts[split.training(0) if split.count == 1 else slice(None)])
     del counts
     features = Features(population(split.images))
 
     for layer in progress(features.layers, f"{subject.name} channels"):
+        loaded = features.of(layer)
         scored, curve = _score_layer(
-            subject, features.of(layer), channels, averages, members, seed if control else None
+            subject, loaded.seeds, channels, averages, members, seed if control else None
         )
         facts = control_facts(curve, scored.estimates.values[:, YY], noise, most)
         facts.insert(0, "dimension", np.array(responses.channels, object)[channels])
@@ -46,6 +49,7 @@ def score_channels(
                 split.stimuli,
                 synthetic=bool(responses.metadata.get("synthetic")),
                 curve=curve,
+                distinct=loaded.distinct,
                 first_pool=position,
             )
 

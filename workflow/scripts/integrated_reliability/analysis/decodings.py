@@ -51,7 +51,7 @@ def read_decodings(path: FilePath) -> SubjectDecodings:
         decoded = {
             tuple(json.loads(key)): Decoded(
                 file[f"real/{position}"][()],
-                file[f"planted/{position}"][()] if "planted" in file else None,
+                file[f"planted/{position}"][()] if f"planted/{position}" in file else None,
             )
             for position, key in enumerate(container.read_names(file, "keys"))
         }

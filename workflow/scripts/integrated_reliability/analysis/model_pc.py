@@ -13,6 +13,7 @@ from integrated_reliability.alignment.model_components import (
 )
 from integrated_reliability.alignment.population import Features, Population
 from integrated_reliability.alignment.projection import Projection
+from integrated_reliability.alignment.split import Split
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.decodings import Decoded, SubjectDecodings
 from integrated_reliability.analysis.scored import Key, Scored, gather, rank_bins
@@ -60,23 +61,37 @@ def score_model_pcs(
 
     scores, averaged = [], {}
     for layer in progress(features.layers, f"{subject.name} model PCs"):
-        seeds = features.of(layer)
-        anchor_seeds = seeds if anchor_features is features else anchor_features.of(layer)
-        model = model_components(seeds, anchor_seeds, split, anchor, reference_seeds, components)
+        loaded = features.of(layer, anchor_features)
+        model = model_components(
+            loaded.seeds, loaded.on_anchor, split, anchor, reference_seeds, components
+        )
+        controlled = planted and len(loaded.seeds) > 2
         for region, folds in regions.items():
             decoded = Decoded(
-                decode(folds, model), decode(planted[region], model) if planted else None
+                decode(folds, model), decode(planted[region], model) if controlled else None
             )
             key = Key(subject.name, region, name, layer, "model_pc", "trials")
             synthetic = bool(subject.responses.metadata.get("synthetic"))
-            scores.append(score_decoded(key, model, decoded, split.stimuli, synthetic))
+            scores.append(
+                score_decoded(key, model, decoded, split.stimuli, synthetic, loaded.distinct)
+            )
             if subject.comparable:
                 averaged[region, layer] = decoded.averaged()
-    return scores, SubjectDecodings([split.keys[image] for image in split.tested], averaged)
+    return scores, SubjectDecodings(tested_images(features, split), averaged)
+
+
+def tested_images(features: Features, split: Split) -> list[str]:
+    """Label the test images for the join between subjects: the same picture, in the same fold."""
+    return [f"{split.folds[image]} {features.images[image]}" for image in split.tested]
 
 
 def score_decoded(
-    key: Key, model: ModelComponents, decoded: Decoded, stimuli: Stimuli, synthetic: bool
+    key: Key,
+    model: ModelComponents,
+    decoded: Decoded,
+    stimuli: Stimuli,
+    synthetic: bool,
+    distinct: np.ndarray,
 ) -> Scored:
     """Score decodings against the other seeds' predictions, averaged by rank over references."""
     count = model.truth.shape[-1]
@@ -88,7 +103,7 @@ def score_decoded(
         facts["universality"] = _universality(model, stimuli)
     if decoded.planted is not None:
         facts = facts.assign(**_control(model, decoded.planted, stimuli))
-    return gather(key, scored, facts, pools, stimuli, synthetic=synthetic)
+    return gather(key, scored, facts, pools, stimuli, synthetic=synthetic, distinct=distinct)
 
 
 def _universality(model: ModelComponents, stimuli: Stimuli) -> np.ndarray:

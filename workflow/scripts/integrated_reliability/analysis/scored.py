@@ -1,6 +1,6 @@
 """The outcome of one analysis, before any verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -97,8 +97,12 @@ def gather(
     synthetic: bool,
     curve: ControlCurve | None = None,
     first_pool: int = 0,
+    distinct: np.ndarray | None = None,
 ) -> Scored:
-    """Join a tally with each dimension's `facts`, and its sums from `first_pool` with `pools`."""
+    """Join a tally with each dimension's `facts`, and its sums from `first_pool` with `pools`.
+
+    `distinct` marks the seeds that were scored; the others get no influence.
+    """
     names, members = pools
     facts = pd.concat([facts, tally.counts], axis=1).assign(usable=tally.usable)
     for name in ("control", "control_error", "control_slope", "universality", "training_share"):
@@ -123,6 +127,10 @@ def gather(
     influence = Influence.concatenate(
         [tally.sums.mean(first_pool + pool) for pool in range(len(names))]
     )
+    if distinct is not None and not distinct.all():
+        seeds = np.zeros((len(names), 3, len(distinct), influence.seeds.shape[-1]), np.float32)
+        seeds[:, :, distinct] = influence.seeds
+        influence = replace(influence, seeds=seeds)
     return Scored(
         facts,
         tally.estimates,

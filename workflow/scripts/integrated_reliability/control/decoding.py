@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from integrated_reliability.alignment.conditioning import find_shrinkage
 from integrated_reliability.alignment.population import Features
-from integrated_reliability.alignment.projection import Projection, project
+from integrated_reliability.alignment.projection import Projection, channel_scales, project_channels
 from integrated_reliability.alignment.ridge import centre, decompose
 from integrated_reliability.alignment.trials import Trials, filled
 from integrated_reliability.reliability.intervals import root
@@ -48,8 +49,9 @@ def _locally(values: np.ndarray) -> np.ndarray:
 def shared_latents(features: Features) -> Latents:
     """Project the first seed's leading PCs on each seed's in turn, which keeps what is common."""
     spans, variances, coverage = [], [], 1.0
-    for layers in list(features.seeds.values())[:PLANTING_SEEDS]:
-        centred = [centre(np.asarray(layers[name], np.float32))[0] for name in features.layers]
+    for seed in list(features.seeds)[:PLANTING_SEEDS]:
+        layers = (features.read(seed, name) for name in features.layers)
+        centred = [centre(find_shrinkage(layer).apply(layer))[0] for layer in layers]
         joined = np.hstack([layer / (np.linalg.norm(layer) or 1) for layer in centred])
         spectrum, _ = decompose(joined)
         whitened = spectrum.left
@@ -87,13 +89,16 @@ def _readout(latents: np.ndarray, responses: np.ndarray, rng: np.random.Generato
     return latents @ (shrunk * np.sqrt(kept_share, dtype=np.float32)[:, None])
 
 
-def _signal_variance(trials: Trials, channels: np.ndarray, means: np.ndarray) -> np.ndarray:
+def _signal_variance(
+    trials: Trials, channels: np.ndarray, means: np.ndarray, scales: np.ndarray
+) -> np.ndarray:
     """Estimate each channel's repeatable variance from the first two trials of each image."""
     if len(trials.rows) < 2:
         return np.zeros(len(channels), np.float32)
     first, second = trials.rows[:2, trials.rows[1] >= 0]
     products = trials.values[np.ix_(first, channels)] - means
-    products *= trials.values[np.ix_(second, channels)] - means
+    products /= scales
+    products *= (trials.values[np.ix_(second, channels)] - means) / scales
     counts = np.maximum(len(products) - np.isnan(products).sum(axis=0), 1)
     return (np.nan_to_num(products, copy=False).sum(axis=0) / counts).astype(np.float32)
 
@@ -103,7 +108,10 @@ def _plant(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give (images, channels) noisy responses, and (test images, channels) noise-free ones."""
     responses, means = centre(filled(trials.averaged(channels)[0]))
-    signal = _signal_variance(trials, channels, means)
+    split = trials.split
+    scales = channel_scales(responses[split.training(0)] if split.count == 1 else responses)
+    responses /= scales
+    signal = _signal_variance(trials, channels, means, scales)
     readout = _readout(latents.scores, responses, rng)
     responses -= readout
     fitted = np.einsum("ij,ij->j", readout, readout) / len(readout)
@@ -132,7 +140,7 @@ def plant_region(
     training, testing = _plant(latents, trials, channels, rng)
     split = trials.split
     return [
-        project(training[split.training(fold)], testing[None, run])
+        project_channels(training[split.training(fold)], testing[None, run])
         for fold, run in enumerate(split.stimuli.folds)
     ]
 

@@ -54,7 +54,8 @@ def read_metadata(path: FilePath) -> dict[str, Any]:
 class SeedActivations(Mapping[str, np.ndarray]):
     """One seed's layers, each read on demand as (images, units) in the order of `images`.
 
-    `paths` holds a file for each stimulus set; together they cover `images`.
+    `paths` holds a file for each stimulus set; together they cover `images`. The attribute
+    `images` spells them as the files do.
     """
 
     def __init__(self, paths: Sequence[FilePath], images: Sequence[str]) -> None:
@@ -65,6 +66,7 @@ class SeedActivations(Mapping[str, np.ndarray]):
             with container.open_stored(path, "activations", FORMAT_VERSION) as file:
                 stored += container.read_names(file, "images")
         self._rows = match_names(images, stored, f"the activations in {paths[0]}")
+        self.images = [stored[row] for row in self._rows]
 
     def __getitem__(self, layer: str) -> np.ndarray:
         if layer not in self._layers:

@@ -49,7 +49,7 @@ class Sample:
         # A few at a time, since real replicates fail at once.
         for start in range(0, len(self.probes), 8):
             best = np.square(self.probes[start : start + 8] @ other.units.T).max(axis=1)
-            misses += np.count_nonzero(1 - best > max(self.tolerance, _ROUNDING))
+            misses += int(np.count_nonzero(1 - best > max(self.tolerance, _ROUNDING)))
             if misses > _MISSES_ALLOWED * len(self.probes):
                 return False
         return True

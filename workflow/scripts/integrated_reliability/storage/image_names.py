@@ -27,7 +27,9 @@ def bare_name(name: str) -> str:
 
 def _agree(first: str, second: str) -> bool:
     """Whether two names with one bare name differ only in what one of them leaves out."""
-    first, second = _as_path(first), _as_path(second)
+    first, second = (
+        _ENDING.sub(lambda ending: ending[0].lower(), _as_path(name)) for name in (first, second)
+    )
     if not (_ENDING.search(first) and _ENDING.search(second)):
         first, second = _ENDING.sub("", first), _ENDING.sub("", second)
     return f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}")
@@ -40,19 +42,26 @@ def _index(names: Sequence[str], key: Callable[[str], str]) -> dict[str, list[in
     return positions
 
 
+def fitting_names(wanted: Sequence[str], available: Sequence[str]) -> list[list[int]]:
+    """List, for each wanted image, the positions in `available` that may name it."""
+    exact, bare = _index(available, _as_path), _index(available, bare_name)
+    return [
+        exact[_as_path(name)]
+        or [position for position in bare[bare_name(name)] if _agree(name, available[position])]
+        for name in wanted
+    ]
+
+
 def match_names(wanted: Sequence[str], available: Sequence[str], where: str) -> list[int]:
     """Find the position in `available` of each wanted image; `where` names it in errors.
 
     Either side may leave out leading folders or the ending, as long as one image fits.
     """
-    exact, bare = _index(available, _as_path), _index(available, bare_name)
+    distinct = list(dict.fromkeys(wanted))
     found: dict[str, int] = {}
     owners: dict[int, str] = {}
     missing = []
-    for name in dict.fromkeys(wanted):
-        fits = exact[_as_path(name)] or [
-            position for position in bare[bare_name(name)] if _agree(name, available[position])
-        ]
+    for name, fits in zip(distinct, fitting_names(distinct, available), strict=True):
         if not fits:
             missing.append(name)
         elif len(fits) > 1:

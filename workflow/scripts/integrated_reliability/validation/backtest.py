@@ -58,7 +58,7 @@ def backtest(subject: Subject, name: str, population: Population, *, seed: int) 
     plan = plan_table(pilot, [len(features.seeds)], [trials])
     plan = plan[(plan["seeds"] == len(features.seeds)) & (plan["trials"] == trials)]
     measured = [
-        _measured(whole, features.of(layer), subject.responses.regions[region])
+        _measured(whole, features.of(layer).seeds, subject.responses.regions[region])
         for region, layer in zip(plan["region"], plan["layer"], strict=True)
     ]
     labels = ["subject", "region", "population", "layer", "seeds", "trials"]
