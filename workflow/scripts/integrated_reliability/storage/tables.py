@@ -1,14 +1,20 @@
 """Result tables as TSV files."""
 
+import csv
+import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import pandas as pd
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Since version 2, an apostrophe goes before text that a spreadsheet would take for a formula, and
+# before text that starts with an apostrophe of its own.
+_NEEDS_MARK = re.compile(r"['\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 
 # Names such as 007 or NA must come back as they were written.
 _TEXT_COLUMNS = (
@@ -17,11 +23,47 @@ _TEXT_COLUMNS = (
 )
 
 
+def _marked(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _NEEDS_MARK.match(cell) else cell
+
+
+def _unmarked(cell: Any) -> Any:
+    return cell.removeprefix("'") if isinstance(cell, str) else cell
+
+
+def _distinct_text(table: pd.DataFrame) -> dict[str, list[str]]:
+    columns = table.select_dtypes(exclude=["number", "bool"])
+    return {
+        name: [cell for cell in column.unique().tolist() if isinstance(cell, str)]
+        for name, column in columns.items()
+    }
+
+
+def _changed(
+    table: pd.DataFrame, text: dict[str, list[str]], change: Callable[[Any], Any]
+) -> dict[str, pd.Series]:
+    """Give the columns that `change` alters, of which most tables have none."""
+    return {
+        name: table[name].map(change)
+        for name, cells in text.items()
+        if any(change(cell) != cell for cell in cells)
+    }
+
+
 def write_table(path: FilePath, table: pd.DataFrame) -> None:
     """Write a table, with an empty cell for NaN and the format version as its last column."""
+    text = _distinct_text(table)
+    # Python does not quote a carriage return, which would start a row in a spreadsheet.
+    has_return = any("\r" in cell for cells in text.values() for cell in cells)
+    stored = table.assign(**_changed(table, text, _marked), format_version=FORMAT_VERSION)
     with atomic_path(path) as partial:
-        table.assign(format_version=FORMAT_VERSION).to_csv(
-            partial, sep="\t", index=False, float_format="%.7g", lineterminator="\n"
+        stored.rename(columns=_marked).to_csv(
+            partial,
+            sep="\t",
+            index=False,
+            float_format="%.7g",
+            lineterminator="\n",
+            quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
         )
 
 
@@ -47,6 +89,10 @@ def read_table(path: FilePath) -> pd.DataFrame:
     )
     if "format_version" not in table:
         raise InputError(f"{path} has no format_version column, so it is not a result table.")
-    if (table.pop("format_version") > FORMAT_VERSION).any():
+    versions = table.pop("format_version")
+    if (versions > FORMAT_VERSION).any():
         raise InputError(f"{path} was written by a newer release. Upgrade integrated-reliability.")
-    return table
+    has_marks = versions >= 2
+    for name, column in _changed(table, _distinct_text(table), _unmarked).items():
+        table[name] = column.where(has_marks, table[name])
+    return table.rename(columns=_unmarked) if has_marks.all() else table
