@@ -57,17 +57,24 @@ def test_only_networks_ask_for_a_gpu(tmp_path, device, gpus):
     assert set(asking) == {("train_network", gpus), ("extract_activations", gpus)}
 
 
+# As OpenPBS is installed: no job history, and no resource `ngpus`.
 PBS = {
     # The first job is lost, as when the scheduler kills one, and the next runs at once.
     "qsub": """
+        case "$*" in *ngpus*) echo "qsub: Unknown resource: ngpus" >&2; exit 1;; esac
         echo "$@" >>submitted.txt
-        id=$(wc -l <submitted.txt)
+        export PBS_JOBID=$(wc -l <submitted.txt).server PBS_O_WORKDIR="$PWD"
         for script; do :; done
-        if [ $id = 1 ]; then false; else sh "$script" >&2; fi
-        echo "job_state = F Exit_status = $?" >status.$id
-        echo $id
+        [ $PBS_JOBID = 1.server ] || (cd / && sh "$script" >&2)
+        echo $PBS_JOBID
     """,
-    "qstat": 'cat "status.$2"',
+    # The server is out of reach at the first question about the second job.
+    "qstat": """
+        case $1 in -*x*) echo "qstat: PBS is not configured to maintain job history" >&2; exit 1;;
+        2.server) mkdir asked 2>/dev/null && echo "qstat: cannot connect" >&2 && exit 1;; esac
+        echo "qstat: Unknown Job Id $1" >&2
+        exit 153
+    """,
 }
 
 
@@ -80,6 +87,6 @@ def test_the_generic_profile_submits_a_lost_job_again(tmp_path, monkeypatch):
     target, profile = "results/lab/responses/m1.h5", ROOT / "profiles" / "generic"
     run(tmp_path, CONFIG, target, "--profile", profile, "--seconds-between-status-checks=1")
     requests = (tmp_path / "submitted.txt").read_text()
-    first, second = map(int, re.findall(r"select=1:ncpus=1:mem=(\d+)mb:ngpus=0", requests))
+    first, second = map(int, re.findall(r"select=1:ncpus=1:mem=(\d+)mb ", requests))
     assert second == 2 * first
     assert (tmp_path / target).is_file()
