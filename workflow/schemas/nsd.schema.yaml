@@ -55,9 +55,9 @@ properties:
     maxItems: 400
     uniqueItems: true
     items:
-      description: A region's name has letters, digits, `_`, `.` and `-`.
+      description: A region's name has letters, digits, `_`, `.`, `+` and `-`.
       type: string
-      pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$
+      pattern: ^[A-Za-z0-9][A-Za-z0-9_.+-]{0,79}$
     default: [nsdgeneral]
   space:
     description: Volumes of 1.8 mm or 1 mm, or the fsaverage surface.

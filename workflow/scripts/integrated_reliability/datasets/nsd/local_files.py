@@ -11,9 +11,12 @@ _LARGEST_HASHED = 1 << 26
 
 
 def stamp(path: str) -> str:
-    """Hash a small file. A whole NSD would take hours, so a large one gives its size and date."""
+    """Hash a small file. A whole NSD would take hours, so a large one gives its size and dates.
+
+    Copying can keep the time of modification, but no program can set the time of the last change.
+    """
     if os.path.isfile(path) and (status := os.stat(path)).st_size > _LARGEST_HASHED:
-        return f"{status.st_size} bytes, modified {int(status.st_mtime)}"
+        return f"{status.st_size} bytes, modified {status.st_mtime_ns}, {status.st_ctime_ns}"
     return fingerprint(path)
 
 
