@@ -13,7 +13,6 @@ dependencies:
   - pillow=12.3.0
   - python-calamine=0.6.1
   - pyyaml=6.0.3
-  - ruamel.yaml=0.19.1
   - safetensors=0.8.0
   - scipy=1.17.1
   - seaborn-base=0.13.2

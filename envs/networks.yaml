@@ -9,7 +9,6 @@ dependencies:
   - pillow=12.3.0
   - pytorch=2.13.0
   - pyyaml=6.0.3
-  - ruamel.yaml=0.19.1
   - safetensors=0.8.0
   - timm=1.0.27
   - torchvision=0.28.0
