@@ -12,9 +12,6 @@ SCRIPTS = ROOT / "workflow" / "scripts"
 sys.path.insert(0, str(SCRIPTS))
 
 
-configfile: "config.yaml" if Path("config.yaml").exists() else ROOT / "config.yaml"
-
-
 include: "workflow/rules/common.smk"
 include: "workflow/rules/files.smk"
 include: "workflow/rules/v4.smk"

@@ -5,26 +5,28 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline import handover, layout
 from integrated_reliability.pipeline.code_digest import code_digest
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.pipeline.engine import Engine
 from integrated_reliability.pipeline.fingerprint import fingerprint, remember_hashes
 from integrated_reliability.pipeline.kinds import plan_of
 
 PYTHON = sys.executable
-DEPLOYMENT = {method.name for method in workflow.deployment_settings.deployment_method}
+ENGINE = Engine(workflow)
 handover.share_interpreter()
-handover.share_library(SCRIPTS, uses_conda="CONDA" in DEPLOYMENT)
+handover.share_library(SCRIPTS, uses_conda=ENGINE.uses_conda)
 save_hashes = remember_hashes(Path(".snakemake", "input-hashes.json").absolute())
 try:
+    ENGINE.load_config(config)
     SETTINGS = handover.share_settings(
         lambda: resolve(config),
         Path(".snakemake", "settings"),
-        is_job=not workflow.is_main_process,
+        is_job=ENGINE.is_job,
     )
 except InputError as error:
     sys.exit(f"Error: {error}")
 
 DATASETS = {dataset["name"]: dataset for dataset in SETTINGS["datasets"]}
 POPULATIONS = {population["name"]: population for population in SETTINGS["populations"]}
-DOWNLOADS = os.path.normpath(SETTINGS["downloads"])
+DOWNLOADS = handover.without_braces(SETTINGS["downloads"], Path(".snakemake", "links"))
 NEEDS_IMAGES = any("features" not in population for population in POPULATIONS.values())
 GPUS = int(SETTINGS["device"] != "cpu")
 

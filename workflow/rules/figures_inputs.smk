@@ -13,9 +13,8 @@ def when_current(category):
     """
 
     def check(wildcards):
-        asked, pending = workflow.dag_settings, list(workflow.dag.needrun_jobs())
-        if pending and not (asked.forceall or asked.forcerun or asked.forcetargets):
-            names = listing(sorted({job.rule.name for job in pending if job.output}))
+        if pending := ENGINE.pending_rules():
+            names = listing(pending)
             sys.exit(
                 f"Error: The results are out of date: {names} would run. Run the same command "
                 "without --report first, or add --report-after-run."

@@ -1,11 +1,10 @@
 from integrated_reliability import startup
 from integrated_reliability.pipeline.jobs import ERROR_MARK
 
+ENGINE.supervise(startup.RunPolicy(SETTINGS))
+
 
 onstart:
-    startup.require_check(
-        SETTINGS, [path for job in workflow.dag.needrun_jobs() for path in job.output]
-    )
     # Now, so that cluster jobs need not read every input again.
     save_hashes()
 
@@ -13,8 +12,7 @@ onstart:
 onsuccess:
     folders = {
         os.path.dirname(path)
-        for job in workflow.dag.jobs
-        for path in job.output
+        for path in ENGINE.outputs()
         if path.endswith(".pdf") and "/slices/" not in path
     }
     for folder in sorted(folders):
@@ -22,6 +20,4 @@ onsuccess:
 
 
 onerror:
-    startup.repeat_errors(
-        [path for job in workflow.scheduler.failed for path in job.log], ERROR_MARK
-    )
+    startup.repeat_errors(ENGINE.failed_logs(), ERROR_MARK)

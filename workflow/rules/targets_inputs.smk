@@ -1,21 +1,9 @@
-from snakemake.io import IOFile
-
-from integrated_reliability.networks import plan as networks
 from integrated_reliability import startup
-from integrated_reliability.pipeline.fingerprint import visible_files
-
-
-def redo_unrecorded():
-    """Force the results that .snakemake/ has no record of, which would pass for up to date."""
-    for path in visible_files("results") if os.path.isdir("results") else ():
-        recorded = workflow.persistence.metadata(IOFile(str(path)))
-        if not recorded and not path.is_relative_to(DOWNLOADS):
-            workflow.dag.forcefiles.add(str(path))
+from integrated_reliability.networks import plan as networks
 
 
 def all_tables(wildcards):
     startup.require_plan(SETTINGS)
-    redo_unrecorded()
     return expand(layout.TABLE, dataset=DATASETS, table=layout.TABLES)
 
 

@@ -7,25 +7,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from integrated_reliability import __version__
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.config import refuse, resolve
-from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
+from integrated_reliability.pipeline.config import as_meant, refuse, resolve
+from integrated_reliability.pipeline.config_files import base_config, parse_yaml, read_config
 from integrated_reliability.project import init_project
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Correct the path.") from error
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML. Indent with plain spaces.\n{error}") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{path} holds no keys. Start from configs/my-lab.yaml.")
-    return content
+def _keyword_arguments(text: str) -> Any:
+    return as_meant(parse_yaml(text), {})
 
 
 def _init(arguments: argparse.Namespace) -> None:
@@ -39,12 +29,11 @@ def _check(arguments: argparse.Namespace) -> None:
 
     from integrated_reliability.check import check
 
-    given = [_read_yaml(path) for path in arguments.configs]
+    given = [read_config(path) for path in arguments.configs]
     if not arguments.directory.is_dir():
         raise InputError(f"{arguments.directory} is not a folder. Give the one that you run in.")
     os.chdir(arguments.directory)
-    own = Path("config.yaml")
-    config = _read_yaml(own if own.exists() else WORKFLOW_ROOT / own)
+    config = read_config(base_config())
     for overrides in given:
         update_config(config, overrides)
     found = check(resolve(config))
@@ -87,7 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     layers = commands.add_parser("layers", help="list a model's layers and their shapes")
     layers.add_argument("architecture", help="as in a config, such as timm/resnet18 or net.py:Net")
     layers.add_argument("--size", type=int, help="the side of the input, in pixels")
-    layers.add_argument("--arguments", type=yaml.safe_load, help="such as '{num_classes: 10}'")
+    layers.add_argument("--arguments", type=_keyword_arguments, help="such as '{num_classes: 10}'")
     layers.add_argument(
         "--greyscale", action="store_true", help="for a model with one input channel"
     )

@@ -3,6 +3,9 @@
 import copy
 import functools
 import json
+import math
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,6 +19,12 @@ from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
 Settings = dict[str, Any]
 # Top-level keys that have a schema file of their own.
 SECTIONS = ("figures", "simulation")
+NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\Z")
+_HOME = re.compile(r"~([^/]*/|\Z)")
+
+
+class Numeral(str):
+    """Unquoted text such as 5e-4: a number, except under a key that takes text."""
 
 
 @functools.cache
@@ -37,6 +46,23 @@ def with_defaults(value: Any, rules: Settings) -> Any:
         key: with_defaults(item, properties.get(key, {}))
         for key, item in {**copy.deepcopy(defaults), **value}.items()
     }
+
+
+def as_meant(value: Any, rules: Settings) -> Any:
+    """Give plain JSON values with `~` expanded, and numbers where `rules`, a schema, wants them."""
+    if isinstance(value, list | tuple):
+        return [as_meant(item, rules.get("items", {})) for item in value]
+    if isinstance(value, Mapping):
+        properties = rules.get("properties", {})
+        return {str(key): as_meant(item, properties.get(key, {})) for key, item in value.items()}
+    if not isinstance(value, str):
+        return json.loads(json.dumps(value, default=str))
+    kinds = str([each.get("type") for each in rules.get("anyOf", [rules])])
+    is_number = isinstance(value, Numeral) or "number" in kinds or "integer" in kinds
+    if is_number and "string" not in kinds and NUMBER.match(value) and math.isfinite(float(value)):
+        whole = "integer" in kinds or value.lstrip("+-").isdigit()
+        return int(float(value)) if whole and float(value).is_integer() else float(value)
+    return os.path.expanduser(value) if _HOME.match(value) else str(value)
 
 
 def _sentences(error: ValidationError, prefix: str) -> Iterator[str]:
@@ -95,7 +121,12 @@ def resolve_options(given: Mapping[str, Any]) -> Settings:
 
 def resolve(given: Mapping[str, Any]) -> Settings:
     """Return the config with every default filled in, or name all that is wrong with it."""
-    config = json.loads(json.dumps(dict(given), default=str))
+    config = as_meant(given, schema("config"))
+    for key in set(SECTIONS) & set(given):
+        config[key] = as_meant(given[key], schema(key))
+    for key in ("datasets", "populations"):
+        for position, entry, name in _entries(dict(given), key):
+            config[key][position] = as_meant(entry, schema(name))
     problems = schema_problems(config, "config")
     for key in SECTIONS:
         problems += schema_problems(config.setdefault(key, {}), key, key)

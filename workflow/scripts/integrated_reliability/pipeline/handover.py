@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from integrated_reliability.pipeline.config import Settings
@@ -31,6 +32,19 @@ def share_library(scripts: Path, *, uses_conda: bool) -> None:
         # The user's own entries would hide the environment's packages.
         os.environ.pop("PYTHONPATH", None)
     _prepend("PYTHONPATH", str(scripts))
+
+
+def without_braces(folder: str, links: Path) -> str:
+    """Name a folder of outputs so that Snakemake finds no wildcard in it: by a link, if need be."""
+    if "{" not in folder:
+        return os.path.normpath(folder)
+    target = os.path.abspath(folder)
+    link = links / hashlib.sha256(target.encode()).hexdigest()[:16]
+    for each in (target, links):
+        os.makedirs(each, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(target)
+    return str(link)
 
 
 def share_settings(resolve: Callable[[], Settings], folder: Path, *, is_job: bool) -> Settings:
