@@ -11,6 +11,7 @@ from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.catalogue import ZOO_LAYERS
 from integrated_reliability.networks.extractor import Extractor, pooled_activations
 from integrated_reliability.networks.folding import folded
+from integrated_reliability.networks.pooling import Pooler
 from integrated_reliability.networks.runtime import find_device, require_device
 from integrated_reliability.networks.winograd import WinogradConv2d
 from integrated_reliability.storage.activations import write_activations
@@ -213,6 +214,103 @@ def test_torchvisions_transformer_gives_its_class_token():
         network, "encoder", "encoder.layers.encoder_layer_0.self_attention", tokens="class"
     )
     assert_close(found["encoder"], network(normalised(IMAGES)))
+
+
+@pytest.mark.slow
+def test_tokens_that_are_not_in_row_order_give_timms_own_map():
+    arguments = {"img_size": (128, 128), "stages": (1, 1, 1, 1), "embed_dim": 32}
+    network, images = build({"name": "timm/hiera_tiny_224", "arguments": arguments}), pixels(2, 128)
+    maps = network.forward_intermediates(normalised(images), intermediates_only=True)
+    layers = [f"blocks.{number}" for number in range(4)]
+    found = record(network, *layers, images=images, kind="mean", grid=2)
+    for layer, expected in zip(layers, maps, strict=True):
+        assert_close(found[layer], nn.functional.adaptive_avg_pool2d(expected, 2))
+
+
+class Transformer(nn.Module):
+    """16 patches and `extra` other tokens, in the given order."""
+
+    def __init__(self, order, extra):
+        super().__init__()
+        self.order, self.extra = order, nn.Parameter(torch.randn(1, extra, 24))
+        self.embed = nn.Conv2d(3, 24, 2, stride=2)
+        self.blocks = nn.Sequential(
+            *(nn.TransformerEncoderLayer(24, 2, 32, batch_first=True) for _ in range(3))
+        )
+        self.first = nn.Identity()
+
+    def tokens(self, x):
+        tokens = [self.embed(x).flatten(2).mT, self.extra.expand(len(x), -1, -1)]
+        return self.blocks(torch.cat(tokens, 1)[:, self.order])[:, np.argsort(self.order)]
+
+    def forward(self, x):
+        return self.first(self.tokens(x)[:, 16:17])
+
+
+@pytest.mark.parametrize("extra", [0, 1, 4, 9])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_users_tokens_are_pooled_where_they_look(extra, shuffled):
+    order = np.random.default_rng(0).permutation(16 + extra) if shuffled else np.arange(16 + extra)
+    network = Transformer(order, extra).eval()
+    tokens = network.tokens(normalised(IMAGES))
+    patches = tokens[:, :16].mT.reshape(7, 24, 4, 4)
+    for grid in (1, 2, 3):
+        found = record(network, "blocks", kind="mean", grid=grid)["blocks"]
+        assert_close(found, nn.functional.adaptive_avg_pool2d(patches, grid))
+    if extra == 1:
+        assert_close(record(network, "blocks", tokens="class")["blocks"], tokens[:, 16])
+        return
+    with pytest.raises(InputError, match="Identity" if extra else "no class token"):
+        record(network, "blocks", tokens="class")
+    if extra:
+        assert_close(record(network, "first", tokens="class")["first"], tokens[:, 16])
+
+
+def test_tokens_are_found_on_either_axis():
+    network = nn.Sequential(nn.Conv2d(3, 16, 2, stride=2), nn.Flatten(2), nn.Conv1d(16, 16, 1))
+    expected = nn.functional.avg_pool2d(network(normalised(IMAGES)).reshape(7, 16, 4, 4), 2)
+    assert_close(record(network, "2", kind="mean", grid=2)["2"], expected)
+    with pytest.raises(InputError, match="has its channels first"):
+        record(network, "2", kind="mean", channel_axis="last")
+
+
+def test_tokens_that_form_no_map_are_pooled_only_as_stated():
+    network = nn.Sequential(nn.Flatten(), nn.Linear(192, 80), nn.Unflatten(1, (16, 5)))
+    for pooling in ({}, {"grid": 2, "channel_axis": "last"}):
+        with pytest.raises(InputError, match="neither axis is a map"):
+            record(network, "2", kind="mean", **pooling)
+    found = record(network, "2", kind="mean", grid=1, channel_axis="last")["2"]
+    assert_close(found, network(normalised(IMAGES)).mean(1))
+
+
+@pytest.mark.parametrize("kind", ["mean", "max"])
+def test_overlapping_cells_are_not_pooled_on_an_apple_gpu(kind):
+    class OnApple(torch.Tensor):
+        is_mps = True
+
+        def cpu(self):
+            return self.as_subclass(torch.Tensor)
+
+    maps = torch.randn(2, 1, 8, 8).as_subclass(OnApple)
+    for grid, expected in ((2, OnApple), (3, torch.Tensor)):
+        assert type(Pooler(0, False, None, (1, 8, 8), (grid, grid), kind)(maps)) is expected
+
+
+@pytest.mark.parametrize("of_batch", [lambda x: x, lambda x: x.mean(0)])
+def test_a_network_that_keeps_state_is_told_so(of_batch):
+    def forward(net, x):
+        net.state = of_batch(x) + getattr(net, "state", 0)
+        return net.out(x + net.state)
+
+    with pytest.raises(InputError, match="Reset any state") as refusal:
+        record(Net(forward, out=nn.Identity()), "out", channel_axis="first")
+    assert "preprocess" not in str(refusal.value)
+
+
+def test_a_lack_of_memory_is_told_as_such():
+    with pytest.raises(InputError, match="ran out of memory") as refusal:
+        record(nn.Sequential(Net(lambda _, x: torch.empty(2**60, dtype=torch.uint8))), "0")
+    assert "preprocess" not in str(refusal.value)
 
 
 def test_a_greyscale_network_gets_luminance():

@@ -16,6 +16,7 @@ from integrated_reliability.networks.limits import check_units
 from integrated_reliability.networks.pooling import Pooler, pooler_for
 from integrated_reliability.networks.runtime import as_input, find_device
 from integrated_reliability.networks.taps import find_layer, survey, watching
+from integrated_reliability.networks.tokens import TokenSurvey
 from integrated_reliability.pipeline.config import refuse
 
 Activations = dict[str, np.ndarray]
@@ -32,6 +33,16 @@ def probe_pixels(size: int) -> np.ndarray:
     """Make three fixed images of noise, uint8 (3, size, size, 3), that differ in contrast."""
     noise = np.random.default_rng(0).integers(0, 256, (3, size, size, 3), dtype=np.uint8)
     return noise // np.array([1, 2, 4], np.uint8).reshape(3, 1, 1, 1)
+
+
+def varied_pixels(count: int, size: int) -> np.ndarray:
+    """Make fixed images, uint8 (count, size, size, 3), of many colours, grains and contrasts."""
+    generator, pictures = np.random.default_rng(0), []
+    for _ in range(count):
+        down, right = np.arange(size) * 2 ** generator.integers(1, 7, (2, 1)) // size
+        checks = generator.normal(size=(64, 64, 3))[down][:, right]
+        pictures.append(generator.uniform(50, 205, 3) + checks @ generator.normal(0, 30, (3, 3)))
+    return np.clip(pictures, 0, 255).astype(np.uint8)
 
 
 def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
@@ -61,13 +72,15 @@ class Extractor:
         network.eval()
         network.to(self._device, torch.float32)
         self._probe = probe_pixels(preprocess["size"])
-        known = survey(network, as_input(self._probe, preprocess, self._device))
+        inputs = as_input(self._probe, preprocess, self._device)
+        known = survey(network, inputs)
+        tokens, pooling = TokenSurvey(network, known, inputs), _POOLING | dict(pooling)
         self.poolers: dict[str, Pooler] = {}
         problems = []
         for name in layers:
             try:
                 find_layer(name, known)
-                self.poolers[name] = pooler_for(name, known, network, _POOLING | dict(pooling))
+                self.poolers[name] = pooler_for(name, known, network, pooling, tokens)
                 check_units(name, self.poolers[name].units)
             except InputError as error:
                 problems.append(str(error))
@@ -115,7 +128,8 @@ class Extractor:
             if not agree(values[[1, 0]], of_two[name], 1e-3):
                 raise InputError(
                     f"The layer {name!r} gives one image different values from batch to batch, "
-                    "even in eval mode. Turn off any noise or dropout there (F.dropout needs "
+                    "even in eval mode. Reset any state that the network keeps between calls at "
+                    "the start of `forward`, turn off noise and dropout (F.dropout needs "
                     "`training=self.training`), and let batch norm track running statistics."
                 )
 

@@ -9,6 +9,9 @@ from torch import nn
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.taps import Layer, Shape
+from integrated_reliability.networks.tokens import TokenMap, TokenSurvey
+
+_ON_MAPS = nn.Conv2d | nn.BatchNorm2d | nn.MaxPool2d | nn.AvgPool2d | nn.AdaptiveAvgPool2d
 
 
 class Pooler(NamedTuple):
@@ -17,7 +20,7 @@ class Pooler(NamedTuple):
     Attributes:
         batch_axis: where the output has its images.
         channels_last: whether its channels come after its positions.
-        tokens: the tokens to keep, or None if the output is not a sequence of tokens.
+        tokens: the tokens to keep, row by row, or None to keep every position as it is.
         shape: (channels, height, width) of the map that is pooled.
         grid: (height, width) after pooling.
         kind: `mean`, `max` or `none`.
@@ -25,7 +28,7 @@ class Pooler(NamedTuple):
 
     batch_axis: int
     channels_last: bool
-    tokens: slice | None
+    tokens: tuple[int, ...] | None
     shape: Shape
     grid: tuple[int, int]
     kind: str
@@ -41,32 +44,30 @@ class Pooler(NamedTuple):
         if self.channels_last:
             values = values.movedim(-1, 1)
         if self.tokens is not None:
-            values = values[:, :, self.tokens]
+            values = values[:, :, list(self.tokens)]
         values = values.reshape(len(values), *self.shape)
         if self.grid == self.shape[1:]:
             return values.flatten(1).clone()
+        # Apple's GPUs fail on cells that overlap, or pool them wrongly.
+        if values.is_mps and (self.shape[1] % self.grid[0] or self.shape[2] % self.grid[1]):
+            values = values.cpu()
         if self.kind == "max":
             return nn.functional.adaptive_max_pool2d(values, self.grid).flatten(1)
         return nn.functional.adaptive_avg_pool2d(values, self.grid).flatten(1)
 
 
-def _is_square(count: int) -> bool:
-    return count > 0 and math.isqrt(count) ** 2 == count
-
-
-def _channels_come_last(
+def _map_has_channels_last(
     name: str, shape: Shape, network: nn.Module, layers: Mapping[str, Layer]
 ) -> bool:
-    if len(shape) != 3:
-        return len(shape) == 2
     # The input is square, so two equal sides are the map's.
     if (shape[0] == shape[1]) != (shape[1] == shape[2]):
         return shape[0] == shape[1]
-    # Otherwise channels are first, unless some maps of this shape go through per-position layers.
+    # Otherwise the modules that give this shape must tell.
     modules = [
         network.get_submodule(each.module) for each in layers.values() if each.shape == shape
     ]
-    if any(isinstance(module, nn.Linear | nn.LayerNorm) for module in modules):
+    per_position = any(isinstance(module, nn.Linear | nn.LayerNorm) for module in modules)
+    if per_position or not any(isinstance(module, _ON_MAPS) for module in modules):
         raise InputError(
             f"The layer {name!r} has the shape {shape}, which does not tell its channels from its "
             "positions. Set `pooling.channel_axis` to first or last."
@@ -74,47 +75,73 @@ def _channels_come_last(
     return False
 
 
-def _select_tokens(
-    name: str, count: int, network: nn.Module, pooling: Mapping[str, Any]
-) -> tuple[slice, tuple[int, int]]:
-    """Give the tokens to keep, and the height and width of their map."""
-    # Class and register tokens come before a square of patches. timm says how many there are.
-    guesses = (getattr(network, "num_prefix_tokens", 0), 0, 1)
-    prefix = next((guess for guess in guesses if _is_square(count - guess)), None)
+def _class_token(name: str, found: TokenMap | None, network: nn.Module) -> int:
+    others = sorted(set(range(found.length)) - set(found.patches)) if found else []
+    # timm's models, also inside a user's, count their leading tokens. The class token is first.
+    told = [module for module in network.modules() if hasattr(module, "num_prefix_tokens")]
+    if not others or not all(getattr(module, "has_class_token", True) for module in told):
+        raise InputError(
+            f"The layer {name!r} has no class token beside a square of patches. "
+            "Choose another layer, or `pooling.tokens: patches`."
+        )
+    if len(others) > 1 and not any(module.num_prefix_tokens == others[-1] + 1 for module in told):
+        raise InputError(
+            f"The layer {name!r} has {len(others)} tokens beside its patches, and any may be the "
+            "class token. Pass it through an nn.Identity() in the network, and record that layer."
+        )
+    return others[0]
+
+
+def _token_layout(
+    name: str, shape: Shape, found: TokenMap | None, network: nn.Module, pooling: Mapping[str, Any]
+) -> tuple[bool, tuple[int, ...] | None, Shape]:
+    """Give a Pooler's `channels_last`, `tokens` and `shape`, for an output with two axes."""
+    stated = {"first": 1, "last": 0}.get(pooling.get("channel_axis", ""))
+    if found and stated not in (None, found.axis):
+        raise InputError(
+            f"The layer {name!r} has its channels {'first' if found.axis else 'last'}. "
+            "Remove `pooling.channel_axis`, or give this layer a population of its own."
+        )
+    axis = found.axis if found else stated or 0
+    channels = shape[1 - axis]
     if pooling["tokens"] == "class":
-        if prefix == 0 or not getattr(network, "has_class_token", True):
-            raise InputError(
-                f"The layer {name!r} has {count} tokens and no class token. "
-                "Choose another layer, or `pooling.tokens: patches`."
-            )
-        return slice(0, 1), (1, 1)
-    if prefix is not None:
-        side = math.isqrt(count - prefix)
-        return slice(prefix, None), (side, side)
-    if pooling["grid"] > 1 and pooling["kind"] != "none":
-        raise InputError(f"The {count} tokens of {name!r} form no square. Use `pooling.grid: 1`.")
-    return slice(None), (1, count)
+        return axis == 0, (_class_token(name, found, network),), (channels, 1, 1)
+    if found:
+        side = math.isqrt(len(found.patches))
+        return axis == 0, found.patches, (channels, side, side)
+    if pooling["kind"] != "none" and (stated is None or pooling["grid"] > 1):
+        raise InputError(
+            f"The layer {name!r} has the shape {shape}, and neither axis is a map of the image. "
+            "Choose another layer; or pool all its tokens with `pooling: {grid: 1, channel_axis: "
+            "last}` (`first` if the channels come first), or keep them with `kind: none`."
+        )
+    return axis == 0, None, (channels, 1, shape[axis])
 
 
 def pooler_for(
-    name: str, layers: Mapping[str, Layer], network: nn.Module, pooling: Mapping[str, Any]
+    name: str,
+    layers: Mapping[str, Layer],
+    network: nn.Module,
+    pooling: Mapping[str, Any],
+    token_survey: TokenSurvey,
 ) -> Pooler:
     """Work out how a population's `pooling` applies to one of the network's `layers`."""
     shape, batch_axis = layers[name].shape, layers[name].batch_axis
     if shape is None or batch_axis is None or len(shape) > 3:
         raise InputError(f"The layer {name!r} is no vector, map or set of tokens. Choose another.")
-    if len(shape) < 2:
+    if len(shape) < 2 or (len(shape) == 2 and min(shape) == 1 and "channel_axis" not in pooling):
         return Pooler(batch_axis, False, None, (math.prod(shape), 1, 1), (1, 1), pooling["kind"])
-    if "channel_axis" in pooling:
-        last = pooling["channel_axis"] == "last"
-    else:
-        last = _channels_come_last(name, shape, network, layers)
-    channels, *positions = (shape[-1], *shape[:-1]) if last else shape
     tokens = None
-    if len(positions) == 1:
-        tokens, (height, width) = _select_tokens(name, positions[0], network, pooling)
+    if len(shape) == 2:
+        found = token_survey.map_of(name)
+        last, tokens, shape = _token_layout(name, shape, found, network, pooling)
     else:
-        height, width = positions
+        if "channel_axis" in pooling:
+            last = pooling["channel_axis"] == "last"
+        else:
+            last = _map_has_channels_last(name, shape, network, layers)
+        shape = (shape[-1], *shape[:-1]) if last else shape
+    _, height, width = shape
     side = max(height, width) if pooling["kind"] == "none" else pooling["grid"]
     grid = (min(side, height), min(side, width))
-    return Pooler(batch_axis, last, tokens, (channels, height, width), grid, pooling["kind"])
+    return Pooler(batch_axis, last, tokens, shape, grid, pooling["kind"])

@@ -64,7 +64,14 @@ def watching(
         yield calls
 
 
-def _shapes(network: nn.Module, inputs: torch.Tensor) -> dict[tuple[str, int], Shape]:
+def _lacks_memory(error: Exception) -> bool:
+    # On the CPU and on Apple's GPUs, torch raises a plain RuntimeError.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        words in str(error) for words in ("allocate memory", "not enough memory", "out of memory")
+    )
+
+
+def _shapes(network: nn.Module, inputs: torch.Tensor, remedy: str) -> dict[tuple[str, int], Shape]:
     shapes = {}
 
     def see(module: str, call: int, output: torch.Tensor | None) -> None:
@@ -74,16 +81,24 @@ def _shapes(network: nn.Module, inputs: torch.Tensor) -> dict[tuple[str, int], S
         with watching(network, (name for name, _ in network.named_modules() if name), see):
             network(inputs.clone(memory_format=torch.contiguous_format))
     except Exception as error:
+        if _lacks_memory(error):
+            remedy = "It ran out of memory: free some, or run it on a machine or GPU with more."
         raise InputError(
             f"The network fails on an input of {' x '.join(map(str, inputs.shape[1:]))}, with "
-            f"{type(error).__name__}: {error}. Check `preprocess.size` and `preprocess.greyscale`."
+            f"{type(error).__name__}: {error}. {remedy}"
         ) from error
     return shapes
 
 
 def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, Layer]:
     """List the layers in the order that they finish, from (3, channels, height, width) inputs."""
-    of_two, of_three = _shapes(network, inputs[:2]), _shapes(network, inputs)
+    of_two = _shapes(network, inputs[:2], "Check `preprocess.size` and `preprocess.greyscale`.")
+    of_three = _shapes(
+        network,
+        inputs,
+        "It ran on the batch before, so it keeps state between calls or needs one batch size. "
+        "Reset any state at the start of `forward`, with the size of that call's batch.",
+    )
     calls = Counter(module for module, _ in of_three)
     layers = {}
     for (module, call), shape in of_three.items():

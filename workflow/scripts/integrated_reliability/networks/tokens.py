@@ -1,0 +1,138 @@
+"""Measure where in the image each token of a layer looks. Its shape does not tell.
+
+Noise is added to an image three times: evenly, growing downwards, and growing to the right. A token
+that looks at one place answers the last two like the first, scaled by its row and by its column. A
+class token looks everywhere, so no scale fits it.
+"""
+
+import copy
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from integrated_reliability.networks.taps import Layer, watching
+
+# The standard deviation of a field, in image sides: 0.29 for the whole image, 0.14 for a quarter.
+_WIDEST_PATCH = 0.2
+# Channels times draws of noise, over which a token's place is averaged.
+_SAMPLES = 128
+_NOISE = 0.01
+
+
+class TokenMap(NamedTuple):
+    """The `length` tokens along `axis` of a layer, and its `patches` among them, row by row."""
+
+    axis: int
+    length: int
+    patches: tuple[int, ...]
+
+
+def _with_weak_weights(network: nn.Module) -> nn.Module:
+    """Copy a network so that attention moves little between tokens, whatever it has learnt."""
+    blank, generator = copy.deepcopy(network), torch.Generator().manual_seed(0)
+    for name, tensor in blank.state_dict(keep_vars=True).items():
+        if name.endswith(("bias", "running_mean")):
+            tensor.data.zero_()
+        elif isinstance(tensor, nn.Parameter) and tensor.ndim > 1:
+            # Spatial kernels make the tokens, and keep their strength; other matrices add little.
+            gain = 1 if tensor.ndim == 4 and tensor.shape[-1] > 1 else 0.2
+            spread = gain / math.sqrt(max(math.prod(tensor.shape[1:]), 1))
+            tensor.data.copy_(spread * torch.randn(tensor.shape, generator=generator))
+        elif name.endswith(("weight", "running_var")):
+            tensor.data.fill_(1)
+    return blank
+
+
+def _patches_in_order(products: np.ndarray) -> tuple[int, ...] | None:
+    """Arrange the tokens with a narrow field in a square, from `TokenSurvey._products`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        places, squares = (products[1:] / products[0]).reshape(2, 2, -1)
+    (patches,) = np.nonzero((squares - places**2).mean(axis=0) < _WIDEST_PATCH**2)
+    side = math.isqrt(len(patches))
+    if side < 2 or side**2 != len(patches) or len(patches) < products.shape[1] / 4:
+        return None
+    down, right = places
+    rows = patches[np.argsort(down[patches])].reshape(side, side)
+    square = np.take_along_axis(rows, np.argsort(right[rows]), axis=1)
+    if all(
+        np.all(lines.max(axis=1)[:-1] + 0.1 / side < lines.min(axis=1)[1:])
+        for lines in (down[square], right[square].T)
+    ):
+        return tuple(square.ravel().tolist())
+    # Fields many patches wide are placed too roughly to sort, but well enough to confirm an order.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        fits = np.corrcoef(places[:, patches], np.divmod(np.arange(side**2), side)).diagonal(2)
+    return tuple(patches.tolist()) if np.all(fits > 0.98) else None
+
+
+class TokenSurvey:
+    """The layers of a network that have two axes, for inputs like (images, channels, side, side).
+
+    The network runs only when a map is first asked for.
+    """
+
+    def __init__(
+        self, network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor
+    ) -> None:
+        self._network, self._inputs = network, inputs
+        shapes = {name: layer.shape or () for name, layer in layers.items()}
+        self._shapes = {name: s for name, s in shapes.items() if len(s) == 2 and min(s) > 1}
+        self._layers = {name: layers[name] for name in self._shapes}
+
+    def _products(self, draws: int) -> dict[tuple[str, int], np.ndarray]:
+        """Sum (5, tokens) products of the answers, for each layer and each of its two axes.
+
+        They are even x even, even x down, even x right, down x down and right x right.
+        """
+        names = {(layer.module, layer.call): name for name, layer in self._layers.items()}
+        sums: dict[tuple[str, int], np.ndarray] = defaultdict(lambda: np.zeros((5, 1)))
+
+        def see(module: str, call: int, output: torch.Tensor | None) -> None:
+            if (name := names.get((module, call))) and output is not None:
+                values = output.movedim(self._layers[name].batch_axis or 0, 0).float()
+                answers = values[1:] - values[0]
+                products = answers[[0, 0, 0, 1, 2]] * answers[[0, 1, 2, 1, 2]]
+                for axis in (0, 1):
+                    sums[name, axis] = sums[name, axis] + products.sum(2 - axis).cpu().numpy()
+
+        _, channels, side, _ = self._inputs.shape
+        ramp = torch.linspace(-0.5, 0.5, 2 * side + 1)[1::2].expand(side, side)
+        gains = _NOISE * torch.stack([0 * ramp, 1 + 0 * ramp, ramp.T, ramp])[:, None]
+        blank, generator = _with_weak_weights(self._network), torch.Generator().manual_seed(0)
+        for _ in range(draws):
+            image, noise = torch.randn(2, channels, side, side, generator=generator)
+            with watching(blank, (module for module, _ in names), see):
+                blank((image + gains * noise).to(self._inputs.device).contiguous())
+        return sums
+
+    @functools.cached_property
+    def _measured(self) -> dict[str, TokenMap]:
+        channels = min(max(min(self._shapes[name]), 4) for name in self._layers)
+        maps = {}
+        for (name, axis), products in self._products(math.ceil(_SAMPLES / channels)).items():
+            if patches := _patches_in_order(products):
+                maps[name] = TokenMap(axis, products.shape[1], patches)
+        return maps
+
+    def map_of(self, name: str) -> TokenMap | None:
+        """Give a layer's map, or None if its tokens form none."""
+        if name not in self._layers:
+            return None
+        if name in self._measured:
+            return self._measured[name]
+        # Each token of an attention's own output looks everywhere. It is added to the tokens
+        # before it, so it has their order if the layers on both sides agree.
+        order = list(self._layers)
+        position, shape = order.index(name), self._shapes[name]
+        before, after = (
+            next((self._measured[each] for each in side if each in self._measured), None)
+            for side in (order[:position][::-1], order[position + 1 :])
+        )
+        fits = before and before == after and shape[before.axis] == before.length
+        return before if fits else None
