@@ -7,6 +7,7 @@ from PIL import Image, ImageCms
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images, open_images, unreadable
+from integrated_reliability.networks.job_settings import Source
 from integrated_reliability.storage.stimuli import write_stimuli
 
 GREY = (np.arange(12 * 20).reshape(12, 20) + 8).astype(np.uint8)
@@ -157,10 +158,28 @@ def test_an_srgb_or_broken_profile_changes_nothing(tmp_path, profile):
     np.testing.assert_array_equal(picture, COLOUR)
 
 
-def test_an_animation_gives_its_first_frame(tmp_path):
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.tif", "a.webp"])
+def test_an_animation_or_a_stack_is_refused(tmp_path, name):
     frames = {"save_all": True, "append_images": [Image.fromarray(255 - GREY)]}
-    picture = shown(tmp_path, Image.fromarray(GREY), "a.gif", **frames)
+    with pytest.raises(InputError, match=r"several frames.*still"):
+        shown(tmp_path, Image.fromarray(GREY), name, **frames)
+
+
+def test_a_thumbnail_is_no_second_frame(tmp_path):
+    frames = {"save_all": True, "append_images": [Image.fromarray(GREY[::4, ::4])]}
+    picture = shown(tmp_path, Image.fromarray(GREY), "a.tif", **frames)
     np.testing.assert_array_equal(picture, as_rgb(GREY))
+
+
+def test_a_broken_link_keeps_its_place_and_matters_only_when_it_is_used(tmp_path):
+    Image.fromarray(GREY).save(tmp_path / "b.png")
+    (tmp_path / "a.png").symlink_to("moved")
+    assert list_images(tmp_path) == ["a.png", "b.png"]
+    assert Source(str(tmp_path), made=False).fingerprint()
+    (problem,) = unreadable(tmp_path, ["a.png", "b.png"])
+    assert "a.png is a broken link" in problem
+    Image.fromarray(GREY).save(tmp_path / "moved", "PNG")
+    assert unreadable(tmp_path, ["a.png"]) == []
 
 
 def test_a_folder_and_its_zip_list_only_their_images(tmp_path):

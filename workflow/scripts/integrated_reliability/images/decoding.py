@@ -13,12 +13,25 @@ FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "PPM", "JPEG2000
 MOST_PIXELS = 150_000_000
 
 
+def _is_a_film(image: Image.Image) -> bool:
+    # A phone's JPEG (MPO) carries previews and depth maps, and a TIFF may carry a thumbnail.
+    if image.format == "MPO" or not getattr(image, "is_animated", False):
+        return False
+    size = image.size
+    image.seek(1)
+    same_size = image.size == size
+    image.seek(0)
+    return same_size
+
+
 def open_image(file: IO[bytes]) -> Image.Image:
     """Read a file's header. The format is taken from the content, whatever the file's ending."""
     Image.init()
     image = Image.open(file, formats=[name for name in FORMATS if name in Image.OPEN])
     if image.width * image.height > MOST_PIXELS:
         raise ValueError(f"it has over {MOST_PIXELS:,} pixels")
+    if _is_a_film(image):
+        raise ValueError("it has several frames or pages, and a network sees only one")
     return image
 
 
@@ -61,7 +74,7 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 
 def as_shown(image: Image.Image, background: Sequence[int]) -> Image.Image:
-    """Decode an image's first frame: upright, in sRGB, and on `background` where transparent."""
+    """Decode an image: upright, in sRGB, and on `background` where transparent."""
     ImageOps.exif_transpose(image, in_place=True)
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):

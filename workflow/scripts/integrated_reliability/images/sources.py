@@ -1,6 +1,7 @@
-"""The named images of a folder, a zip or a stored stimuli file."""
+"""The named images of a folder, a zip, an array or a stored stimuli file."""
 
 import io
+import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,10 +12,10 @@ import h5py
 from PIL import Image, UnidentifiedImageError
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.images.arrays import open_array
 from integrated_reliability.images.decoding import as_shown, open_image
-from integrated_reliability.pipeline.fingerprint import visible_files
 from integrated_reliability.storage.atomic import FilePath
-from integrated_reliability.storage.stimuli import open_stimuli
+from integrated_reliability.storage.stimuli import holds_stimuli, open_stimuli
 
 # HEIC and SVG cannot be read, but a trial that uses one deserves to hear why.
 _IMAGE_ENDING = re.compile(
@@ -45,17 +46,46 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
         ) from error
 
 
+def _names_below(folder: Path) -> Iterator[str]:
+    """Walk a folder, following links. Broken ones are listed, and hidden folders passed over."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be listed ({error.strerror}). Restore access.")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        below = Path(parent).relative_to(folder)
+        yield from ((below / name).as_posix() for name in files)
+
+
+def broken_links(path: FilePath) -> list[str]:
+    """Name the links in a folder that lead nowhere, and may stand for images or their folders."""
+    return sorted(
+        name
+        for name in (_names_below(Path(path)) if os.path.isdir(path) else ())
+        if (_images_among([name]) or "." not in Path(name).name) and not Path(path, name).exists()
+    )
+
+
+def _open_file(path: Path) -> Image.Image:
+    if not path.exists():
+        raise InputError(f"{path} is a broken link to {os.path.realpath(path)}. Restore that file.")
+    return open_image(io.BytesIO(path.read_bytes()))
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[list[str], Opener]]:
     if not path.exists():
-        raise InputError(f"{path} does not exist. Name a folder or a zip of images.")
+        raise InputError(f"{path} does not exist. Name a folder, a zip or an array of images.")
     if path.is_dir():
-        names = _images_among(file.relative_to(path).as_posix() for file in visible_files(path))
-        yield names, lambda name: open_image(io.BytesIO((path / name).read_bytes()))
-    elif h5py.is_hdf5(path):
+        yield _images_among(_names_below(path)), lambda name: _open_file(path / name)
+    elif holds_stimuli(path):
         with open_stimuli(path) as (names, pixels):
             rows = {name: row for row, name in enumerate(names)}
             yield names, lambda name: Image.fromarray(pixels[rows[name]])
+    elif h5py.is_hdf5(path) or path.suffix.lower() in (".npy", ".npz"):
+        with open_array(path) as array:
+            yield array.names, array.picture
     else:
         with _open_zip(path) as archive:
             names = _images_among(archive.namelist())
@@ -74,13 +104,15 @@ class ImageSource:
     def _reading(self, name: str) -> Iterator[Image.Image]:
         try:
             yield self._open(name)
+        except InputError:
+            raise
         # Decoders raise all sorts of things on a damaged file.
         except Exception as error:
             unknown = isinstance(error, UnidentifiedImageError)
             cause = "it is damaged, or in a format that is not supported" if unknown else error
             raise InputError(
                 f"The image {name!r} in {self._path} cannot be read: {cause}. "
-                "Save it again as an ordinary PNG or JPEG."
+                "Save it again as an ordinary, still PNG or JPEG."
             ) from error
 
     def check_header(self, name: str) -> None:
@@ -96,7 +128,7 @@ class ImageSource:
 
 @contextmanager
 def open_images(path: FilePath) -> Iterator[ImageSource]:
-    """Open a folder, a zip or stored stimuli."""
+    """Open a folder, a zip, an array or stored stimuli."""
     with _opened(Path(path)) as (names, opener):
         if not names:
             raise InputError(
@@ -106,7 +138,7 @@ def open_images(path: FilePath) -> Iterator[ImageSource]:
 
 
 def list_images(path: FilePath) -> list[str]:
-    """Name the images in a folder or zip, at any depth, or in stored stimuli."""
+    """Name the images in a folder or zip, at any depth, or in an array or stored stimuli."""
     with open_images(path) as source:
         return source.names
 
@@ -128,4 +160,4 @@ def unreadable(path: FilePath, names: Iterable[str]) -> list[str]:
                     source.check_header(name)
             except InputError as error:
                 problems.append(str(error))
-    return problems
+    return list(dict.fromkeys(problems))

@@ -53,7 +53,7 @@ def _operations(population: Settings) -> float:
 def _count_files(source: Source) -> int | None:
     if not source.made and os.path.isdir(source.path):
         return sum(1 for _ in visible_files(source.path))
-    if not source.made and zipfile.is_zipfile(source.path):
+    if not source.made and source.path.lower().endswith(".zip") and zipfile.is_zipfile(source.path):
         with zipfile.ZipFile(source.path) as archive:
             return len(archive.namelist())
     return None

@@ -18,7 +18,7 @@ from PIL import Image
 
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.images.resizing import resize_picture
-from integrated_reliability.images.sources import open_images
+from integrated_reliability.images.sources import broken_links, open_images
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.stimuli import write_stimuli
 
@@ -84,6 +84,14 @@ def split_by_class(names: Sequence[str], source: str) -> dict[str, dict[str, lis
     return splits
 
 
+def refuse_broken_links(source: str) -> None:
+    """Every image is trained on, so none may be missing."""
+    if broken := broken_links(source):
+        raise InputError(
+            f"{source} has broken links: {listing(broken)}. Restore their files, or remove them."
+        )
+
+
 def _read_cifar10(archive: str, scratch: Path) -> dict[str, np.ndarray]:
     from torchvision.datasets import CIFAR10
 
@@ -114,6 +122,7 @@ def store_training_images(source: str, output: str, preprocess: Mapping[str, Any
         resized = (resize_picture(Image.fromarray(each), preprocess) for each in cifar.values())
         write_stimuli(output, list(cifar), resized, metadata)
         return
+    refuse_broken_links(source)
     with open_images(source) as images:
         files = {
             f"{split}/{label}/{number}": name

@@ -1,7 +1,7 @@
 """The format for named images of one size, as uint8 (images, height, width, 3)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import h5py
@@ -26,6 +26,13 @@ def write_stimuli(
             if row == 0:
                 pixels = file.create_dataset("pixels", (len(names), *picture.shape), np.uint8)
             pixels[row] = picture
+
+
+def holds_stimuli(path: FilePath) -> bool:
+    """Whether a file is in this format, and not any other HDF5 file."""
+    with suppress(OSError), h5py.File(path, "r", locking=False) as file:
+        return str(file.attrs.get("content")) == "stimuli"
+    return False
 
 
 @contextmanager
