@@ -2,10 +2,11 @@
 
 import hashlib
 import io
+import re
 import zipfile
-from collections import Counter, OrderedDict
-from collections.abc import Mapping
-from typing import Any
+from collections import OrderedDict, defaultdict
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
@@ -14,7 +15,11 @@ from torch import nn
 from integrated_reliability.errors import InputError, listing
 
 Tensors = dict[str, torch.Tensor]
-_USUAL_KEYS = ("state_dict", "model_state_dict", "model_state", "model", "net", "network")
+# A file's state dicts, by their place in it: "" at the top, or such as "models.ema.".
+StateDicts = dict[str, Tensors]
+_DEEPEST = 4
+# What torch.compile, DataParallel, FSDP and gradient checkpointing add around a submodule.
+_WRAPPER = re.compile(r"\.(_orig_mod|module|_fsdp_wrapped_module|_checkpoint_wrapped_module)(?=\.)")
 
 
 class _AnyObject:
@@ -49,16 +54,19 @@ def _deserialise(content: bytes) -> Any:
         return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
 
 
-def _is_state_dict(value: Any) -> bool:
-    return (
-        isinstance(value, Mapping)
-        and len(value) > 0
-        and all(isinstance(key, str) and torch.is_tensor(item) for key, item in value.items())
-    )
+def _state_dicts(value: Any, place: str = "", depth: int = 0) -> StateDicts:
+    entries = dict(enumerate(value)) if isinstance(value, list | tuple) else value
+    if not isinstance(entries, Mapping) or depth > _DEEPEST:
+        return {}
+    tensors = {k: v for k, v in entries.items() if isinstance(k, str) and torch.is_tensor(v)}
+    found = {place: tensors} if tensors else {}
+    for key, inner in entries.items():
+        found |= _state_dicts(inner, f"{place}{key}.", depth + 1)
+    return found
 
 
-def read_tensors(content: bytes, where: str) -> Tensors:
-    """Find the state dict in a checkpoint's bytes; `where` names it in errors."""
+def read_tensors(content: bytes, where: str) -> StateDicts:
+    """Find the state dicts in a checkpoint's bytes; `where` names it in errors."""
     remedy = "Save it with torch.save(model.state_dict(), path), or as safetensors."
     try:
         loaded = _deserialise(content)
@@ -67,49 +75,107 @@ def read_tensors(content: bytes, where: str) -> Tensors:
             f"{where} cannot be read as a checkpoint ({type(error).__name__}): it is damaged, in "
             f"another format, or would have to run code. {remedy}"
         ) from error
-    if _is_state_dict(loaded):
-        return dict(loaded)
-    entries = loaded.items() if isinstance(loaded, Mapping) else ()
-    inner = {key: value for key, value in entries if _is_state_dict(value)}
-    chosen = [key for key in _USUAL_KEYS if key in inner][:1] or list(inner)
-    if len(chosen) == 1:
-        return dict(inner[chosen[0]])
-    cause = f"several state dicts: {listing(chosen)}" if chosen else "no state dict"
-    raise InputError(f"{where} holds {cause}. A whole pickled model is never loaded. {remedy}")
-
-
-def _without_prefix(tensors: Tensors, expected: Tensors, prefix: str | None, where: str) -> Tensors:
-    """Drop what wrappers put before every name, such as `module.` or `model._orig_mod.`."""
-    if prefix is not None:
-        prefix = prefix.removesuffix(".") + "."
-        return {key.removeprefix(prefix): v for key, v in tensors.items() if key.startswith(prefix)}
-    fits = Counter(
-        key[:cut]
-        for key in tensors
-        for cut in range(len(key))
-        if (cut == 0 or key[cut - 1] == ".") and key[cut:] in expected
+    if found := _state_dicts(loaded):
+        return found
+    raise InputError(
+        f"{where} holds no state dict. A whole pickled model is never loaded. {remedy}"
     )
-    best = max(fits, key=lambda start: (fits[start], -len(start)), default="")
-    if others := [key for key in tensors if not key.startswith(best)]:
-        if fits[best] < len(expected):
-            return tensors
-        whole = [start for start in fits if fits[start] == len(expected)]
+
+
+class _Place(NamedTuple):
+    """Where a network may lie: in which state dict, and behind which start of its names."""
+
+    state_dict: str
+    start: str
+
+    @property
+    def prefix(self) -> str:
+        """Spell it as `checkpoint_prefix` does."""
+        return self.state_dict + self.start or "."
+
+
+def _places(state_dicts: StateDicts, names: Collection[str]) -> dict[_Place, dict[str, str]]:
+    """For each place that has any of a network's `names`, map those to its own keys."""
+    unwrapped = {_WRAPPER.sub("", name): name for name in names}
+    places: dict[_Place, dict[str, str]] = defaultdict(dict)
+    for state_dict, tensors in state_dicts.items():
+        for key in tensors:
+            for cut in [0, *(dot.end() for dot in re.finditer(r"\.", key))]:
+                rest = key[cut:]
+                if name := rest if rest in names else unwrapped.get(_WRAPPER.sub("", rest)):
+                    places[_Place(state_dict, key[:cut])].setdefault(name, key)
+    return places
+
+
+def _behind(prefix: str, places: Collection[_Place]) -> list[_Place]:
+    """Find the places that a prefix means. It may leave out the state dict, and any wrapper."""
+    prefix = prefix.removesuffix(".") + "."
+    return (
+        [place for place in places if place.prefix == prefix]
+        or [place for place in places if place.start == prefix]
+        or [place for place in places if f".{prefix}" in f".{place.prefix}"]
+    )
+
+
+def _pick(
+    state_dicts: StateDicts, names: Collection[str], prefix: str | None, where: str
+) -> Tensors:
+    """Take the one network that is meant, under its own `names` as far as they fit."""
+    places = _places(state_dicts, names)
+    if not places:
+        return max(state_dicts.values(), key=len)
+    needed = {name for name in names if not name.endswith("num_batches_tracked")}
+    whole = [place for place in places if needed <= set(places[place])]
+    choices = listing((place.prefix for place in whole or places), 20)
+    meant = whole if prefix is None else _behind(prefix, whole)
+    best = max(
+        meant or (places if prefix is None else _behind(prefix, places)),
+        key=lambda place: (len(places[place]), -len(place.start)),
+        default=None,
+    )
+    if best is None:
         raise InputError(
-            f"{where} holds the network under {listing(whole)}, but also {listing(others)}. "
-            f"To load only the network, set `checkpoint_prefix: {best}`."
+            f"{where} has no network under {prefix!r}. Set `checkpoint_prefix` to one of {choices}."
         )
-    return {key.removeprefix(best): value for key, value in tensors.items()}
+    tensors = state_dicts[best.state_dict]
+    if not all(
+        torch.equal(state_dicts[place.state_dict][places[place][name]], tensors[places[best][name]])
+        for place in meant
+        if place != best
+        for name in needed
+    ):
+        raise InputError(
+            f"{where} holds several networks. Set `checkpoint_prefix` to one of {choices}."
+        )
+    others = [key for key in tensors if not key.startswith(best.start)]
+    if others and whole and prefix is None:
+        raise InputError(
+            f"{where} holds the network under {best.prefix!r}, but also {listing(others)}. "
+            f"To load only the network, set `checkpoint_prefix: {best.prefix}`."
+        )
+    # Another network may lie inside this one's names, as `ema.` does beside bare names.
+    taken = {
+        key
+        for place in (best, *whole)
+        if place.state_dict == best.state_dict
+        for key in places[place].values()
+    }
+    left = {
+        key.removeprefix(best.start): value
+        for key, value in tensors.items()
+        if key not in taken and key not in others
+    }
+    return left | {name: tensors[key] for name, key in places[best].items()}
 
 
 def load_strictly(
-    network: nn.Module, tensors: Tensors, where: str, prefix: str | None = None
+    network: nn.Module, state_dicts: StateDicts, where: str, prefix: str | None = None
 ) -> None:
-    """Give a network all of its tensors from a checkpoint that has no others."""
+    """Give a network all of its tensors from a checkpoint that has no others in their place."""
     expected = network.state_dict()
-    tensors = _without_prefix(tensors, expected, prefix, where)
     # Batch norm's counter plays no part in eval mode, and older checkpoints lack it.
     counters = {key: v for key, v in expected.items() if key.endswith("num_batches_tracked")}
-    tensors = counters | tensors
+    tensors = counters | _pick(state_dicts, expected, prefix, where)
     faults = []
     if missing := [key for key in expected if key not in tensors]:
         faults.append(f"it lacks {listing(missing)}")
@@ -126,7 +192,9 @@ def load_strictly(
             f"{where} does not fit the architecture: {'; '.join(faults)}. "
             "Check `architecture` and its `arguments`, such as `num_classes`."
         )
-    network.load_state_dict(tensors)
+    # The network's own dict carries its modules' versions, without which MNASNet loads nothing.
+    expected.update(tensors)
+    network.load_state_dict(expected)
 
 
 def weights_sha256(network: nn.Module) -> str:

@@ -1,15 +1,37 @@
-"""Find the seeds in a model zoo's zip or folder."""
+"""Find the seeds in a model zoo's zip, tar or folder."""
 
 import functools
+import hashlib
 import os
 import re
+import tarfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.pipeline.fingerprint import fingerprint
 
 # The closing underscore keeps seed 1 apart from seed 10.
 _CHECKPOINT = re.compile(r"_seed=(\d+)_[^/]*/checkpoint_(\d+)/checkpoints$")
+
+
+@functools.cache
+def _archive_members(source: str, modified: int) -> dict[str, tarfile.TarInfo | zipfile.ZipInfo]:
+    # A tar comes first: a checkpoint is a zip, so a tar that ends in one passes for a zip too.
+    with suppress(tarfile.TarError), tarfile.open(source, "r:") as tar:
+        return {member.name: member for member in tar if member.isfile()}
+    if not tarfile.is_tarfile(source):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(source) as archive:
+            return {member.filename: member for member in archive.infolist()}
+    raise InputError(
+        f"The zoo {source} is no folder, no whole zip and no whole, uncompressed tar. "
+        "Fetch it again, or unpack it and give the folder as `zoo.source`."
+    )
+
+
+def _member(source: str, name: str) -> tarfile.TarInfo | zipfile.ZipInfo:
+    return _archive_members(os.path.abspath(source), os.stat(source).st_mtime_ns)[name]
 
 
 @functools.cache
@@ -21,11 +43,8 @@ def _checkpoints(source: str, modified: int) -> dict[int, dict[int, list[str]]]:
             for folder, _, files in os.walk(source, followlinks=True)
             if "checkpoints" in files
         ]
-    elif zipfile.is_zipfile(source):
-        with zipfile.ZipFile(source) as archive:
-            names = archive.namelist()
     else:
-        raise InputError(f"The zoo {source} is neither a folder nor a whole zip. Fetch it again.")
+        names = list(_archive_members(source, modified))
     found: dict[int, dict[int, list[str]]] = {}
     for name in sorted(names):
         if match := _CHECKPOINT.search(name):
@@ -34,7 +53,7 @@ def _checkpoints(source: str, modified: int) -> dict[int, dict[int, list[str]]]:
 
 
 def find_checkpoint(source: str, seed: int, epoch: int) -> str:
-    """Give the path of a seed's checkpoint inside a zoo's zip or folder."""
+    """Give the path of a seed's checkpoint inside a zoo's archive or folder."""
     if not os.path.exists(source):
         raise InputError(
             f"The zoo {source} does not exist. Correct `zoo.source`; "
@@ -44,7 +63,7 @@ def find_checkpoint(source: str, seed: int, epoch: int) -> str:
     if not found:
         raise InputError(
             f"{source} holds no file like NAME_seed=1_DATE/checkpoint_{epoch:06}/checkpoints. "
-            "Point `zoo.source` at the zoo's zip or its unpacked folder."
+            "Point `zoo.source` at the zoo's archive or its unpacked folder."
         )
     if seed not in found:
         raise InputError(
@@ -68,6 +87,10 @@ def read_checkpoint_bytes(source: str, member: str) -> bytes:
     """Read one checkpoint, without unpacking the others."""
     if os.path.isdir(source):
         return Path(source, member).read_bytes()
+    if isinstance(stored := _member(source, member), tarfile.TarInfo):
+        with open(source, "rb") as tar:
+            tar.seek(stored.offset_data)
+            return tar.read(stored.size)
     try:
         with zipfile.ZipFile(source) as archive:
             return archive.read(member)
@@ -76,3 +99,18 @@ def read_checkpoint_bytes(source: str, member: str) -> bytes:
             f"{member} cannot be read from {source} ({error}). "
             "Fetch the zip again, or unpack it and give the folder as `zoo.source`."
         ) from error
+
+
+@functools.cache
+def _member_sha256(source: str, member: str, modified: int) -> str:
+    return hashlib.sha256(read_checkpoint_bytes(source, member)).hexdigest()
+
+
+def checkpoint_fingerprint(source: str, seed: int, epoch: int) -> str:
+    """Fingerprint one seed, so that gigabytes of others are neither read nor a cause to rerun."""
+    member = find_checkpoint(source, seed, epoch)
+    if os.path.isdir(source):
+        return fingerprint(os.path.join(source, member))
+    if isinstance(stored := _member(source, member), zipfile.ZipInfo):
+        return f"crc32 {stored.CRC:08x} {stored.file_size}"
+    return _member_sha256(os.path.abspath(source), member, os.stat(source).st_mtime_ns)
