@@ -11,6 +11,8 @@ datasets:
 
 populations:
   # Trained here on CIFAR-10 (170 MB), where the zoo would be a download of gigabytes.
+  # CIFAR-10's server can take an hour. If you have a copy, name it in place of `cifar10`:
+  # /data/cifar-10-python.tar.gz, or any folder of images with a subfolder for each class.
   - name: small-resnet
     train: {images: cifar10}
     seeds: [1, 2, 3, 4, 5]

@@ -23,7 +23,7 @@ populations:
   - name: resnet18
     architecture: zoo/tiny-imagenet-resnet18  # stated: ResNet seeds of Schürholt et al. (2022)
                                               # inferred: which of their zoos, from the authors' code
-    # zoo: {source: /data/tiny-imagenet_resnet18_subset.zip}  # A local zip or folder.
+    # zoo: {source: /data/tiny-imagenet_resnet18_subset.zip}  # If Zenodo fails: a local copy.
     # inferred, down to the crop: the authors' code
     seeds: &seeds [1, 6, 11, 16, 21, 26, 31, 36, 41, 46, 51, 56, 61, 66, 71, 76, 81, 86, 91, 96]
     layers: &layers                     # @1 is the ReLU in the middle of a block.
@@ -40,7 +40,7 @@ populations:
     preprocess: &preprocess {crop: 0.527}  # The central 224 of 425 pixels, then resized to 64.
 
   # inferred: the authors' code has untrained seeds as a control. Theirs are stock torchvision
-  # ResNet-18s; these keep the zoo's architecture, so that only training differs.
+  # ResNet-18s; these keep the zoo's architecture and initialisation, so that only training differs.
   - name: untrained
     architecture: zoo/tiny-imagenet-resnet18
     pretrained: false

@@ -72,10 +72,12 @@ def test_a_labs_checkpoints_are_extracted_and_rerun_exactly(folder):
 
 def test_seeds_are_trained_and_features_imported(folder):
     networks.write_classes(folder / "classes")
+    np.savez(folder / "stimuli.npz", pixels=IMAGES[::-1], names=NAMES[::-1])
     recipe = {"images": "classes", "widths": [4, 8], "epochs": 15, "batch_size": 8}
     trained = {"name": "small", "train": recipe, "seeds": [3], "preprocess": {"size": 8}}
     np.savez(folder / "f1.npz", image=NAMES, late=IMAGES[:, 0, 0])
     both = config(trained, {"name": "given", "features": "f*.npz", "synthetic": True})
+    both["datasets"][0]["images"] = "stimuli.npz"
     (network,) = activations("small", "seed3")
     (features,) = activations("given", "f1", stimulus_set="all")
     run(folder, both, "results/networks/small/accuracy.tsv", network, features)

@@ -13,19 +13,19 @@ rule download_cifar10:
     threads: 1
     resources:
         mem_mb=growing(300),
-        runtime=growing(60),
+        runtime=growing(180),
         downloads=1,
     params:
         program=untracked_program(
             "download_file.py",
-            lambda wildcards: ["--md5", network_plan.CIFAR10_MD5, network_plan.CIFAR10_URL],
+            lambda wildcards: network_plan.CIFAR10_DOWNLOAD,
         ),
     shell:
         "{params.program:q} {output.archive:q} --log {log:q}"
 
 
 rule download_zoo:
-    """Download a model zoo's zip."""
+    """Download a model zoo's zip or tar."""
     output:
         archive=update(os.path.join(DOWNLOADS, network_plan.ZOO_ARCHIVE)),
     log:

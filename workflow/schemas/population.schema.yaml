@@ -17,6 +17,13 @@ properties:
       and `features`.
     type: string
     minLength: 1
+  architecture_files:
+    description: >-
+      Further files or patterns whose edits compute the activations again, such as
+      `../lab/**/*.py`. Needed only for those that the architecture's source does not name.
+    type: array
+    minItems: 1
+    items: {type: string, minLength: 1}
   arguments:
     description: Keyword arguments for the architecture, such as `num_classes`.
     type: object
@@ -29,8 +36,9 @@ properties:
     items: {type: string, minLength: 1}
   checkpoint_prefix:
     description: >-
-      For checkpoints that hold more than the network, the start of its tensors' names, such as
-      `student.`. A prefix that all tensors share needs no setting.
+      For checkpoints that hold more than the network, where it lies: its entry, such as
+      `state_dict_ema`, the start of its tensors' names, such as `student.`, or both. A prefix that
+      all tensors share needs no setting.
     type: string
     minLength: 1
   pretrained:
@@ -46,12 +54,12 @@ properties:
     properties:
       source:
         description: >-
-          The URL of the zoo's zip, a local copy of it, or the unpacked folder. The Tiny-ImageNet
+          The URL of the zoo's zip or tar, a local copy of it, or the unpacked folder. The Tiny-ImageNet
           zoo comes from Zenodo by default.
         type: string
         minLength: 1
       sha256:
-        description: The checksum that a downloaded zip must have.
+        description: The checksum that a downloaded archive must have.
         type: string
         pattern: ^[0-9a-f]{64}$
       epoch:

@@ -11,6 +11,8 @@ import pytest
 from integrated_reliability.download import remote
 from integrated_reliability.download.files import download_file
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks import plan
+from tests.support.networks import ZOO, population
 from tests.support.server import PAGE, serve
 from tests.support.workflow import ROOT
 
@@ -141,3 +143,19 @@ def test_the_script_reports_a_sentence_on_the_terminal_and_in_the_log(server, ta
     assert done.returncode == 1
     assert done.stderr.startswith("Error: ")
     assert done.stderr.strip() in log.read_text()
+
+
+def test_requests_name_this_project(server, target):
+    download_file(f"{server.url}/data.bin", target)
+    agents = {request.headers["User-Agent"].partition("/")[0] for request in server.requests}
+    assert agents == {"integrated-reliability"}
+
+
+def test_a_zoo_that_is_refused_says_how_to_fetch_it_by_hand(server, target):
+    server.fail("data", 403)
+    zoo = population(architecture=ZOO, zoo={"source": f"{server.url}/data.bin"})
+    command = [sys.executable, SCRIPT, *plan.zoo_download([zoo], plan.zoo_key(zoo)), target]
+    log = target.parent.parent / "log"
+    assert subprocess.run([*command, "--log", log], check=False).returncode
+    assert "403" in log.read_text()
+    assert "browser, and give the file as the population's `zoo.source`" in log.read_text()

@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import safetensors.torch
 import torch
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks import job_settings
 from integrated_reliability.networks.features import import_features
 from integrated_reliability.networks.inspection import inspect
 from integrated_reliability.storage.activations import SeedActivations
@@ -54,7 +56,64 @@ def test_a_copied_seed_is_refused_in_another_format_or_with_another_head():
     state = lab_network(1).state_dict()
     safetensors.torch.save_file({f"module.{k}": v for k, v in state.items()}, "seeds/seed3.pt")
     torch.save(state | {"head.bias": torch.ones(2)}, "seeds/seed4.pt")
-    assert "'seed1', 'seed3', 'seed4' are identical" in problems()
+    found = problems()
+    assert "'seed1' and 'seed3' are identical" in found
+    assert "'seed1' and 'seed4' are identical" in found
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_seed_saved_again_in_half_precision_is_refused(dtype):
+    torch.save(lab_network(1).to(dtype).state_dict(), "seeds/seed3.pt")
+    assert "'seed1' and 'seed3' are identical" in problems()
+
+
+def test_seeds_that_share_a_frozen_layer_run():
+    network = lab_network(3)
+    network.stage1 = lab_network(1).stage1
+    torch.save(network.state_dict(), "seeds/seed3.pt")
+    found = inspected(**LAB_POPULATION)
+    assert found.problems == []
+    assert "Some seeds share 'stage1' and count once" in found.findings[-1]
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "sys.path.insert(0, 'lab/src')",
+        "sys.path.append(str(Path(__file__).resolve().parent / 'lab' / 'src'))",
+        "sys.path.append(os.path.join(os.path.dirname(__file__), 'lab', 'src'))",
+        "sys.path += [os.path.dirname(os.path.abspath(__file__)) + '/lab/src']",
+        "FOLDER = f'{Path.cwd()}/lab/src'\nsys.path.append(FOLDER)",
+        "import set_paths",
+    ],
+)
+def test_code_from_a_folder_on_sys_path_counts_as_the_architecture(preamble):
+    Path("lab/src").mkdir(parents=True)
+    Path("lab_blocks.py").rename("lab/src/lab_blocks.py")
+    Path("set_paths.py").write_text("import sys\nsys.path.append('lab/src')")
+    Path("labnet.py").write_text(f"import os, sys\nfrom pathlib import Path\n{preamble}{LABNET}")
+    assert problems() == ""
+    settings = job_settings.extraction(population(**LAB_POPULATION), "seed1", "resources", "cpu")
+    assert "lab/src/lab_blocks.py" in settings["architecture_files"]
+
+
+def test_an_import_that_the_source_does_not_show_is_refused_until_it_is_named(monkeypatch):
+    Path("elsewhere").mkdir()
+    Path("lab_blocks.py").rename("elsewhere/lab_blocks.py")
+    monkeypatch.syspath_prepend("elsewhere")
+    assert "imports 'elsewhere/lab_blocks.py' in a way" in problems()
+    named = {"architecture_files": ["elsewhere/**/*.py"]}
+    assert problems(**named) == ""
+    files = job_settings.architecture_files(population(**LAB_POPULATION | named))
+    assert files == ["labnet.py", "elsewhere/lab_blocks.py"]
+
+
+def test_a_broken_link_among_training_images_is_refused(tmp_path):
+    write_classes(tmp_path / "classes")
+    Path("classes/green").symlink_to("moved")
+    assert "broken links: 'green'" in inspected(train={"images": "classes"}).problems[0]
+    Path("classes/green").unlink()
+    assert inspected(train={"images": "classes"}).problems == []
 
 
 def test_diverged_weights_are_refused():
@@ -131,9 +190,34 @@ def test_faulty_features_are_refused_and_leave_no_output(arrays, cause):
 @pytest.mark.parametrize("quick_bytes", [0, 10**9])
 def test_copied_features_and_unequal_layers_are_refused(monkeypatch, quick_bytes):
     monkeypatch.setattr("integrated_reliability.networks.inspection._QUICK_BYTES", quick_bytes)
-    np.savez("f1.npz", image=NAMES, early=-VALUES, late=VALUES)
-    np.savez_compressed("f2.npz", late=VALUES[::-1], early=-VALUES[::-1], image=NAMES[::-1])
-    np.savez("f3.npz", image=NAMES, late=VALUES + 1)
+    names, (early, late, other) = np.arange(40), np.random.default_rng(0).normal(size=(3, 40, 9))
+    np.savez("f1.npz", image=names, early=early, late=late)
+    rounded = (3 * late[::-1, ::-1]).astype(np.float16)
+    np.savez_compressed("f2.npz", late=rounded, early=early[::-1], image=names[::-1])
+    np.savez("f3.npz", image=names, late=other)
+    np.savez("f4.npz", image=names, early=other, late=late)
+    np.savez("f5.npz", image=names, early=early, late=other)
     unequal, identical = inspected(features="f*.npz").problems
     assert "f3.npz has the layers 'late'" in unequal
-    assert "'f1', 'f2' are identical" in identical
+    assert "'f1' and 'f2' are identical" in identical
+    assert inspected(features="f[145].npz").problems == []
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause"), [((3, 10**6, 10**6), "limit is 200,000 units"), ((3, 1000), "cut short")]
+)
+def test_features_are_refused_on_their_header_alone(shape, cause):
+    np.savez("f.npz", image=NAMES, early=VALUES)
+    with zipfile.ZipFile("f.npz", "a") as archive, archive.open("late.npy", "w") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+    (problem,) = inspected(features="f.npz").problems
+    assert cause in problem
+    assert "f.npz" in problem
+    assert inspected(features="f.npz", layers=["early"]).problems == []
+
+
+def test_a_large_offset_does_not_round_features_away():
+    np.savez("f.npz", image=NAMES, late=VALUES + np.array([1e9, 0]))
+    import_features("f.npz", "f.h5", {"layers": None})
+    np.testing.assert_array_equal(SeedActivations(["f.h5"], NAMES)["late"], VALUES)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import job_settings, plan
+from integrated_reliability.networks import job_settings, patterns, plan
 from integrated_reliability.networks import population as settings_of
 from tests.support.networks import LAB_POPULATION, ZOO, population, write_zip, zoo_member
 from tests.support.workflow import ROOT
@@ -45,6 +45,38 @@ def test_no_match_or_two_files_of_one_name_are_refused():
         seeds_of("none/*.pt")
     with pytest.raises(InputError, match=r"both s/a\.ckpt and s/a\.pt"):
         seeds_of("s/a.*", "s/a.pt", "s/a.ckpt")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "link"),
+    [
+        ("runs/a/*.pt", "runs/a/last.pt"),
+        ("runs/*/best.pt", "runs/b"),
+        ("runs/**/best.pt", "runs/b"),
+        (["runs/a/best.pt", "last.pt"], "last.pt"),
+    ],
+)
+def test_a_broken_link_on_the_way_to_a_seed_is_refused_until_it_is_restored(pattern, link):
+    Path("runs/a").mkdir(parents=True)
+    Path(link).symlink_to(Path("moved").absolute())
+    with pytest.raises(InputError, match=f"{link} is a broken link"):
+        seeds_of(pattern, "runs/a/best.pt")
+    patterns._matches.cache_clear()
+    assert len(seeds_of(pattern, "moved" if link.endswith(".pt") else "moved/best.pt")) == 2
+
+
+def test_a_seed_that_is_a_folder_or_missing_from_a_list_is_refused():
+    with pytest.raises(InputError, match=r"s/2\.ckpt is a folder"):
+        seeds_of("s/*", "s/1.ckpt", "s/2.ckpt/shard")
+    with pytest.raises(InputError, match=r"t/\*`, which matches no file"):
+        seeds_of(["s/1.ckpt", "t/*"])
+    assert seeds_of("u/*", "u/1.ckpt", "u/logs/1.txt") == ["1"]
+
+
+def test_a_compressed_tar_is_refused_before_it_is_downloaded():
+    zoo = population(architecture=ZOO, zoo={"source": "http://127.0.0.1/zoo.tar.gz?download=1"})
+    with pytest.raises(InputError, match="Unpack it"):
+        plan.downloads(zoo, "d")
 
 
 def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
@@ -130,6 +162,14 @@ def test_an_architectures_own_imports_are_followed():
     Path("parts/unused.py").touch()
     files = job_settings.architecture_files(population(**LAB_POPULATION))
     assert files == ["labnet.py", "parts/blocks.py", "parts/sizes.py"]
+
+
+def test_settings_and_modules_that_an_architecture_names_are_followed():
+    Path("labnet.py").write_text("importlib.import_module('blocks')\nopen('sizes.json', 'r')\n")
+    for name in ("blocks.py", "sizes.json", "unused.json"):
+        Path(name).touch()
+    files = job_settings.architecture_files(population(**LAB_POPULATION))
+    assert files == ["labnet.py", "blocks.py", "sizes.json"]
 
 
 def test_planning_imports_no_heavy_library():

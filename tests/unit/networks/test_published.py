@@ -3,6 +3,7 @@ import re
 import pytest
 import timm
 import torch
+import yaml
 from PIL import Image
 from torchvision import models
 
@@ -10,6 +11,7 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.images.resizing import resize_picture
 from integrated_reliability.networks import job_settings
 from integrated_reliability.networks import population as settings_of
+from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.layers import describe_layers
 from integrated_reliability.networks.loading import load_network
 from integrated_reliability.networks.published import complete_preprocess, download_weights, find
@@ -85,6 +87,34 @@ def test_stored_weights_give_the_network_that_torchvision_builds(tmp_path, monke
     torch.testing.assert_close(network(inputs), models.googlenet(weights="DEFAULT").eval()(inputs))
     with pytest.raises(InputError, match="holds torchvision/googlenet"):
         load_network(architecture | {"name": "resnet18"}, {"origin": "pretrained"}, path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "auxiliary"), [("googlenet", False), ("inception_v3", True)])
+@pytest.mark.filterwarnings("ignore:auxiliary heads")
+def test_checkpoints_of_a_model_that_may_rescale_its_input_must_say_so(
+    tmp_path, monkeypatch, name, auxiliary
+):
+    state = models.get_model(name, init_weights=False).state_dict()
+    monkeypatch.setattr(models.WeightsEnum, "get_state_dict", lambda *_, **__: state)
+    tuned, path = models.get_model(name, weights="DEFAULT").eval(), str(tmp_path / "seed.pt")
+    torch.save(tuned.state_dict(), path)
+    with pytest.raises(InputError, match="transform_input") as refusal:
+        load_network({"name": name, "arguments": {}}, {"origin": "checkpoints"}, path)
+    remedy = yaml.safe_load(re.findall("`(.*?)`", str(refusal.value))[0])
+    assert remedy["arguments"]["aux_logits"] is auxiliary
+    remedy["arguments"]["init_weights"] = False  # For speed.
+    network = load_network({"name": name, **remedy}, {"origin": "checkpoints"}, path)
+    inputs = torch.randn(1, 3, 8, 8)
+    assert not torch.equal(tuned._transform_input(inputs), inputs)
+    assert torch.equal(network._transform_input(inputs), tuned._transform_input(inputs))
+
+
+def test_an_untrained_zoo_network_starts_kaiming_uniform_by_fan_in():
+    for module in build({"name": ZOO, "arguments": {}}).modules():
+        if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
+            bound = (6 / module.weight[0].numel()) ** 0.5
+            assert 0.99 * bound < module.weight.abs().max() <= bound * (1 + 1e-6)
 
 
 def test_layers_are_listed_with_their_shapes(tmp_path):

@@ -12,6 +12,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError as TransportError
 
+import integrated_reliability
 from integrated_reliability.errors import InputError
 
 RETRIES = 7
@@ -139,6 +140,8 @@ def _session() -> requests.Session:
         total=RETRIES, backoff_factor=BACKOFF_SECONDS, status_forcelist=_BUSY, raise_on_status=False
     )
     session = requests.Session()
+    # Zenodo throttles or blocks the name that requests gives itself.
+    session.headers["User-Agent"] = f"integrated-reliability/{integrated_reliability.__version__}"
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     return session

@@ -1,13 +1,16 @@
 """Build a network from the name of its architecture."""
 
-from collections.abc import Mapping
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from torch import nn
 
-from integrated_reliability.errors import InputError
+from integrated_reliability.errors import InputError, listing
 from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
-from integrated_reliability.networks.own_architecture import imported
+from integrated_reliability.networks.own_architecture import imported, own_modules
 from integrated_reliability.networks.published import build_published
 from integrated_reliability.networks.runtime import seeded
 
@@ -17,9 +20,13 @@ def _zoo_resnet18(num_classes: int) -> nn.Module:
 
     network = resnet18(num_classes=num_classes)
     network.conv1 = nn.Conv2d(3, 64, kernel_size=3, padding=1, bias=False)
-    nn.init.kaiming_normal_(network.conv1.weight, mode="fan_out", nonlinearity="relu")
     # A zoo's weights would load with the max-pool in place too, and give other features.
     network.maxpool = nn.Identity()
+    # As the zoo began its training; torchvision draws from a normal distribution, by fan-out.
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d | nn.Linear):
+            nn.init.kaiming_uniform_(module.weight)
+    nn.init.constant_(network.fc.bias, 0.01)
     return network
 
 
@@ -56,3 +63,19 @@ def build(architecture: Mapping[str, Any], seed: int = 0) -> nn.Module:
         )
     network.eval()
     return network
+
+
+def require_known_imports(architecture: Mapping[str, Any], files: Iterable[str]) -> None:
+    """Refuse a user's architecture that imports code beyond the `files` whose edits are seen."""
+    if not (own := split_own(architecture["name"])):
+        return
+    before = set(sys.modules)
+    with imported(*own) as constructor, seeded(0):
+        constructor(**architecture["arguments"])
+        unseen = set(own_modules(before).values()) - {Path(file).resolve() for file in files}
+    if unseen:
+        raise InputError(
+            f"{own[0]} imports {listing(sorted(map(os.path.relpath, unseen)))} in a way that its "
+            "source does not show, so an edit there would leave old results standing. Name the "
+            "files under the population's `architecture_files`, as in `[../lab/**/*.py]`."
+        )

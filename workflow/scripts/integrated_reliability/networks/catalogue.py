@@ -47,3 +47,8 @@ def split_own(architecture: str) -> tuple[str, str] | None:
     """Give the file and the name in it of a user's architecture, or None for a named one."""
     file, separator, name = architecture.rpartition(".py:")
     return (f"{file}.py", name.strip()) if separator else None
+
+
+def is_from_a_library(architecture: str) -> bool:
+    """Whether an architecture is torchvision's or timm's."""
+    return not (architecture in ZOOS or architecture == SMALL_RESNET or split_own(architecture))

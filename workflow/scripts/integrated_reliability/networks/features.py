@@ -1,6 +1,6 @@
 """Precomputed features: an .npz for each seed, with `image` and an array for each layer."""
 
-import hashlib
+import math
 import zipfile
 import zlib
 from collections import Counter
@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks.limits import check_units
@@ -16,8 +17,18 @@ from integrated_reliability.storage.activations import write_activations
 from integrated_reliability.storage.atomic import FilePath
 
 
+def _as_float32(values: np.ndarray) -> np.ndarray:
+    """Convert (images, units), first dropping any offset that would round away a unit's changes."""
+    if not np.can_cast(values.dtype, np.float32):
+        lowest, highest = values.min(axis=0), values.max(axis=0)
+        spread = highest.astype(np.float64) - lowest
+        if np.any(far := (spread > 0) & (np.abs(lowest) > 1000 * spread)):
+            values = values - np.where(far, lowest, 0)
+    return values.astype(np.float32, copy=False)
+
+
 class FeatureFile:
-    """One seed's features: its `images`, the names of its `layers`, and each layer on demand."""
+    """One seed's features: its `images`, its `layers`, their `units`, and each layer on demand."""
 
     def __init__(self, path: FilePath, arrays: Any, layers: Sequence[str] | None) -> None:
         self._path, self._arrays = path, arrays
@@ -34,17 +45,48 @@ class FeatureFile:
         for layer in self.layers:
             if layer not in stored:
                 raise InputError(f"{path} has no layer {layer!r}. {suggestion(layer, stored)}")
+        self.units = {layer: self._count_units(layer) for layer in self.layers}
 
-    def _array(self, key: str) -> np.ndarray:
+    def _shape(self, key: str) -> tuple[int, ...]:
+        """Read an array's header, and none of its values."""
+        archive = self._arrays.zip
+        member = archive.getinfo(key if key in archive.namelist() else f"{key}.npy")
+        with self._reading(key), archive.open(member) as file:
+            first = npy.read_magic(file) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
+                file
+            )
+        if len(shape) > 1 and key != "image":
+            check_units(key, math.prod(shape[1:]), f" in {self._path}")
+        if not dtype.hasobject and math.prod(shape) * dtype.itemsize > member.file_size:
+            raise InputError(f"{key!r} in {self._path} is cut short. Save the file again.")
+        return tuple(shape)
+
+    def _count_units(self, layer: str) -> int:
+        shape, rows = self._shape(layer), len(self.images)
+        if len(shape) < 2 or shape[0] != rows or 0 in shape:
+            raise InputError(
+                f"{layer!r} in {self._path} has the shape {shape}, but `image` names "
+                f"{rows:,} images. Save images x units, or leave the array out with `layers`."
+            )
+        return math.prod(shape[1:])
+
+    @contextmanager
+    def _reading(self, key: str) -> Iterator[None]:
         try:
-            return np.asarray(self._arrays[key])
+            yield
         except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(
                 f"{key!r} in {self._path} cannot be read ({error}). Save numbers, and names as "
                 "np.array(names, dtype=str): pickled objects are never loaded."
             ) from error
 
+    def _array(self, key: str) -> np.ndarray:
+        with self._reading(key):
+            return np.asarray(self._arrays[key])
+
     def _read_names(self) -> list[str]:
+        self._shape("image")
         values = np.atleast_1d(self._array("image").squeeze())
         if values.dtype.kind == "f" and np.all(values % 1 == 0):
             values = values.astype(np.int64)
@@ -61,17 +103,10 @@ class FeatureFile:
     def read(self, layer: str) -> np.ndarray:
         """Give float32 (images, units). Further axes are flattened."""
         values = self._array(layer)
-        rows = len(self.images)
-        if values.ndim < 2 or len(values) != rows or not values.size:
-            raise InputError(
-                f"{layer!r} in {self._path} has the shape {values.shape}, but `image` names "
-                f"{rows:,} images. Save images x units, or leave the array out with `layers`."
-            )
         if values.dtype.kind not in "fiub":
             raise InputError(f"{layer!r} in {self._path} holds {values.dtype}. Save real numbers.")
-        check_units(layer, values[0].size)
-        with np.errstate(over="ignore"):
-            values = values.reshape(rows, -1).astype(np.float32, copy=False)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = _as_float32(values.reshape(len(values), -1))
         finite = np.isfinite(values).all(axis=1)
         if not finite.all():
             raise InputError(
@@ -79,10 +114,6 @@ class FeatureFile:
                 f"{listing(np.array(self.images)[~finite])}. Compute those features again."
             )
         return values
-
-    def digest(self, values: np.ndarray) -> str:
-        """Hash a layer's (images, units), whatever the order of its rows."""
-        return hashlib.sha256(values[np.argsort(self.images)].tobytes()).hexdigest()
 
 
 @contextmanager
@@ -98,13 +129,10 @@ def import_features(path: FilePath, output: FilePath, settings: Mapping[str, Any
     """Store a seed's features as its activations."""
     with open_features(path, settings["layers"]) as file:
         layers = {layer: file.read(layer) for layer in file.layers}
-        digests = "".join(file.digest(layers[layer]) for layer in sorted(layers))
         metadata = {
             **settings,
             "layers": file.layers,
-            "units": {layer: values.shape[1] for layer, values in layers.items()},
-            # The features are all that is known of the weights.
-            "weights_sha256": hashlib.sha256(digests.encode()).hexdigest(),
+            "units": file.units,
             "preprocess": None,
             "pooling": None,
         }

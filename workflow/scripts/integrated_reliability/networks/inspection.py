@@ -1,9 +1,7 @@
 """A quick look at a population, before any long job."""
 
-import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,36 +11,35 @@ from integrated_reliability.networks import job_settings, plan
 from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.features import open_features
 from integrated_reliability.networks.published import complete_preprocess
-from integrated_reliability.networks.training_images import is_cifar10, split_by_class
+from integrated_reliability.networks.training_images import (
+    is_cifar10,
+    refuse_broken_links,
+    split_by_class,
+)
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.pipeline.kinds import plan_of
+from integrated_reliability.storage.copies import copied_seeds, evenly, find_originals
 
-# Of features larger than this in all, only one layer is read; importing checks the others.
+# Of features larger than this in all, only the last layers are read; importing checks the others.
 _QUICK_BYTES = 500_000_000
 _TRAINING_IMAGES_TRIED = 200
+# The images on which seeds are compared, and the fewest on which a match is no accident.
+_COMPARED_IMAGES = 32
+_FEWEST_COMPARED = 16
 
-# For each seed, a hash of each layer's activations.
-Digests = dict[str, dict[str, str]]
 
-
-def _note_identical_seeds(digests: Digests, found: Inspection) -> None:
-    twins = defaultdict(list)
-    for seed, layers in digests.items():
-        twins[tuple(sorted(layers.items()))].append(seed)
-    for seeds in twins.values():
-        if len(seeds) > 1:
-            found.problems.append(
-                f"The seeds {listing(seeds)} are identical in the chosen layers, which would give "
-                "r_xx = 1. Remove the copies, or check that the seed reached the training."
-            )
-    distinct = [digests[seeds[0]] for seeds in twins.values()]
-    for layer in dict.fromkeys(layer for layers in distinct for layer in layers):
-        hashes = [layers[layer] for layers in distinct if layer in layers]
-        if len(set(hashes)) < len(hashes):
-            found.findings.append(
-                f"Some seeds share the layer {layer!r}, so its r_xx is not a measure of training."
-            )
+def _note_copies(
+    seeds: Sequence[str], originals: Mapping[str, list[int]], found: Inspection
+) -> None:
+    copies = list(copied_seeds(seeds, originals))
+    found.problems += copies
+    shared = [layer for layer, each in originals.items() if len(set(each)) < len(seeds)]
+    if shared and not copies:
+        found.findings.append(
+            f"Some seeds share {listing(shared)} and count once there; with one left, r_xx is "
+            "unknown."
+        )
 
 
 def _note_size(units: Mapping[str, int], seeds: int, config: Settings, found: Inspection) -> None:
@@ -61,30 +58,47 @@ def _note_size(units: Mapping[str, int], seeds: int, config: Settings, found: In
         )
 
 
+def _compare_features(files: Mapping[str, str], layers: Sequence[str], found: Inspection) -> None:
+    """Read the seeds layer by layer. Large files are read only until all seeds have differed."""
+    thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
+    common = sorted(set.intersection(*(set(found.images[path]) for path in files.values())))
+    compared = [common[row] for row in evenly(len(common), 2 * _COMPARED_IMAGES)]
+    originals: dict[str, list[int]] = {}
+    # A frozen layer is most often an early one.
+    for layer in reversed(layers):
+        samples = []
+        for path in files.values():
+            with found.collecting(), open_features(path, [layer]) as file:
+                rows = {name: row for row, name in enumerate(file.images)}
+                samples.append(file.read(layer)[[rows[name] for name in compared]])
+        if len(samples) < len(files):
+            return
+        if len(compared) >= _FEWEST_COMPARED:
+            originals[layer] = find_originals(samples)
+        if not (thorough or any(copied_seeds(list(files), originals))):
+            break
+    _note_copies(list(files), originals, found)
+
+
 def _inspect_features(population: Settings, config: Settings, found: Inspection) -> None:
     files = plan.seed_files(population)
-    thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
-    digests: Digests = {}
-    layers: dict[str, list[str]] = {}
-    units: dict[str, int] = {}
-    for seed, path in files.items():
+    units: dict[str, dict[str, int]] = {}
+    for path in files.values():
         with found.collecting(), open_features(path, population.get("layers")) as file:
-            found.images[path], layers[path] = file.images, sorted(file.layers)
-            hashes = {}
-            for layer in file.layers if thorough or not units else layers[path][-1:]:
-                values = file.read(layer)
-                hashes[layer] = file.digest(values)
-                units.setdefault(layer, values.shape[1])
-            digests[seed] = hashes if thorough else {max(hashes): hashes[max(hashes)]}
-    first = next(iter(layers), "")
-    for path in (path for path in layers if layers[path] != layers[first]):
-        found.problems.append(
-            f"{path} has the layers {listing(layers[path])}, but {first} has "
-            f"{listing(layers[first])}. Save the same ones for every seed, or choose with `layers`."
-        )
-    _note_identical_seeds(digests, found)
-    if units:
-        _note_size(units, len(files), config, found)
+            found.images[path], units[path] = file.images, file.units
+    if not units:
+        return
+    first = next(iter(units))
+    alike = [path for path in units if set(units[path]) == set(units[first])]
+    found.problems += [
+        f"{path} has the layers {listing(units[path])}, but {first} has {listing(units[first])}. "
+        "Save the same ones for every seed, or choose with `layers`."
+        for path in units
+        if path not in alike
+    ]
+    comparable = {seed: path for seed, path in files.items() if path in alike}
+    _compare_features(comparable, list(units[first]), found)
+    _note_size(units[first], len(files), config, found)
 
 
 def _inspect_training_images(population: Settings, config: Settings, found: Inspection) -> None:
@@ -94,6 +108,7 @@ def _inspect_training_images(population: Settings, config: Settings, found: Insp
     if is_cifar10(source.path):
         source.fingerprint()
         return
+    refuse_broken_links(source.path)
     names = list_images(source.path)
     splits = split_by_class(names, source.path)
     train, test = (sum(map(len, splits[split].values())) for split in ("train", "test"))
@@ -113,12 +128,14 @@ def _describe_input(preprocess: Settings) -> str:
 
 def _inspect_networks(population: Settings, config: Settings, found: Inspection) -> None:
     # A population of features is checked without importing torch.
-    from integrated_reliability.networks.architectures import build
-    from integrated_reliability.networks.extractor import Extractor, agree
+    from integrated_reliability.networks.architectures import build, require_known_imports
+    from integrated_reliability.networks.extractor import Extractor, agree, varied_pixels
     from integrated_reliability.networks.loading import load_network
 
     architecture, origin = settings_of.architecture(population), settings_of.origin(population)
     network = build(architecture)
+    with found.collecting():
+        require_known_imports(architecture, job_settings.architecture_files(population))
     preprocess, layers = None, None
     with found.collecting():
         given = settings_of.preprocess(population)
@@ -137,7 +154,8 @@ def _inspect_networks(population: Settings, config: Settings, found: Inspection)
             usable = True
     if origin == "train":
         return
-    digests: Digests = {}
+    pictures = varied_pixels(_COMPARED_IMAGES, preprocess["size"]) if preprocess else None
+    samples: dict[str, list[dict[str, np.ndarray]]] = {}
     for seed in seeds:
         source = job_settings.weights_source(population, seed, config["downloads"])
         if source and source.made and not os.path.exists(source.path):
@@ -149,10 +167,12 @@ def _inspect_networks(population: Settings, config: Settings, found: Inspection)
             if not (usable and preprocess and layers):
                 continue
             try:
-                probe = Extractor(network, layers, pooling, preprocess).probe()
+                extractor = Extractor(network, layers, pooling, preprocess)
+                probe = extractor.probe()
+                batches = list(extractor.batches(pictures)) if len(seeds) > 1 else []
             except InputError as error:
                 raise InputError(f"{path or seed}: {error}") from error
-            if origin == "checkpoints" and not digests:
+            if origin == "checkpoints" and not samples:
                 rebuilt = load_network(architecture, weights, path, seed=1)
                 again = Extractor(rebuilt, layers, pooling, preprocess).probe()
                 if not all(agree(probe[layer], again[layer], 1e-5) for layer in layers):
@@ -160,11 +180,15 @@ def _inspect_networks(population: Settings, config: Settings, found: Inspection)
                         f"{architecture['name']} draws random values that its checkpoints do not "
                         "hold. Register them as buffers, and save the checkpoints again."
                     )
-            digests[seed] = {
-                layer: hashlib.sha256(values.tobytes()).hexdigest()
-                for layer, values in probe.items()
-            }
-    _note_identical_seeds(digests, found)
+            samples[seed] = batches
+    if layers and len(samples) > 1:
+        originals = {
+            layer: find_originals(
+                [np.concatenate([batch[layer] for batch in each]) for each in samples.values()]
+            )
+            for layer in layers
+        }
+        _note_copies(list(samples), originals, found)
 
 
 def inspect(population: Settings, config: Settings) -> Inspection:

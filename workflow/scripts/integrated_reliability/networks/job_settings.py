@@ -2,7 +2,6 @@
 
 import functools
 import os
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.catalogue import split_own
 from integrated_reliability.networks.own_architecture import source_files
 from integrated_reliability.networks.population import origin
-from integrated_reliability.networks.zoo import find_checkpoint
+from integrated_reliability.networks.zoo import checkpoint_fingerprint
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.fingerprint import fingerprint, members_sha256
 
@@ -40,7 +39,9 @@ def _images_fingerprint(folder: str) -> str:
     """Leave out the other files, such as a trial table or a Thumbs.db, which no network sees."""
     from integrated_reliability.images.sources import list_images
 
-    return members_sha256(folder, list_images(folder))
+    # A broken link has no content, and matters only if a trial uses it.
+    names = [name for name in list_images(folder) if os.path.exists(os.path.join(folder, name))]
+    return members_sha256(folder, names)
 
 
 def _without(settings: Mapping[str, object], *keys: str) -> Settings:
@@ -70,9 +71,12 @@ def weights_source(population: Settings, seed: str, downloads: str) -> Source | 
 
 
 def architecture_files(population: Settings) -> list[str]:
-    """List the user's Python files that define the network."""
+    """List the user's files that define the network."""
     own = split_own(population.get("architecture", ""))
-    return source_files(own[0]) if own else []
+    files = source_files(own[0]) if own else []
+    if "architecture_files" in population:
+        files += [file for file, _ in plan.files_under(population, "architecture_files")]
+    return list(dict.fromkeys(files))
 
 
 def published(population: Settings) -> Settings | None:
@@ -118,20 +122,6 @@ def accuracy(population: Settings) -> Settings:
     }
 
 
-@functools.cache
-def _member_checksums(archive: str, modified: int) -> dict[str, str]:
-    with zipfile.ZipFile(archive) as file:
-        return {each.filename: f"crc32 {each.CRC:08x} {each.file_size}" for each in file.infolist()}
-
-
-def _zoo_fingerprint(source: str, seed: int, epoch: int) -> str:
-    """Fingerprint one seed, so that gigabytes of others are neither read nor a cause to rerun."""
-    member = find_checkpoint(source, seed, epoch)
-    if os.path.isdir(source):
-        return fingerprint(os.path.join(source, member))
-    return _member_checksums(os.path.abspath(source), os.stat(source).st_mtime_ns)[member]
-
-
 def weights(population: Settings, seed: str) -> Settings:
     """Say how a seed's weights are taken from their source."""
     found = origin(population)
@@ -154,7 +144,7 @@ def extraction(population: Settings, seed: str, downloads: str, device: str) -> 
     chosen, source = weights(population, seed), weights_source(population, seed, downloads)
     if source and not source.made:
         chosen["file"] = (
-            _zoo_fingerprint(source.path, chosen["seed"], chosen["epoch"])
+            checkpoint_fingerprint(source.path, chosen["seed"], chosen["epoch"])
             if chosen["origin"] == "zoo"
             else source.fingerprint()
         )

@@ -7,8 +7,9 @@ from typing import Any
 from torch import nn
 
 from integrated_reliability.networks.architectures import build
+from integrated_reliability.networks.catalogue import is_from_a_library
 from integrated_reliability.networks.checkpoints import load_strictly, read_tensors
-from integrated_reliability.networks.published import check_download
+from integrated_reliability.networks.published import check_download, require_stated_input
 from integrated_reliability.networks.training_record import read_training_record
 from integrated_reliability.networks.zoo import find_checkpoint, read_checkpoint_bytes
 
@@ -34,6 +35,8 @@ def load_network(
         architecture = {**architecture, "arguments": architecture["arguments"] | arguments}
     elif weights["origin"] == "pretrained":
         check_download(path, architecture)
+    elif weights["origin"] == "checkpoints" and is_from_a_library(architecture["name"]):
+        require_stated_input(architecture)
     network = build(architecture, seed)
     _load_weights(network, weights, path)
     return network

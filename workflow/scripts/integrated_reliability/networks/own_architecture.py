@@ -1,34 +1,76 @@
-"""Import a user's architecture file, and find the files that it imports in turn."""
+"""Import a user's architecture file, and find the files that it rests on.
+
+Planning must not import torch, so the files are found by reading the source. The check then builds
+the network, and refuses any import that the reading missed.
+"""
 
 import ast
 import importlib.util
+import os
 import sys
-from collections.abc import Callable, Iterator
+import sysconfig
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from integrated_reliability.errors import InputError, suggestion
+from integrated_reliability.pipeline.layout import LIBRARY
 
 _MODULE_NAME = "_own_architecture"
+_CODE_AND_SETTINGS = (".py", ".json", ".yaml", ".yml", ".toml")
 
 
 def _search_path(file: str) -> list[Path]:
     return [Path(file).parent, Path()]
 
 
-def _imports(source: Path, roots: list[Path]) -> Iterator[Path]:
-    """Yield every path that an import in `source` could mean."""
+def _is_installed(path: Path) -> bool:
+    path = path.resolve()
+    return not {"site-packages", "dist-packages", ".cache"}.isdisjoint(path.parts) or any(
+        path.is_relative_to(Path(folder).resolve())
+        for folder in (sysconfig.get_path("stdlib"), LIBRARY)
+    )
+
+
+def _parse(source: Path) -> ast.AST:
     try:
-        tree = ast.parse(source.read_bytes())
+        return ast.parse(source.read_bytes())
     except (SyntaxError, ValueError) as error:
         raise InputError(f"{source} is not valid Python: {error}. Correct the file.") from error
+
+
+def _texts(node: ast.AST) -> list[str]:
+    """List the strings in an expression, from left to right."""
+    if isinstance(node, ast.Constant):
+        return [node.value] if isinstance(node.value, str) else []
+    return [text for child in ast.iter_child_nodes(node) for text in _texts(child)]
+
+
+def _named_paths(source: Path, tree: ast.AST) -> Iterator[Path]:
+    """Yield what the strings of each expression could name, as in `HERE / ".." / "src"`."""
+    starts = [Path(), *list(source.absolute().parents)[:3]]
+    expressions = (
+        node for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.BinOp | ast.Call)
+    )
+    for text in dict.fromkeys("/".join(parts) for parts in map(_texts, expressions) if parts):
+        relative = os.path.expanduser(text)
+        yield from (
+            start / each for start in starts for each in (relative, relative.lstrip("/") or ".")
+        )
+
+
+def _imports(source: Path, tree: ast.AST, roots: Iterable[Path]) -> Iterator[Path]:
+    """Yield every path that an import in `source` could mean."""
     for node in ast.walk(tree):
+        starts = roots
         if isinstance(node, ast.Import):
-            names, starts = [alias.name for alias in node.names], roots
+            names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
-            starts = list(source.parents[node.level - 1 : node.level]) if node.level else roots
+            starts = source.parents[node.level - 1 : node.level] if node.level else roots
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+            names = _texts(node)
         else:
             continue
         for name in names:
@@ -39,24 +81,58 @@ def _imports(source: Path, roots: list[Path]) -> Iterator[Path]:
                     yield folder / "__init__.py"
 
 
+def _tidy(path: Path) -> Path:
+    """Spell a path from the working directory, so that moving the project changes nothing."""
+    return Path(os.path.relpath(path))
+
+
 def source_files(file: str) -> list[str]:
-    """List the file, and what it imports from its own folder or the working directory."""
+    """List the file, the code that it imports and the settings that it names, unless installed."""
     if not Path(file).is_file():
         raise InputError(
             f"The architecture file {file} does not exist. Correct it in the config; "
             f"relative paths start at {Path.cwd()}."
         )
-    found = [Path(file)]
+    roots = dict.fromkeys(map(_tidy, _search_path(file)))
+    found = [_tidy(Path(file))]
     for source in found:
-        imported = dict.fromkeys(_imports(source, _search_path(file)))
-        found += [path for path in imported if path not in found and path.is_file()]
-    return [str(path) for path in found]
+        if source.suffix != ".py":
+            continue
+        tree = _parse(source)
+        named = list(dict.fromkeys(_named_paths(source, tree)))
+        if any(word in ast.unparse(tree) for word in ("sys.path", "addsitedir")):
+            folders = [*list(source.absolute().parents)[:3], *filter(os.path.isdir, named)]
+            added = [folder for folder in map(_tidy, folders) if folder not in roots]
+            roots |= dict.fromkeys(added)
+            # The files that were read already can import from there too.
+            found += found.copy() if added else []
+        wanted = [*_imports(source, tree, roots), *named]
+        files = (path for path in wanted if path.suffix in _CODE_AND_SETTINGS)
+        found += [
+            path
+            for path in dict.fromkeys(map(_tidy, filter(os.path.isfile, files)))
+            if path not in found and not _is_installed(path)
+        ]
+    return [str(Path(file)), *(str(path) for path in dict.fromkeys(found) if path != found[0])]
+
+
+def own_modules(known: Iterable[str]) -> dict[str, Path]:
+    """Map each module beyond the `known` ones to its source file, unless it is installed."""
+    origins = {
+        key: getattr(sys.modules[key], "__dict__", {}).get("__file__") or ""
+        for key in set(sys.modules) - {*known, _MODULE_NAME}
+    }
+    return {
+        key: Path(origin).resolve()
+        for key, origin in origins.items()
+        if origin.endswith(".py") and os.path.isfile(origin) and not _is_installed(Path(origin))
+    }
 
 
 @contextmanager
 def imported(file: str, name: str) -> Iterator[Callable[..., Any]]:
     """Yield the class or function `name` of a file, with the file's neighbours importable."""
-    own_files = {Path(path).resolve() for path in source_files(file)}
+    source_files(file)
     search_path, modules, bytecode = list(sys.path), set(sys.modules), sys.dont_write_bytecode
     sys.path[:0] = [str(folder.resolve()) for folder in _search_path(file)]
     # Cached bytecode would hide a quick edit that keeps the file's size.
@@ -83,7 +159,5 @@ def imported(file: str, name: str) -> Iterator[Callable[..., Any]]:
     finally:
         sys.path[:], sys.dont_write_bytecode = search_path, bytecode
         # Another population may have files of the same names.
-        for key in set(sys.modules) - modules - {_MODULE_NAME}:
-            origin = getattr(sys.modules[key], "__dict__", {}).get("__file__")
-            if origin and Path(origin).resolve() in own_files:
-                del sys.modules[key]
+        for key in own_modules(modules):
+            del sys.modules[key]

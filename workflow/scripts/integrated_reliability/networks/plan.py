@@ -1,16 +1,15 @@
 """What the workflow asks of a population before any job has run. Quick, and free of torch."""
 
-import functools
-import glob
 import hashlib
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.catalogue import ZOO_SEEDS
+from integrated_reliability.networks.patterns import matching_files, passed_over
 from integrated_reliability.networks.population import is_url, origin, refusal
 from integrated_reliability.pipeline import layout
 from integrated_reliability.pipeline.config import Settings
@@ -30,6 +29,11 @@ PRETRAINED = "networks/pretrained/{model}/{weights}.safetensors"
 PUBLISHED_NAME = r"(?:timm/|torchvision/)?\w[\w.-]*"
 CIFAR10_URL = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
 CIFAR10_MD5 = "c58f30108f718f92721af3b95e74349a"
+CIFAR10_DOWNLOAD = [
+    *("--md5", CIFAR10_MD5),
+    *("--by-hand", "give a copy of cifar-10-python.tar.gz from anywhere as `train.images`"),
+    CIFAR10_URL,
+]
 
 
 def _digest(text: str) -> str:
@@ -49,10 +53,22 @@ def _seed_name(file: str, pattern: str) -> str:
     return name if 0 < len(name.encode()) <= 100 else _digest(name) + name[-40:]
 
 
-@functools.cache
-def _matches(pattern: str, working_directory: str) -> list[str]:
-    found = [pattern] if os.path.isfile(pattern) else glob.glob(pattern, recursive=True)
-    return sorted(filter(os.path.isfile, found))
+def files_under(population: Settings, key: str) -> Iterator[tuple[str, str]]:
+    """Yield each file that a key's patterns match, with its pattern."""
+    for written in [population[key]] if isinstance(population[key], str) else population[key]:
+        pattern = os.path.expanduser(written)
+        for path, fault in passed_over(pattern).items():
+            raise refusal(
+                population,
+                f"has `{key}: {written}`, but {path} {fault}. Restore it, or narrow the pattern.",
+            )
+        if not (files := matching_files(pattern)):
+            raise refusal(
+                population,
+                f"has `{key}: {written}`, which matches no file. "
+                f"Correct it; relative paths start at {os.getcwd()}.",
+            )
+        yield from ((file, pattern) for file in files)
 
 
 def seed_files(population: Settings) -> dict[str, str]:
@@ -60,24 +76,16 @@ def seed_files(population: Settings) -> dict[str, str]:
     key = origin(population)
     files: dict[str, str] = {}
     taken: dict[str, str] = {}
-    for pattern in [population[key]] if isinstance(population[key], str) else population[key]:
-        matches = _matches(os.path.expanduser(pattern), os.getcwd())
-        if not matches:
+    for file, pattern in files_under(population, key):
+        name = _seed_name(file, pattern)
+        # Some disks ignore case.
+        if name.lower() in taken:
             raise refusal(
                 population,
-                f"has `{key}: {pattern}`, which matches no file. "
-                f"Correct it; relative paths start at {os.getcwd()}.",
+                f"would take both {taken[name.lower()]} and {file} as the seed {name!r}. "
+                f"Narrow `{key}`, or rename one file.",
             )
-        for file in matches:
-            name = _seed_name(file, os.path.expanduser(pattern))
-            # Some disks ignore case.
-            if name.lower() in taken:
-                raise refusal(
-                    population,
-                    f"would take both {taken[name.lower()]} and {file} as the seed {name!r}. "
-                    f"Narrow `{key}`, or rename one file.",
-                )
-            files[name] = taken[name.lower()] = file
+        files[name] = taken[name.lower()] = file
     if len(files) > MOST_SEEDS:
         raise refusal(
             population, f"has {len(files):,} seeds; the limit is {MOST_SEEDS:,}. Narrow `{key}`."
@@ -120,13 +128,15 @@ def zoo_key(population: Settings) -> str:
 
 
 def zoo_download(populations: Iterable[Settings], key: str) -> list[str]:
-    """Give the downloader's arguments for the zoo with this key: any checksum, and the URL."""
+    """Give the downloader's arguments for the zoo with this key."""
     zoo = next(
         settings_of.zoo(population)
         for population in populations
         if origin(population) == "zoo" and zoo_key(population) == key
     )
-    return [*(["--sha256", zoo["sha256"]] if "sha256" in zoo else []), zoo["source"]]
+    checksum = ["--sha256", zoo["sha256"]] if "sha256" in zoo else []
+    by_hand = "fetch it with a browser, and give the file as the population's `zoo.source`"
+    return [*checksum, "--by-hand", by_hand, zoo["source"]]
 
 
 def downloads(population: Settings, folder: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What a population's keys mean together, with the defaults that depend on other keys."""
 
+import re
 from typing import Literal
 
 from integrated_reliability.errors import InputError, listing, suggestion
@@ -10,18 +11,13 @@ from integrated_reliability.pipeline.config import Settings, schema, with_defaul
 Origin = Literal["features", "train", "checkpoints", "untrained", "zoo", "pretrained"]
 
 _ANY_NETWORK = ("layers", "pooling", "preprocess")
+_BUILT = ("architecture", "architecture_files", "arguments", *_ANY_NETWORK)
 # For each origin of the weights: how a message describes it, and the keys that it uses.
 _USES: dict[Origin, tuple[str, tuple[str, ...]]] = {
     "features": ("brings `features`", ("features", "layers")),
     "train": ("has `train`", ("train", "seeds", *_ANY_NETWORK)),
-    "checkpoints": (
-        "has `checkpoints`",
-        ("architecture", "arguments", "checkpoints", "checkpoint_prefix", *_ANY_NETWORK),
-    ),
-    "untrained": (
-        "is untrained",
-        ("architecture", "arguments", "pretrained", "seeds", *_ANY_NETWORK),
-    ),
+    "checkpoints": ("has `checkpoints`", ("checkpoints", "checkpoint_prefix", *_BUILT)),
+    "untrained": ("is untrained", ("pretrained", "seeds", *_BUILT)),
     "zoo": ("comes from a zoo", ("architecture", "pretrained", "zoo", "seeds", *_ANY_NETWORK)),
     "pretrained": (
         "is a single pretrained network (`pretrained: false` gives untrained seeds)",
@@ -114,8 +110,7 @@ def pooling(population: Settings) -> Settings:
 
 def from_a_library(population: Settings) -> bool:
     """Whether the architecture is torchvision's or timm's."""
-    name = architecture(population)["name"]
-    return not (name in ZOOS or name == SMALL_RESNET or split_own(name))
+    return catalogue.is_from_a_library(architecture(population)["name"])
 
 
 def preprocess(population: Settings) -> Settings:
@@ -149,7 +144,13 @@ def zoo(population: Settings) -> Settings:
     known = ZOOS[population["architecture"]]
     chosen = {"source": known.url, "epoch": known.last_epoch, **population.get("zoo", {})}
     if chosen["source"] is None:
-        raise refusal(population, "needs `zoo.source`: the URL, zip or folder of that zoo.")
+        raise refusal(population, "needs `zoo.source`: the URL, zip, tar or folder of that zoo.")
+    if re.search(r"\.(tgz|tar\.(gz|bz2|xz|zst))($|\?)", chosen["source"]):
+        raise refusal(
+            population,
+            f"has `zoo.source: {chosen['source']}`, but one seed cannot be read from a compressed "
+            "tar without all the others. Unpack it, and give the folder.",
+        )
     if "sha256" in chosen and not is_url(chosen["source"]):
         raise refusal(population, "downloads nothing, so it has no use for `zoo.sha256`.")
     return chosen

@@ -114,6 +114,20 @@ def _arguments_of_weights(found: Published) -> dict[str, Any]:
     return {}
 
 
+def require_stated_input(architecture: Mapping[str, Any]) -> None:
+    """Refuse checkpoints of a model whose weights do not show how it treated its input."""
+    found = find(architecture)
+    implied = _arguments_of_weights(found) if found.library == "torchvision" else {}
+    if "transform_input" in implied and "transform_input" not in architecture["arguments"]:
+        auxiliary = str(implied["aux_logits"]).lower()
+        raise InputError(
+            f"torchvision's {found.model} rescales its input if it began from pretrained weights, "
+            "and a checkpoint does not show that. If it did, set `arguments: {transform_input: "
+            f"true, aux_logits: {auxiliary}}}`; if it was trained from scratch, set "
+            "`transform_input: false`."
+        )
+
+
 def _create(found: Published, arguments: Mapping[str, Any], *, download: bool) -> Any:
     if found.library == "timm":
         import timm
