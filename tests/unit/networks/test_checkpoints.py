@@ -9,13 +9,13 @@ import safetensors.torch
 import torch
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks import job_settings
 from integrated_reliability.networks.checkpoints import load_strictly, read_tensors, weights_sha256
 from integrated_reliability.networks.zoo import (
-    checkpoint_fingerprint,
     find_checkpoint,
     read_checkpoint_bytes,
 )
-from tests.support.networks import lab_network, saved, write_zip, zoo_member
+from tests.support.networks import ZOO, lab_network, population, saved, write_zip, zoo_member
 
 STATE = lab_network(1).state_dict()
 OTHER = lab_network(3).state_dict()
@@ -162,10 +162,15 @@ def zoo(request, tmp_path):
     return str(tmp_path / request.param)
 
 
+def fingerprint(zoo, seed):
+    entry = population(architecture=ZOO, zoo={"source": zoo})
+    return job_settings.extraction(entry, f"seed{seed}", "d", "cpu")["weights"]["file"]
+
+
 def test_a_zoos_seed_1_is_not_seed_10_or_101(zoo):
     for seed in (1, 10, 101):
         assert read_checkpoint_bytes(zoo, find_checkpoint(zoo, seed, 60)) == b"%d 60" % seed
-    assert checkpoint_fingerprint(zoo, 1, 60) != checkpoint_fingerprint(zoo, 1, 0)
+    assert fingerprint(zoo, 1) != fingerprint(zoo, 10)
 
 
 def test_a_missing_seed_or_epoch_is_refused_with_those_in_the_zoo(zoo):

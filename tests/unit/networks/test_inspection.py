@@ -63,6 +63,8 @@ def test_a_copied_seed_is_refused_in_another_format_or_with_another_head():
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_a_seed_saved_again_in_half_precision_is_refused(dtype):
+    # A steep last layer magnifies the rounding, as many layers do.
+    Path("labnet.py").write_text(LABNET.replace("self.stage1(x)", "(500 * self.stage1(x)).sin()"))
     torch.save(lab_network(1).to(dtype).state_dict(), "seeds/seed3.pt")
     assert "'seed1' and 'seed3' are identical" in problems()
 
@@ -98,14 +100,16 @@ def test_code_from_a_folder_on_sys_path_counts_as_the_architecture(preamble):
 
 
 def test_an_import_that_the_source_does_not_show_is_refused_until_it_is_named(monkeypatch):
-    Path("elsewhere").mkdir()
-    Path("lab_blocks.py").rename("elsewhere/lab_blocks.py")
+    Path("elsewhere/parts").mkdir(parents=True)
+    Path("lab_blocks.py").rename("elsewhere/parts/blocks.py")
+    imports = "from parts import blocks\nblock = blocks.block"
+    Path("labnet.py").write_text(LABNET.replace("from lab_blocks import block", imports))
     monkeypatch.syspath_prepend("elsewhere")
-    assert "imports 'elsewhere/lab_blocks.py' in a way" in problems()
+    assert "imports 'elsewhere/parts/blocks.py' in a way" in problems()
     named = {"architecture_files": ["elsewhere/**/*.py"]}
     assert problems(**named) == ""
     files = job_settings.architecture_files(population(**LAB_POPULATION | named))
-    assert files == ["labnet.py", "elsewhere/lab_blocks.py"]
+    assert files == ["labnet.py", "elsewhere/parts/blocks.py"]
 
 
 def test_a_broken_link_among_training_images_is_refused(tmp_path):

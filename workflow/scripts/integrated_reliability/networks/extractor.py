@@ -35,16 +35,6 @@ def probe_pixels(size: int) -> np.ndarray:
     return noise // np.array([1, 2, 4], np.uint8).reshape(3, 1, 1, 1)
 
 
-def varied_pixels(count: int, size: int) -> np.ndarray:
-    """Make fixed images, uint8 (count, size, size, 3), of many colours, grains and contrasts."""
-    generator, pictures = np.random.default_rng(0), []
-    for _ in range(count):
-        down, right = np.arange(size) * 2 ** generator.integers(1, 7, (2, 1)) // size
-        checks = generator.normal(size=(64, 64, 3))[down][:, right]
-        pictures.append(generator.uniform(50, 205, 3) + checks @ generator.normal(0, 30, (3, 3)))
-    return np.clip(pictures, 0, 255).astype(np.uint8)
-
-
 def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
     """Whether two arrays differ by at most `tolerance` of the first one's largest value."""
     return bool(np.abs(first - second).max() <= tolerance * np.abs(first).max())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,11 +22,14 @@ from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.pipeline.kinds import plan_of
 from integrated_reliability.storage.copies import copied_seeds, evenly, find_originals
 
+if TYPE_CHECKING:
+    from integrated_reliability.networks.seed_probes import Recording
+
 # Of features larger than this in all, only the last layers are read; importing checks the others.
 _QUICK_BYTES = 500_000_000
 _TRAINING_IMAGES_TRIED = 200
-# The images on which seeds are compared, and the fewest on which a match is no accident.
-_COMPARED_IMAGES = 32
+# The images on which features are compared, and the fewest on which a match is no accident.
+_COMPARED_IMAGES = 64
 _FEWEST_COMPARED = 16
 
 
@@ -62,7 +66,7 @@ def _compare_features(files: Mapping[str, str], layers: Sequence[str], found: In
     """Read the seeds layer by layer. Large files are read only until all seeds have differed."""
     thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
     common = sorted(set.intersection(*(set(found.images[path]) for path in files.values())))
-    compared = [common[row] for row in evenly(len(common), 2 * _COMPARED_IMAGES)]
+    compared = [common[row] for row in evenly(len(common), _COMPARED_IMAGES)]
     originals: dict[str, list[int]] = {}
     # A frozen layer is most often an early one.
     for layer in reversed(layers):
@@ -126,69 +130,50 @@ def _describe_input(preprocess: Settings) -> str:
     return f"Input: {part} at {preprocess['size']} px, with mean {mean} and std {std}."
 
 
+def _compare_networks(
+    population: Settings, config: Settings, recording: "Recording | None", found: Inspection
+) -> None:
+    from integrated_reliability.networks.seed_probes import Probe, find_seed_originals, probe_seed
+
+    probes: dict[str, Probe] = {}
+    for seed in plan.seeds(population):
+        source = job_settings.weights_source(population, seed, config["downloads"])
+        if source and source.made and not os.path.exists(source.path):
+            found.findings.append("The weights are not downloaded yet, so they are not checked.")
+            break
+        with found.collecting():
+            path = source.path if source else None
+            if probe := probe_seed(population, seed, path, recording, rebuild=not probes):
+                probes[seed] = probe
+    if len(probes) > 1:
+        _note_copies(list(probes), find_seed_originals(list(probes.values())), found)
+
+
 def _inspect_networks(population: Settings, config: Settings, found: Inspection) -> None:
     # A population of features is checked without importing torch.
     from integrated_reliability.networks.architectures import build, require_known_imports
-    from integrated_reliability.networks.extractor import Extractor, agree, varied_pixels
-    from integrated_reliability.networks.loading import load_network
+    from integrated_reliability.networks.extractor import Extractor
+    from integrated_reliability.networks.seed_probes import Recording
 
-    architecture, origin = settings_of.architecture(population), settings_of.origin(population)
+    architecture = settings_of.architecture(population)
     network = build(architecture)
     with found.collecting():
         require_known_imports(architecture, job_settings.architecture_files(population))
-    preprocess, layers = None, None
+    preprocess, layers, recording = None, None, None
     with found.collecting():
         given = settings_of.preprocess(population)
         preprocess = complete_preprocess(given, job_settings.published(population))
         found.findings.append(_describe_input(preprocess))
     with found.collecting():
         layers = settings_of.layers(population)
-    pooling, seeds = settings_of.pooling(population), plan.seeds(population)
-    usable = False
     if preprocess and layers:
         with found.collecting():
-            poolers = Extractor(network, layers, pooling, preprocess).poolers
-            _note_size(
-                {key: each.units for key, each in poolers.items()}, len(seeds), config, found
-            )
-            usable = True
-    if origin == "train":
-        return
-    pictures = varied_pixels(_COMPARED_IMAGES, preprocess["size"]) if preprocess else None
-    samples: dict[str, list[dict[str, np.ndarray]]] = {}
-    for seed in seeds:
-        source = job_settings.weights_source(population, seed, config["downloads"])
-        if source and source.made and not os.path.exists(source.path):
-            found.findings.append("The weights are not downloaded yet, so they are not checked.")
-            break
-        weights, path = job_settings.weights(population, seed), source.path if source else None
-        with found.collecting():
-            network = load_network(architecture, weights, path)
-            if not (usable and preprocess and layers):
-                continue
-            try:
-                extractor = Extractor(network, layers, pooling, preprocess)
-                probe = extractor.probe()
-                batches = list(extractor.batches(pictures)) if len(seeds) > 1 else []
-            except InputError as error:
-                raise InputError(f"{path or seed}: {error}") from error
-            if origin == "checkpoints" and not samples:
-                rebuilt = load_network(architecture, weights, path, seed=1)
-                again = Extractor(rebuilt, layers, pooling, preprocess).probe()
-                if not all(agree(probe[layer], again[layer], 1e-5) for layer in layers):
-                    raise InputError(
-                        f"{architecture['name']} draws random values that its checkpoints do not "
-                        "hold. Register them as buffers, and save the checkpoints again."
-                    )
-            samples[seed] = batches
-    if layers and len(samples) > 1:
-        originals = {
-            layer: find_originals(
-                [np.concatenate([batch[layer] for batch in each]) for each in samples.values()]
-            )
-            for layer in layers
-        }
-        _note_copies(list(samples), originals, found)
+            wanted = Recording(layers, settings_of.pooling(population), preprocess)
+            units = {key: each.units for key, each in Extractor(network, *wanted).poolers.items()}
+            _note_size(units, len(plan.seeds(population)), config, found)
+            recording = wanted
+    if settings_of.origin(population) != "train":
+        _compare_networks(population, config, recording, found)
 
 
 def inspect(population: Settings, config: Settings) -> Inspection:

@@ -11,7 +11,7 @@ from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.catalogue import split_own
 from integrated_reliability.networks.own_architecture import source_files
 from integrated_reliability.networks.population import origin
-from integrated_reliability.networks.zoo import checkpoint_fingerprint
+from integrated_reliability.networks.zoo import find_checkpoint, member_checksum
 from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.fingerprint import fingerprint, members_sha256
 
@@ -122,6 +122,14 @@ def accuracy(population: Settings) -> Settings:
     }
 
 
+def _zoo_fingerprint(source: str, seed: int, epoch: int) -> str:
+    """Fingerprint one seed, so that gigabytes of others are neither read nor a cause to rerun."""
+    member = find_checkpoint(source, seed, epoch)
+    if os.path.isdir(source):
+        return fingerprint(os.path.join(source, member))
+    return member_checksum(source, member)
+
+
 def weights(population: Settings, seed: str) -> Settings:
     """Say how a seed's weights are taken from their source."""
     found = origin(population)
@@ -144,7 +152,7 @@ def extraction(population: Settings, seed: str, downloads: str, device: str) -> 
     chosen, source = weights(population, seed), weights_source(population, seed, downloads)
     if source and not source.made:
         chosen["file"] = (
-            checkpoint_fingerprint(source.path, chosen["seed"], chosen["epoch"])
+            _zoo_fingerprint(source.path, chosen["seed"], chosen["epoch"])
             if chosen["origin"] == "zoo"
             else source.fingerprint()
         )

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from integrated_reliability.errors import InputError, suggestion
-from integrated_reliability.pipeline.layout import LIBRARY
 
 _MODULE_NAME = "_own_architecture"
 _CODE_AND_SETTINGS = (".py", ".json", ".yaml", ".yml", ".toml")
@@ -29,7 +28,7 @@ def _is_installed(path: Path) -> bool:
     path = path.resolve()
     return not {"site-packages", "dist-packages", ".cache"}.isdisjoint(path.parts) or any(
         path.is_relative_to(Path(folder).resolve())
-        for folder in (sysconfig.get_path("stdlib"), LIBRARY)
+        for folder in (sysconfig.get_path("stdlib"), Path(__file__).parents[1])
     )
 
 
@@ -69,7 +68,7 @@ def _imports(source: Path, tree: ast.AST, roots: Iterable[Path]) -> Iterator[Pat
         elif isinstance(node, ast.ImportFrom):
             names = [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
             starts = source.parents[node.level - 1 : node.level] if node.level else roots
-        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+        elif isinstance(node, ast.Call) and "import" in ast.unparse(node.func):
             names = _texts(node)
         else:
             continue
@@ -159,5 +158,8 @@ def imported(file: str, name: str) -> Iterator[Callable[..., Any]]:
     finally:
         sys.path[:], sys.dont_write_bytecode = search_path, bytecode
         # Another population may have files of the same names.
-        for key in own_modules(modules):
-            del sys.modules[key]
+        # A package without an __init__.py has no file, yet would keep its modules alive.
+        inside = tuple(f"{key}." for key in own_modules(modules))
+        for key in set(sys.modules) - modules:
+            if any(own.startswith(f"{key}.") for own in inside):
+                del sys.modules[key]

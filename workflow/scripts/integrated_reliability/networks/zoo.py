@@ -10,7 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline.fingerprint import fingerprint
 
 # The closing underscore keeps seed 1 apart from seed 10.
 _CHECKPOINT = re.compile(r"_seed=(\d+)_[^/]*/checkpoint_(\d+)/checkpoints$")
@@ -106,11 +105,8 @@ def _member_sha256(source: str, member: str, modified: int) -> str:
     return hashlib.sha256(read_checkpoint_bytes(source, member)).hexdigest()
 
 
-def checkpoint_fingerprint(source: str, seed: int, epoch: int) -> str:
-    """Fingerprint one seed, so that gigabytes of others are neither read nor a cause to rerun."""
-    member = find_checkpoint(source, seed, epoch)
-    if os.path.isdir(source):
-        return fingerprint(os.path.join(source, member))
+def member_checksum(source: str, member: str) -> str:
+    """Identify the content of one checkpoint in a zip or tar."""
     if isinstance(stored := _member(source, member), zipfile.ZipInfo):
         return f"crc32 {stored.CRC:08x} {stored.file_size}"
     return _member_sha256(os.path.abspath(source), member, os.stat(source).st_mtime_ns)
