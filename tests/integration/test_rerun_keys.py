@@ -149,6 +149,7 @@ CASES = {
     **each("own", ACTIVATIONS, "population.",
            architecture="labnet.py:Other", arguments={"width": 5}, checkpoints="later/seed*.pt",
            checkpoint_prefix="student.", layers=["stage1"], synthetic=True),
+    "population.architecture_files": Case("own", ["m1.csv"], ACTIVATIONS),
     "population.pretrained": Case("zoo", False, ACTIVATIONS, without="zoo"),
     **each("zoo", {"download_zoo"} | ACTIVATIONS, "population.zoo.",
            source=MIRROR, sha256="0" * 64),
