@@ -159,6 +159,9 @@ def test_pictures_saved_again_are_twins_and_similar_ones_are_not(tmp_path):
     scenes[0].save(tmp_path / "same.bmp")
     scenes[1].save(tmp_path / "compressed.jpg", quality=60)
     scenes[2].resize((64, 64)).save(tmp_path / "smaller.png")
+    with_object = scenes[1].copy()
+    with_object.paste(scenes[2].crop((0, 0, 12, 12)), (40, 40))
+    with_object.save(tmp_path / "same background.jpg")
     scenes[0].paste((0, 0, 0), (0, 0, 3, 3))
     scenes[0].save(tmp_path / "marked.png")
     rows, columns = np.mgrid[:96, :96]

@@ -32,6 +32,12 @@ def test_very_reliable_seeds_are_no_copies(images, units, large):
     assert find_originals(list(seeds.astype("f4"))) == [0, 1, 2, 3]
 
 
+def test_rounding_that_drowns_the_weak_directions_is_still_a_copy():
+    rng = np.random.default_rng(0)
+    steep = rng.normal(size=(300, 20)) / np.arange(1, 21) ** 2 @ rng.normal(size=(20, 20))
+    assert find_originals([steep, steep.round(1)]) == [0, 0]
+
+
 def test_seeds_may_share_a_layer_but_not_all():
     assert not list(copied_seeds("abc", {"frozen": [0, 0, 0], "late": [0, 1, 2]}))
     (problem,) = copied_seeds("abc", {"frozen": [0, 0, 0], "late": [0, 1, 1]})

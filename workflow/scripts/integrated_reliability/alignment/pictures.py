@@ -30,6 +30,8 @@ _SAME_COLOUR = 4
 # JPEG of ordinary quality changes brightness by less than this share of the picture's contrast.
 _SAME_BRIGHTNESS = 0.2
 _COMPARED_PIXELS = 64
+# Its errors also cancel locally, as those of another object on the same background do not.
+_PATCHES = 16
 _LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".jp2")
 
 
@@ -55,7 +57,10 @@ def _look_alike(one: Image.Image, other: Image.Image, lossy: bool) -> bool:
         np.asarray(picture.convert("L").resize(size, Image.Resampling.BILINEAR), float)
         for picture in (one, other)
     )
-    return bool((first - second).std() <= _SAME_BRIGHTNESS * first.std())
+    change = (first - second).astype(np.float32)
+    patches = (min(_PATCHES, max(size[0] // 4, 1)),) * 2
+    local = np.abs(np.asarray(Image.fromarray(change).resize(patches, Image.Resampling.BOX))).max()
+    return bool(max(change.std(), local) <= _SAME_BRIGHTNESS * first.std())
 
 
 def twins_in_pixels(path: str) -> list[list[str]]:

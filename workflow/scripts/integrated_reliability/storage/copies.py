@@ -15,6 +15,8 @@ _MISSES_ALLOWED = 0.2
 _UNEXPLAINED = 0.005
 # A variance below this share of a unit's is the rounding error of float32.
 _ROUNDING = 1e-13
+# The most that visible rounding may excuse: half of what replicates that correlate at 0.98 leave.
+_COARSEST = 0.02
 
 
 def evenly(length: int, count: int) -> np.ndarray:
@@ -30,6 +32,16 @@ def unit_vectors(values: np.ndarray) -> np.ndarray:
     return units / np.linalg.norm(units, axis=1, keepdims=True)
 
 
+def _rounding_allowance(unit: np.ndarray) -> float:
+    """Give twice the variance, step^2 / 12, that rounding took from a unit that lies on a grid."""
+    gaps = np.diff(np.unique(unit))
+    steps = gaps / gaps.min()
+    # A few values lie on some grid by chance.
+    if len(gaps) < 5 or np.abs(steps - steps.round()).max() > 0.05 or np.median(steps) > 4:
+        return 0.0
+    return min(len(unit) * gaps.min() ** 2 / 6, _COARSEST)
+
+
 class Sample:
     """Some rows of a (rows, units) array, free of each unit's offset and scale."""
 
@@ -39,7 +51,9 @@ class Sample:
         variances = np.linalg.svd(self.probes, compute_uv=False) ** 2
         variances = variances[variances > _ROUNDING]
         # Against the median direction, since one large shared direction makes all units agree.
-        self.tolerance = _UNEXPLAINED * variances[len(variances) // 2] if variances.size else 0
+        least = _UNEXPLAINED * variances[len(variances) // 2] if variances.size else 0
+        rounding = [_rounding_allowance(probe) for probe in self.probes]
+        self.tolerances = np.maximum(rounding, max(least, _ROUNDING))
 
     def is_in(self, other: "Sample") -> bool:
         """Whether nearly every probed unit has a twin in `other`: 1 - r^2 below the tolerance."""
@@ -49,7 +63,7 @@ class Sample:
         # A few at a time, since real replicates fail at once.
         for start in range(0, len(self.probes), 8):
             best = np.square(self.probes[start : start + 8] @ other.units.T).max(axis=1)
-            misses += int(np.count_nonzero(1 - best > max(self.tolerance, _ROUNDING)))
+            misses += int(np.count_nonzero(1 - best > self.tolerances[start : start + 8]))
             if misses > _MISSES_ALLOWED * len(self.probes):
                 return False
         return True
