@@ -18,7 +18,7 @@ from integrated_reliability.storage.responses import read_responses
 from tests.support import projects
 from tests.support.installs import call
 from tests.support.reruns import forked, pretend_finished, reruns
-from tests.support.workflow import run
+from tests.support.workflow import ROOT, run
 
 pytestmark = pytest.mark.slow
 CONFIG = projects.lab_config(projects.FEATURES, projects.TRAINED, subjects=("m1", "m2"))
@@ -175,3 +175,44 @@ def test_snakemake_names_the_line_of_a_faulty_config(tmp_path, name, text, messa
     )
     assert done.returncode
     assert message in done.stderr.decode()
+
+
+def test_a_checkpoint_is_kept_when_it_is_trained_again(folder):
+    (folder / CHECKPOINT).write_text("old weights")
+    forked(folder, CONFIG, CHECKPOINT, "--touch")
+    longer = projects.TRAINED | {"train": projects.TRAINED["train"] | {"epochs": 3}}
+    # The empty training images make the job fail.
+    run(folder, CONFIG | {"populations": [longer]}, CHECKPOINT, "--no-hooks", succeeds=False)
+    kept = folder / CHECKPOINT.replace("results/", "results/_outdated/")
+    assert kept.read_text() == "old weights"
+
+
+def test_old_maps_are_shelved_and_a_users_file_among_them_is_kept(tmp_path):
+    config, maps = projects.SMALLEST_DEMO, "demo/maps/subj01/small-resnet"
+    pretend_finished(tmp_path, config)
+    (tmp_path / "results" / maps / "view.png").write_text("mine")
+    arguments = (f"results/{maps}", "--force", "--no-hooks")
+    # The empty table makes the job fail, after Snakemake has emptied its folder.
+    run(tmp_path, config, *arguments, succeeds=False)
+    assert (tmp_path / "results/_outdated" / maps / "view.png").read_text() == "mine"
+
+    pretend_finished(tmp_path, config)
+    forked(tmp_path, config | {"populations": [config["populations"][0] | {"name": "new"}]}, IDLE)
+    assert [name for name in results(tmp_path) if re.match("demo/.*small-resnet", name)] == []
+    assert f"_outdated/{maps}/.snakemake_timestamp" in results(tmp_path)
+
+
+def test_a_module_checks_its_inputs_and_leaves_the_parents_output_alone(tmp_path):
+    (projects.write_lab(tmp_path, subjects=("m1", "m2")) / "results").mkdir()
+    (tmp_path / "results/mine.txt").write_text("by hand")
+    (tmp_path / "Snakefile").write_text(
+        f"module inner:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {CONFIG!r}\n"
+        "use rule * from inner as inner_*\n"
+        'rule mine:\n    output: "results/mine.txt"\n    shell: "false"\n'
+    )
+    snakemake = (sys.executable, "-m", "snakemake", "-c1", "mine")
+    assert "rule mine" not in call(*snakemake, "inner_tables", "--dry-run", cwd=tmp_path)
+    (tmp_path / "m2.csv").write_text("image\n000.png\n")
+    printed = call(*snakemake, RESPONSES, cwd=tmp_path, succeeds=False)
+    assert re.search("Error: .*m2", printed, re.DOTALL)
+    assert results(tmp_path) == {"mine.txt"}
