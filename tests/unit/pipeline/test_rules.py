@@ -47,9 +47,11 @@ def test_an_environment_holds_exactly_what_its_scripts_import(environment):
         for file in [script, *library_files(script, skipped=())]
     }
     modules = {name.split(".")[0] for name in imports_of(files)} - sys.stdlib_module_names
+    if any('engine="calamine"' in file.read_text() for file in files):
+        modules.add("python_calamine")  # pandas imports it.
     distributions = packages_distributions()
     needed = {
-        distributions[module][0].lower()
+        distributions[module][0].lower().replace("_", "-")
         for module in modules - {"integrated_reliability", "snakemake"}
     }
     assert {CONDA_NAMES.get(name, name) for name in needed} | {"python"} == set(
