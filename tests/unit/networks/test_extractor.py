@@ -227,6 +227,14 @@ def test_tokens_that_are_not_in_row_order_give_timms_own_map():
         assert_close(found[layer], nn.functional.adaptive_avg_pool2d(expected, 2))
 
 
+@pytest.mark.slow
+def test_tokens_behind_a_deep_convolutional_stem_give_timms_own_map():
+    network = build({"name": "timm/vit_small_r26_s32_224", "arguments": {"depth": 1}})
+    images = pixels(2, 224)
+    (expected,) = network.forward_intermediates(normalised(images), intermediates_only=True)
+    assert_close(record(network, "blocks.0", images=images)["blocks.0"], expected)
+
+
 class Transformer(nn.Module):
     """16 patches and `extra` other tokens, in the given order."""
 

@@ -22,7 +22,8 @@ from integrated_reliability.networks.taps import Layer, watching
 _WIDEST_PATCH = 0.2
 # Channels times draws of noise, over which a token's place is averaged.
 _SAMPLES = 128
-_NOISE = 0.01
+# Weak enough that a deep stem answers in proportion, and far above the rounding of float32.
+_NOISE = 0.001
 
 
 class TokenMap(NamedTuple):
@@ -49,26 +50,38 @@ def _with_weak_weights(network: nn.Module) -> nn.Module:
     return blank
 
 
-def _patches_in_order(products: np.ndarray) -> tuple[int, ...] | None:
-    """Arrange the tokens with a narrow field in a square, from `TokenSurvey._products`."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        places, squares = (products[1:] / products[0]).reshape(2, 2, -1)
-    (patches,) = np.nonzero((squares - places**2).mean(axis=0) < _WIDEST_PATCH**2)
-    side = math.isqrt(len(patches))
-    if side < 2 or side**2 != len(patches) or len(patches) < products.shape[1] / 4:
+def _sorted_into_rows(places: np.ndarray, patches: np.ndarray) -> tuple[int, ...] | None:
+    """Order a square of `patches` by their (2, tokens) places, if no two rows or columns mix."""
+    side, (down, right) = math.isqrt(len(patches)), places
+    if side < 2 or side**2 != len(patches) or len(patches) < len(down) / 4:
         return None
-    down, right = places
     rows = patches[np.argsort(down[patches])].reshape(side, side)
     square = np.take_along_axis(rows, np.argsort(right[rows]), axis=1)
-    if all(
+    apart = all(
         np.all(lines.max(axis=1)[:-1] + 0.1 / side < lines.min(axis=1)[1:])
         for lines in (down[square], right[square].T)
-    ):
-        return tuple(square.ravel().tolist())
-    # Fields many patches wide are placed too roughly to sort, but well enough to confirm an order.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        fits = np.corrcoef(places[:, patches], np.divmod(np.arange(side**2), side)).diagonal(2)
+    )
+    return tuple(square.ravel().tolist()) if apart else None
+
+
+def _already_in_rows(places: np.ndarray, spreads: np.ndarray) -> tuple[int, ...] | None:
+    """Confirm row order for fields too wide to sort, as behind a deep convolutional stem."""
+    side = math.isqrt(len(spreads))
+    if side < 4:
+        return None
+    patches = np.sort(np.argsort(spreads)[: side**2])
+    fits = np.corrcoef(places[:, patches], np.divmod(np.arange(side**2), side)).diagonal(2)
     return tuple(patches.tolist()) if np.all(fits > 0.98) else None
+
+
+def _patches_in_order(products: np.ndarray) -> tuple[int, ...] | None:
+    """Arrange the tokens with a narrow field in a square, from `TokenSurvey._products`."""
+    # A token that does not answer at all gets NaN, and is no patch.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        places, squares = (products[1:] / products[0]).reshape(2, 2, -1)
+        spreads = (squares - places**2).mean(axis=0)
+        narrow = np.flatnonzero(spreads < _WIDEST_PATCH**2)
+        return _sorted_into_rows(places, narrow) or _already_in_rows(places, spreads)
 
 
 class TokenSurvey:
