@@ -7,6 +7,8 @@ datasets:
     kind: files
     images: stimuli/              # a folder or zip; not needed if every population brings features
     # regions: [V4]               # analyse only these
+    # columns: {image: stim, session: day}
+    # missing_values: [-9999]     # numbers that mark a missing response
     # zscore: false               # by default, sessions named in a trial table are z-scored
     subjects:
       - name: m1

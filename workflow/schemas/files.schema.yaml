@@ -11,7 +11,9 @@ properties:
     description: "`files`: a lab's own recordings."
     const: files
   images:
-    description: The folder or zip of stimuli. Not needed if every population brings features.
+    description: >-
+      The folder or zip of stimuli, or a .npy or HDF5 array of them, whose images are named by their
+      row from 0. Not needed if every population brings features.
     type: string
     minLength: 1
   regions:
@@ -20,12 +22,55 @@ properties:
     minItems: 1
     uniqueItems: true
     items: {type: string}
+  columns:
+    description: The lab's own headers. `null` says that the tables have no such column.
+    type: object
+    additionalProperties: false
+    properties:
+      image:
+        description: The header of the trial table's images. Without it, `image` or `stim_file`.
+        type: string
+        minLength: 1
+      session:
+        description: The header of the trial table's sessions.
+        type: [string, "null"]
+        minLength: 1
+      group:
+        description: The header of the trial table's groups.
+        type: [string, "null"]
+        minLength: 1
+      channel:
+        description: The header of the channel table's names.
+        type: [string, "null"]
+        minLength: 1
+      region:
+        description: The header of the channel table's regions.
+        type: [string, "null"]
+        minLength: 1
+      index:
+        description: The header of the numbers in `atlas_labels`.
+        type: string
+        minLength: 1
+      name:
+        description: The header of the names in `atlas_labels`.
+        type: string
+        minLength: 1
+  missing_values:
+    description: >-
+      Numbers that mark a missing response, such as -9999. A 0 masks trials that are 0 throughout,
+      and single zeros only in channels that they do not fit.
+    type: array
+    items: {type: number}
+  real_values:
+    description: Numbers that were measured, although the check takes them for marks of missing data.
+    type: array
+    items: {type: number}
   zscore:
     description: >-
-      Z-score each channel in each session, where the trial table names two or more. Otherwise
-      differences between sessions stay in the responses.
+      Z-score each channel in each session, where the trial table names two or more. Without it,
+      they are z-scored, unless that could remove real differences between their images: you are
+      then asked to set it.
     type: boolean
-    default: true
   synthetic:
     description: The responses are simulated. Figures and the report then say so.
     type: boolean
@@ -45,8 +90,8 @@ properties:
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$
         responses:
           description: >-
-            The responses, as .npy, .npz, .mat, HDF5, CSV, TSV or 4-D NIfTI. NaN marks a missing
-            value.
+            The responses, as .npy, .npz, .mat, HDF5, CSV, TSV, .xlsx, 4-D NIfTI, CIFTI or GIfTI.
+            NaN marks a missing value.
           type: string
           minLength: 1
         variable:
@@ -55,6 +100,13 @@ properties:
             inside a group or struct.
           type: string
           minLength: 1
+        channel_columns:
+          description: >-
+            For responses as text, the headers of the channels; `*` stands for anything. Needed where
+            another column of numbers could be taken for one.
+          type: array
+          minItems: 1
+          items: {type: string}
         axes:
           description: >-
             The array's axes, in the order that NumPy, or MATLAB for a .mat file, shows them:
@@ -92,13 +144,13 @@ properties:
           type: string
           minLength: 1
         mask:
-          description: For NIfTI responses, a volume on the same grid that is non-zero at the voxels to use.
+          description: For NIfTI, CIFTI or GIfTI responses, a map in the same space that is non-zero where they are used.
           type: string
           minLength: 1
         atlas:
           description: >-
-            For NIfTI responses, a volume of whole numbers on the same grid. Each positive number
-            is a region.
+            For NIfTI, CIFTI or GIfTI responses, a map of whole numbers in the same space. Each
+            positive number is a region.
           type: string
           minLength: 1
         atlas_labels:

@@ -36,6 +36,7 @@ FORMATS = {
     "plain.npy": (lambda path: np.save(path, VALUES), {}),
     "fortran.npy": (lambda path: np.save(path, np.asfortranarray(VALUES, dtype=">f8")), {}),
     "turned.npy": (lambda path: np.save(path, VALUES.T), TURNED),
+    "glmsingle.npy": (lambda path: np.save(path, VALUES.T[:, None, None]), {}),
     "only.npz": (lambda path: np.savez_compressed(path, r=VALUES, times=np.arange(9)), {}),
     "named.npz": (lambda path: np.savez(path, raw=VALUES * 2, r=VALUES), {"variable": "r"}),
     "five.mat": (lambda path: scipy.io.savemat(path, {"r": VALUES, "note": "text"}), {}),
@@ -94,6 +95,12 @@ def test_named_axes_with_missing_repeats_equal_the_trial_table(axes, path, monke
     assert found.images == [IMAGES[trial] for trial in shown]
     assert found.channels == ["1", "2", "5"]
     assert found.metadata["trials_missing"] == 30
+
+
+def test_a_sparse_logical_matrix_is_read():
+    scipy.io.savemat("spikes.mat", {"r": scipy.sparse.csc_array(VALUES > 0)})
+    found = load({**save(VALUES, IMAGES), "responses": "spikes.mat"})
+    np.testing.assert_array_equal(found.values, VALUES > 0)
 
 
 def test_a_file_that_matlab_itself_saved_as_7_3_has_the_shape_that_matlab_shows():
@@ -198,7 +205,7 @@ def test_a_truncated_file_is_named(path, share):
     ("keys", "message"),
     [
         ({"responses": "absent.npy"}, "no file absent.npy"),
-        ({"responses": "m1.xlsx"}, "not in a format"),
+        ({"responses": "m1.pkl"}, "not in a format"),
         ({"image_order": "sorted"}, "exactly one of"),
         ({"mask": "mask.nii"}, "does not apply to a .npy"),
         ({"responses": "betas.nii"}, "needs a `mask` or an `atlas`"),

@@ -22,14 +22,12 @@ def test_trials_and_images_are_both_counted():
     assert found.images == {"m1": IMAGES[:30]}
 
 
-def test_doubtful_values_and_sessions_are_reported():
+def test_constant_channels_and_missing_trials_are_counted():
     values = VALUES.copy()
     values[:, 0] = values[7] = 0
-    (finding,) = inspected(save(values, IMAGES)).findings
+    (finding,) = inspected(save(values, IMAGES), missing_values=[0]).findings
     assert "constant or NaN throughout: 1" in finding
-    assert "(write NaN if they are missing): 1" in finding
-    (finding,) = inspected(save(VALUES, IMAGES, session=np.arange(90) % 2)).findings
-    assert "no image is in two sessions" in finding
+    assert "trials that no channel has: 1" in finding
 
 
 def test_all_problems_are_reported_at_once():

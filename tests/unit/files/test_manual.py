@@ -25,6 +25,7 @@ def blocks(language):
 def _lab_files():
     save(VALUES, IMAGES)
     save_images(IMAGES)
+    Path("m1_events.csv").write_text("\n".join(["stim,day", *(f"{name},1" for name in IMAGES)]))
     cube = VALUES.reshape(3, 30, 6).T
     with h5py.File("m1.h5", "w") as file:
         file["spikes/counts"] = VALUES.T

@@ -29,9 +29,9 @@ def test_sessions_with_different_offset_and_gain_leave_reliability_unchanged(des
     clean = load(save(values, images, session=second))
     drifted = np.where(second[:, None], 3 * values + np.arange(5, 25), values)
     subject = save(drifted, images, session=second)
-    np.testing.assert_allclose(load(subject).values, clean.values, atol=1e-5)
+    np.testing.assert_allclose(load(subject, zscore=True).values, clean.values, atol=1e-5)
     assert clean.metadata["zscore_reference"] == "all trials"
-    assert pair_correlation(load(subject)) == pytest.approx(0.3, abs=0.02)
+    assert pair_correlation(load(subject, zscore=True)) == pytest.approx(0.3, abs=0.02)
     if design != "a repeat in each":
         assert abs(pair_correlation(load(subject, zscore=False)) - 0.3) > 0.2
 

@@ -70,9 +70,8 @@ def test_a_faulty_table_is_refused_with_its_cause(text, message):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_another_encoding_is_named(encoding):
-    with pytest.raises(InputError, match="not UTF-8"):
-        read(CLEAN, encoding)
+def test_another_encoding_is_read(encoding):
+    assert read(CLEAN, encoding).images == NAMES
 
 
 @pytest.mark.parametrize(

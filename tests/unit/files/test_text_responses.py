@@ -27,7 +27,7 @@ def read(text, **keys):
         "# " + FRAME.to_csv(index=False),
         FRAME.to_csv(index=False, decimal=","),
         FRAME.set_axis([7, 3, 9, 1, 0, 2, 8, 4, 6, 5]).to_csv(),
-        FRAME.assign(Image=IMAGES, session=1, stim_id=[4, 2, 3, 1, 0] * 2, RT=0.3).to_csv(),
+        FRAME.assign(Image=IMAGES, session=1, stim_id=[4, 2, 3, 1, 0] * 2, rt=0.3).to_csv(),
     ],
 )
 def test_only_channels_and_trials_are_read(text):
@@ -56,7 +56,7 @@ def test_a_row_of_empty_cells_can_be_a_missing_trial():
         (FRAME.to_csv(index_label="n"), "only counts upwards"),
         (pd.DataFrame(VALUES[:9]).to_csv(index=False), "has 9 trials, but m1.csv lists 10"),
         (FRAME.set_axis([17, 4, 9, 2], axis=1).to_csv(index=False), "If the first is a header"),
-        (FRAME.set_axis(IMAGES).iloc[::-1].to_csv(), "Trial 1 is of 'im0004.png'"),
+        (FRAME.set_axis(IMAGES).iloc[::-1].to_csv(), "Trial 1 has 'im0004'"),
         (FRAME.set_axis(list("abca"), axis=1).to_csv(), "several channels named 'a'"),
         (FRAME.T.to_csv(), "other way round"),
         ("1.5,2\n" * 9 + "1.5\n", "Line 10 of r.csv has 1 cells"),

@@ -7,7 +7,13 @@ import numpy as np
 
 from integrated_reliability.datasets.files.containers import StoredArray, find_array
 from integrated_reliability.datasets.files.limits import BLOCK_VALUES
-from integrated_reliability.datasets.files.matrix import Matrix, check_real, checked_axes
+from integrated_reliability.datasets.files.matrix import (
+    Matrix,
+    check_real,
+    checked_axes,
+    float_type,
+    row_axis,
+)
 from integrated_reliability.datasets.files.reading import reading
 from integrated_reliability.datasets.files.trials import Trials
 
@@ -21,15 +27,15 @@ def _blocks(source: Any) -> tuple[int, int]:
 
 
 def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) -> np.ndarray:
-    """Copy the chosen channels, a block at a time, into float32 (trials, channels)."""
+    """Copy the chosen channels, a block at a time, into floats (trials, channels)."""
     source = array.open()
     check_real(path, source.dtype)
     axes = axes[::-1] if array.is_reversed else axes
-    order: list[str] = [
-        name for name in ("repeats", "images", "trials", "channels") if name in axes
-    ]
+    # Axes of length 1 that have no meaning come first, and vanish in the last reshape.
+    named = [name for name in ("repeats", "images", "trials", "channels") if name in axes]
+    order = [name for name in axes if name not in named] + named
     sizes = {**dict(zip(axes, source.shape, strict=True)), "channels": int(chosen.sum())}
-    values = np.empty([sizes[name] for name in order], np.float32)
+    values = np.empty([sizes[name] for name in order], float_type(source.dtype))
     target = values.transpose([order.index(name) for name in axes])
     axis, step = _blocks(source)
     before, written = (slice(None),) * axis, 0
@@ -37,11 +43,23 @@ def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) ->
         span = slice(start, start + step)
         wanted = chosen[span] if axes[axis] == "channels" else chosen
         block = np.compress(wanted, source[(*before, span)], axis=axes.index("channels"))
-        if array.missing is not None:
-            block = np.where(np.isin(block, array.missing), np.nan, block)
+        if array.is_missing is not None:
+            block = np.where(array.is_missing(block), np.nan, block)
         target[(*before, slice(written, written + block.shape[axis]))] = block
         written += block.shape[axis]
     return values.reshape(math.prod(values.shape[:-1]), -1)
+
+
+def _all_axes(settings: dict[str, Any], shape: tuple[int, ...], trials: Trials) -> list[str]:
+    """Name every axis, giving those of length 1 that `axes` leaves out their position."""
+    long = [at for at, length in enumerate(shape) if length != 1]
+    if len(long) == len(shape) or len(long) != len(settings.get("axes", range(2))):
+        return checked_axes(settings, shape, trials)
+    # GLMsingle stores surface or masked data as (voxels, 1, 1, trials).
+    if len(shape) == 4 and long == [0, 3]:
+        settings = {"axes": ["channels", row_axis(settings)], **settings}
+    names = dict(zip(long, checked_axes(settings, [shape[at] for at in long], trials), strict=True))
+    return [names.get(at, str(at)) for at in range(len(shape))]
 
 
 def open_array(settings: dict[str, Any], ending: str, trials: Trials) -> Matrix:
@@ -49,7 +67,7 @@ def open_array(settings: dict[str, Any], ending: str, trials: Trials) -> Matrix:
     path = settings["responses"]
     array = find_array(path, ending, settings.get("variable"))
     check_real(path, array.dtype)
-    axes = checked_axes(settings, array.shape, trials)
+    axes = _all_axes(settings, array.shape, trials)
     sizes = dict(zip(axes, array.shape, strict=True))
 
     def read(chosen: np.ndarray) -> np.ndarray:

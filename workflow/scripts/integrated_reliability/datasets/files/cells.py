@@ -7,7 +7,9 @@ import numpy as np
 
 from integrated_reliability.errors import InputError
 
-MISSING = {"", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>"}
+MISSING = {"", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None"}
+# Fewer numbers than this rise by chance.
+SURELY_COUNTING = 8
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
 
@@ -24,6 +26,15 @@ def is_counting(cells: Sequence[str]) -> bool:
     except ValueError:
         return False
     return bool(cells and np.all(numbers == numbers.round()) and np.all(np.diff(numbers) > 0))
+
+
+def keeps_rising(cells: Sequence[str]) -> bool:
+    """Whether numbers nearly always rise, as times do even if each run starts again at 0."""
+    try:
+        steps = np.diff([float(cell.replace(",", ".")) for cell in cells[:200]])
+    except ValueError:
+        return False
+    return len(cells) >= SURELY_COUNTING and bool(np.mean(steps > 0) > 0.9)
 
 
 def _check_decimal_mark(path: str, rows: Sequence[Sequence[str]], separator: str) -> None:
@@ -46,9 +57,9 @@ def _check_decimal_mark(path: str, rows: Sequence[Sequence[str]], separator: str
 
 
 def as_numbers(path: str, rows: Sequence[Sequence[str]], separator: str) -> np.ndarray:
-    """Turn (rows, columns) cells into float32, with NaN for the missing ones."""
+    """Turn (rows, columns) cells into floats, with NaN for the missing ones."""
     _check_decimal_mark(path, rows, separator)
-    values = np.empty((len(rows), len(rows[0])), np.float32)
+    values = np.empty((len(rows), len(rows[0])))
     for position, row in enumerate(rows):
         try:
             values[position] = [

@@ -4,8 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.datasets.files.labels import as_ids, one_spelling
 from integrated_reliability.datasets.files.matrix import Matrix
-from integrated_reliability.datasets.files.tables import Table, one_spelling, read_columns
+from integrated_reliability.datasets.files.tables import (
+    Table,
+    ignored_columns,
+    read_columns,
+    undecided,
+)
 from integrated_reliability.errors import InputError, listing, suggestion
 
 NO_REGION = "unassigned"
@@ -40,19 +46,37 @@ def _table_rows(table: Table, matrix: Matrix, path: str) -> list[int]:
     return by_position
 
 
-def label_channels(settings: dict[str, Any], matrix: Matrix) -> tuple[list[str], list[str]]:
-    """Give each channel of the file a name and a region."""
+def _read_table(settings: dict[str, Any], matrix: Matrix) -> Table:
+    chosen = settings.get("columns", {})
+    table = read_columns(settings["channels"], [], ["channel", "region"], chosen)
+    if "region" not in {*table.columns, *chosen, *settings}:
+        for header in table.resembling("region|area|roi|structure|location|parcel"):
+            raise undecided(table.path, header, "region")
+    if "channel" in table.columns:
+        table.columns["channel"] = as_ids(table.columns["channel"])
+    elif matrix.names and "channel" not in chosen:
+        for header, cells in table.others.items():
+            if header and cells != matrix.names and set(cells) == set(matrix.names):
+                raise undecided(table.path, header, "channel")
+    return table
+
+
+def label_channels(
+    settings: dict[str, Any], matrix: Matrix
+) -> tuple[list[str], list[str], list[str]]:
+    """Give each channel of the file a name and a region, and note the columns that are ignored."""
     names = matrix.names or [str(position) for position in range(matrix.channels)]
     regions = matrix.regions or [settings.get("region", "all")] * matrix.channels
-    if "channels" in settings:
-        table = read_columns(settings["channels"], [], ["channel", "region"])
-        rows = _table_rows(table, matrix, settings["responses"])
-        if "channel" in table.columns:
-            names = [table.columns["channel"][row] for row in rows]
-        if "region" in table.columns:
-            listed = one_spelling(table.columns["region"])
-            regions = [listed[row] or NO_REGION for row in rows]
-    return names, regions
+    if "channels" not in settings:
+        return names, regions, []
+    table = _read_table(settings, matrix)
+    rows = _table_rows(table, matrix, settings["responses"])
+    if "channel" in table.columns:
+        names = [table.columns["channel"][row] for row in rows]
+    if "region" in table.columns:
+        listed = one_spelling(table.columns["region"])
+        regions = [listed[row] or NO_REGION for row in rows]
+    return names, regions, ignored_columns(table.path, table.others)
 
 
 def choose_channels(settings: dict[str, Any], regions: list[str]) -> np.ndarray:

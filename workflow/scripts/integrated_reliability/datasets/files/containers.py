@@ -1,5 +1,6 @@
 """Find the one array of responses in a .npy, .npz, .mat or HDF5 file. Nothing is unpickled."""
 
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,18 @@ from integrated_reliability.datasets.files.reading import reading
 from integrated_reliability.errors import InputError, listing, suggestion
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "sparse", "int", "uint")
+# Attributes, in lower case and without underscores, that hold the code of a missing value.
+_CODE_ATTRIBUTES = (
+    "fillvalue",
+    "missingvalue",
+    "missingvalues",
+    "missing",
+    "nodata",
+    "nodatavalue",
+)
+_MASK = re.compile(
+    r"(^|[/_.])(is_?)?(mask|masked|valid|invalid|missing|bad|good)($|_)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -25,14 +38,14 @@ class StoredArray:
         dtype: the type of its values.
         open: gives something to slice, which stays on disk where the format allows.
         is_reversed: whether what `open` gives has its axes in the opposite order to `shape`.
-        missing: the value that the file itself declares to mean missing.
+        is_missing: marks the values of a block that the file itself declares to be missing.
     """
 
     shape: tuple[int, ...]
     dtype: np.dtype
     open: Callable[[], Any]
     is_reversed: bool = False
-    missing: Any = None
+    is_missing: Callable[[np.ndarray], np.ndarray] | None = None
 
 
 def _npy_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -64,6 +77,28 @@ def _npz(path: str) -> dict[str, StoredArray]:
     return arrays
 
 
+def _declared_missing(item: h5py.Dataset) -> Callable[[np.ndarray], np.ndarray] | None:
+    """Read HDF5's own fill value, and the attributes of netCDF's conventions."""
+    if item.dtype.kind not in "iuf":
+        return None
+    stated = {
+        key: np.ravel(item.attrs[name]).astype(float)
+        for name in item.attrs
+        if (key := name.lower().replace("_", ""))
+        in (*_CODE_ATTRIBUTES, "validrange", "validmin", "validmax")
+    }
+    codes = [code for key in _CODE_ATTRIBUTES for code in stated.get(key, [])]
+    # A fill value of 0 is HDF5's default, and says nothing.
+    if item.fillvalue:
+        codes.append(item.fillvalue)
+    if not stated and not codes:
+        return None
+    low = stated.get("validmin", stated.get("validrange", [-np.inf]))[0]
+    high = stated.get("validmax", stated.get("validrange", [np.inf]))[-1]
+    exact = np.array(codes, item.dtype if item.dtype.kind == "f" else float)
+    return lambda block: np.isin(block, exact) | (block < low) | (block > high)
+
+
 def _hdf5(path: str) -> dict[str, StoredArray]:
     def load(name: str) -> h5py.Dataset:
         return h5py.File(path, "r", locking=False)[name]
@@ -78,7 +113,7 @@ def _hdf5(path: str) -> dict[str, StoredArray]:
             item.dtype if is_number else np.dtype(str),
             partial(load, name),
             is_reversed=from_matlab,
-            missing=item.attrs.get("_FillValue", item.attrs.get("missing_value")),
+            is_missing=_declared_missing(item),
         )
 
     arrays: dict[str, StoredArray] = {}
@@ -102,13 +137,15 @@ def _mat(path: str) -> dict[str, StoredArray]:
     if h5py.is_hdf5(path):
         return _hdf5(path)
     from scipy.io import loadmat, whosmat
+    from scipy.sparse import issparse
 
     def load(name: str) -> Any:
-        return loadmat(path, variable_names=[name])[name]
+        value = loadmat(path, variable_names=[name])[name]
+        return value.toarray() if issparse(value) else value
 
     arrays: dict[str, StoredArray] = {}
     for name, shape, matlab_class in whosmat(path):
-        if matlab_class in ("struct", "sparse"):
+        if matlab_class == "struct":
             arrays.update(_fields(name, load(name)))
         else:
             dtype = np.dtype(float if matlab_class.startswith(_MATLAB_NUMBERS) else str)
@@ -116,7 +153,7 @@ def _mat(path: str) -> dict[str, StoredArray]:
     return arrays
 
 
-READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf5, ".hdf": _hdf5}
+_READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat}
 
 
 def _choose(path: str, arrays: dict[str, StoredArray], variable: str | None) -> str:
@@ -141,16 +178,17 @@ def _choose(path: str, arrays: dict[str, StoredArray], variable: str | None) -> 
 def find_array(path: str, ending: str, variable: str | None) -> StoredArray:
     """Find the named array, or the only matrix of numbers."""
     with reading(path, f"a {ending} file"):
-        arrays = READERS[ending](path)
+        arrays = _READERS.get(ending, _hdf5)(path)
     name = _choose(path, arrays, variable)
     if arrays[name].dtype.hasobject:
         raise InputError(
             f"{path} holds pickled objects or cells, which are not loaded, since a pickle can run "
             "code. Save a plain array of numbers, with NaN where a value is missing or masked."
         )
-    if name != "mask" and "mask" in arrays and arrays["mask"].shape == arrays[name].shape:
-        raise InputError(
-            f"{path} has a `mask` beside {name!r}, which could mark the good values or the bad "
-            "ones. Save the responses without it, with NaN where a value is missing."
-        )
+    for other, array in arrays.items():
+        if other != name and _MASK.search(other) and array.shape == arrays[name].shape:
+            raise InputError(
+                f"{path} has a `{other}` beside {name!r}, which could mark the good values or the "
+                "bad ones. Save the responses without it, with NaN where a value is missing."
+            )
     return arrays[name]

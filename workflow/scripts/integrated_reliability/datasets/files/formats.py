@@ -5,8 +5,10 @@ from typing import Any
 
 from integrated_reliability.errors import InputError
 
-ARRAYS = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf")
-TEXT = (".csv", ".tsv", ".txt")
+ARRAYS = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".nc")
+WORKBOOKS = (".xlsx", ".xls", ".ods")
+TEXT = (".csv", ".tsv", ".txt", *WORKBOOKS)
+SURFACES = (".dscalar.nii", ".dtseries.nii", ".pscalar.nii", ".ptseries.nii", ".gii")
 VOLUMES = (".nii", ".nii.gz")
 # About three seconds of reading.
 _QUICK_TEXT_BYTES = 10_000_000
@@ -15,12 +17,12 @@ _ROW_KEYS = ("trials", "image_table", "image_order")
 
 def ending_of(path: str) -> str:
     """Give the ending that decides how a file is read."""
-    for ending in (*ARRAYS, *TEXT, *VOLUMES):
+    for ending in (*ARRAYS, *TEXT, *SURFACES, *VOLUMES):
         if path.lower().endswith(ending):
             return ending
     raise InputError(
         f"{path} is not in a format that responses are read from. "
-        f"Save it as one of {', '.join((*ARRAYS, *TEXT, *VOLUMES))}."
+        f"Save it as one of {', '.join((*ARRAYS, *TEXT, *VOLUMES, *SURFACES))}."
     )
 
 
@@ -42,8 +44,11 @@ def _conflict(settings: dict[str, Any]) -> str | None:
         )
     if "image_order" in keys and "images" not in keys:
         return "has `image_order`, so the dataset needs `images`. Without them, use `image_table`"
-    unused = {"axes", "channels"} if ending in VOLUMES else {"mask", "atlas", "atlas_labels"}
-    if ending in (".npy", *TEXT, *VOLUMES):
+    is_map = ending in (*VOLUMES, *SURFACES)
+    unused = {"axes", "channels"} if is_map else {"mask", "atlas", "atlas_labels"}
+    if ending not in TEXT:
+        unused.add("channel_columns")
+    if ending == ".npy" or ending not in ARRAYS:
         unused.add("variable")
     if extra := sorted(keys & unused):
         return f"has `{extra[0]}`, which does not apply to a {ending} file. Remove it"

@@ -14,7 +14,6 @@ from integrated_reliability.datasets.files.responses import open_recording, read
 from integrated_reliability.datasets.files.sessions import (
     FEWEST_TRIALS,
     in_short_sessions,
-    sessions_per_image,
 )
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
@@ -41,13 +40,7 @@ def _describe_trials(images: list[str]) -> str:
 def _describe_sessions(trials: Trials) -> list[str]:
     if trials.sessions is None:
         return []
-    notes = [f"z-scored within each of {len(set(trials.sessions))} sessions"]
-    if max(sessions_per_image(trials).values()) == 1:
-        notes.append(
-            "no image is in two sessions, so z-scoring also removes any real difference between "
-            "the sessions' images"
-        )
-    return notes
+    return [f"z-scored within each of {len(set(trials.sessions))} sessions"]
 
 
 def _describe_values(responses: Responses) -> list[str]:
@@ -61,9 +54,9 @@ def _describe_values(responses: Responses) -> list[str]:
         f"trials left out, in sessions of fewer than {FEWEST_TRIALS}": record[
             "trials_in_short_sessions"
         ],
-        "trials that are 0 in every channel (write NaN if they are missing)": np.count_nonzero(
-            ~values.any(axis=1)
-        ),
+        "trials that no channel has": record["trials_missing"],
+        "values masked as `missing_values`": record["values_masked"],
+        "channels stored without their large offset": record["channels_centred"],
     }
     notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
     if "zscore_reference" in record:
@@ -75,19 +68,22 @@ def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], C
     """Describe a subject, and give the trials that it really has."""
     if formats.is_long_text(settings["responses"]):
         check_text_size(settings["responses"])
-        notes = [_describe_trials(trials.images), "its job checks the long text file"]
-        return notes, Coverage(trials.images, None)
+        images = trials.shown().images
+        return [_describe_trials(images), "its job checks the long text file"], Coverage(
+            images, None
+        )
     recording = open_recording(settings, trials)
     regions = [f"{name} ({len(members):,})" for name, members in recording.regions.items()]
     notes = [
         f"{len(recording.channels):,} channels ({listing(recording.channels, 3)})",
         f"regions {listing(regions, 12)}",
-        *_describe_sessions(trials),
+        *_describe_sessions(trials.shown()),
+        *recording.notes,
     ]
     geometry = recording.matrix.metadata.get("shape", recording.matrix.channels)
     if len(recording.trials) * int(np.prod(geometry)) > _QUICK_VALUES:
-        in_short_sessions(recording.trials)
-        images = recording.trials.images
+        in_short_sessions(recording.trials.shown())
+        images = recording.trials.shown().images
         notes.append("its job checks the values, and counts any missing trials")
     else:
         responses = read_recording(settings, recording)
@@ -102,7 +98,11 @@ def _check_folds(trials: Trials, analysis: Settings) -> None:
     try:
         split_images(labels, analysis["folds"], analysis["seed"])
     except InputError as error:
-        hint = " Rename the `group` column if it means something else." if trials.groups else ""
+        hint = (
+            " If `group` means something else, set `columns: {group: null}`."
+            if trials.groups
+            else ""
+        )
         raise InputError(f"In {trials.source}: {error}{hint}") from error
 
 
@@ -147,10 +147,10 @@ def inspect(dataset: Settings, config: Settings) -> Inspection:
         with found.collecting():
             formats.check_keys(settings)
             trials = read_trials(settings)
-            tables.append(trials)
+            tables.append(trials.shown())
             with found.collecting():
-                _check_folds(trials, config["analysis"])
-            found.images[subject] = list(dict.fromkeys(trials.images))
+                _check_folds(tables[-1], config["analysis"])
+            found.images[subject] = list(dict.fromkeys(tables[-1].images))
             notes, shown[subject] = _inspect_responses(settings, trials)
             found.images[subject] = list(dict.fromkeys(shown[subject].images))
             found.findings.append(f"{subject}: {'; '.join(notes)}")

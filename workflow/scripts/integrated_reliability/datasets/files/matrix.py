@@ -16,13 +16,14 @@ class Matrix:
 
     Attributes:
         channels: how many it holds.
-        read: from a (channels,) mask to float32 (repeats x rows, chosen channels), with all rows
+        read: from a (channels,) mask to floats (repeats x rows, chosen channels), with all rows
             of the first repeat first.
         repeats: the length of its `repeats` axis.
         names: the channels' names, if the file has them.
         regions: (channels,) each one's region, if an atlas gives them.
         coordinates: (channels, 3) voxel indices.
         metadata: the geometry of the volume.
+        notes: what was passed over, for the check.
     """
 
     channels: int
@@ -32,6 +33,12 @@ class Matrix:
     regions: list[str] | None = None
     coordinates: np.ndarray | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def float_type(stored: np.dtype) -> np.dtype:
+    """Give the smallest type that holds stored values exactly, and NaN."""
+    return np.dtype(np.float32 if np.can_cast(stored, np.float32) else np.float64)
 
 
 def row_axis(settings: dict[str, Any]) -> str:

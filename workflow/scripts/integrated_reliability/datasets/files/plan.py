@@ -13,7 +13,15 @@ from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.kinds import RecordingSize
 
 STIMULUS_SET = "images"
-_DATASET_KEYS = ("images", "regions", "zscore", "synthetic")
+_DATASET_KEYS = (
+    "images",
+    "regions",
+    "columns",
+    "missing_values",
+    "real_values",
+    "zscore",
+    "synthetic",
+)
 _FILE_KEYS = ("responses", "trials", "image_table", "channels", "mask", "atlas", "atlas_labels")
 HAS_TEST_SET = False
 
@@ -64,6 +72,7 @@ def _size(settings_json: str) -> RecordingSize:
     else:
         opened = open_recording(settings, trials)
         trials, channels = opened.trials, len(opened.channels)
+    trials = trials.shown()
     return RecordingSize(len(trials), len(set(trials.images)), channels)
 
 
@@ -71,9 +80,9 @@ def import_memory_mb(dataset: Settings, subject: str) -> float:
     """Estimate the memory that reading a subject takes."""
     path = recording(dataset, subject)["responses"]
     trials, _, channels = size(dataset, subject)
-    # Bytes for each value: text is held as strings, and .npz and .mat arrays are read whole.
+    # Bytes for each value: text is held as strings, and some formats are read whole.
     ending = formats.ending_of(path)
-    held = 90 if ending in formats.TEXT else 24 if ending in (".npz", ".mat") else 12
+    held = 90 if ending in formats.TEXT else 28 if ending in (".npz", ".mat", ".gii") else 20
     return 600 + held * trials * channels / 1e6
 
 

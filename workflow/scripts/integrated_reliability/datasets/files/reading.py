@@ -19,10 +19,6 @@ def reading(path: str, form: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it again with that encoding (CSV UTF-8 in Excel)."
-        ) from error
     # On a damaged file, the readers of these formats raise errors of a dozen unrelated types.
     except Exception as error:
         raise InputError(

@@ -1,6 +1,7 @@
 """A lab's recordings of one subject, from any format into the stored one."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,19 +10,27 @@ import numpy as np
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.arrays import open_array
 from integrated_reliability.datasets.files.channels import choose_channels, label_channels
+from integrated_reliability.datasets.files.codes import mask_codes
 from integrated_reliability.datasets.files.limits import check_size
 from integrated_reliability.datasets.files.matrix import Matrix
-from integrated_reliability.datasets.files.sessions import in_short_sessions, remove_session_effects
+from integrated_reliability.datasets.files.sessions import (
+    in_short_sessions,
+    refuse_confounded_sessions,
+    refuse_drifting_runs,
+    remove_session_effects,
+)
+from integrated_reliability.datasets.files.tables import ignored_columns
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
-from integrated_reliability.datasets.files.trials import Trials, read_trials
+from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses, write_responses
 
-# NumPy fills masked floats with 1e20 and netCDF with 1e37; float32 cannot square either.
-_LARGEST_RESPONSE = 1e18
+# Float32 keeps three digits of a channel whose offset is this many times its range.
+_LARGEST_OFFSET = 1e4
 
 
 @dataclass(frozen=True)
@@ -30,10 +39,11 @@ class Recording:
 
     Attributes:
         matrix: the response file.
-        trials: a row for each row of the matrix, repeats included.
+        trials: a row for each row of the matrix, repeats and blanks included.
         chosen: (channels in the file,) those of the configured regions.
         channels: the chosen channels' names.
         regions: for each region, its indices among the chosen channels.
+        notes: what was passed over, for the check.
     """
 
     matrix: Matrix
@@ -41,6 +51,7 @@ class Recording:
     chosen: np.ndarray
     channels: list[str]
     regions: dict[str, np.ndarray]
+    notes: list[str]
 
 
 def _open_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
@@ -49,16 +60,37 @@ def _open_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
         from integrated_reliability.datasets.files.volumes import open_volumes
 
         return open_volumes(settings, trials)
+    if ending in formats.SURFACES:
+        from integrated_reliability.datasets.files.surfaces import open_surfaces
+
+        return open_surfaces(settings, trials)
     if ending in formats.TEXT:
         return open_text_matrix(settings, trials)
     return open_array(settings, ending, trials)
 
 
+def _open_with_or_without_blanks(settings: dict[str, Any], trials: Trials) -> tuple[Matrix, Trials]:
+    """Open responses that have a row for every blank trial, or for none."""
+    try:
+        return _open_matrix(settings, trials), trials
+    except InputError:
+        if BLANK in trials.images:
+            with suppress(InputError):
+                return _open_matrix(settings, trials.shown()), trials.shown()
+        raise
+
+
 def open_recording(settings: dict[str, Any], trials: Trials) -> Recording:
     """Check a subject's responses against `trials`, and name their channels."""
-    matrix = _open_matrix(settings, trials)
+    blanks = trials.images.count(BLANK)
+    matrix, trials = _open_with_or_without_blanks(settings, trials)
     check_size(settings["responses"], len(trials) * matrix.repeats, matrix.channels)
-    names, regions = label_channels(settings, matrix)
+    names, regions, notes = label_channels(settings, matrix)
+    # Of a file that is both, the matrix says which columns are no channels.
+    if trials.source != settings["responses"]:
+        notes += ignored_columns(trials.source, trials.ignored)
+    if blanks:
+        notes.append(f"blank trials left out: {blanks:,}")
     chosen = choose_channels(settings, regions)
     region_names, region_of = np.unique(np.asarray(regions)[chosen], return_inverse=True)
     return Recording(
@@ -67,56 +99,68 @@ def open_recording(settings: dict[str, Any], trials: Trials) -> Recording:
         chosen,
         [name for name, is_chosen in zip(names, chosen, strict=True) if is_chosen],
         {name: np.flatnonzero(region_of == at) for at, name in enumerate(region_names.tolist())},
+        [*matrix.notes, *notes],
     )
 
 
-def _present_trials(path: str, values: np.ndarray, recording: Recording) -> np.ndarray:
-    """Find the trials that some channel has, refusing values that cannot be responses."""
-    largest = np.fmax(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))
-    if np.any(largest > _LARGEST_RESPONSE):
-        trial = int(np.argmax(largest > _LARGEST_RESPONSE))
-        channel = int(np.nanargmax(np.abs(values[trial])))
-        raise InputError(
-            f"{path} holds infinite or huge values, first {values[trial, channel]:g} in the "
-            f"channel {recording.channels[channel]!r} on a trial of "
-            f"{recording.trials.images[trial]!r}. Write NaN where a value is missing or masked."
-        )
+def _present_trials(path: str, values: np.ndarray) -> np.ndarray:
+    """Find the trials that some channel has."""
     if not np.any(np.fmax.reduce(values) > np.fmin.reduce(values)):
         raise InputError(
             f"Every channel of {path} is constant or NaN. Check that it is the right array, and "
             "that any mask covers it."
         )
-    return np.flatnonzero(~np.isnan(largest))
+    return np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
 
 
-def _refuse_copies(path: str, values: np.ndarray, images: list[str]) -> None:
-    """Refuse repeats that are all copies of one response, which would give a reliability of 1."""
-    first: dict[str, int] = {}
-    pairs = [(first.setdefault(image, trial), trial) for trial, image in enumerate(images)]
-    if len(first) < len(images) and all(
-        np.array_equal(values[one], values[other], equal_nan=True) for one, other in pairs
-    ):
-        raise InputError(
-            f"In {path}, all repeats of an image are identical, so they say nothing about noise. "
-            "Give the single trials, or each image's average only once."
-        )
+def _as_float32(values: np.ndarray, trials: Trials) -> tuple[np.ndarray, int]:
+    """Convert (trials, channels), first centring the channels that would drown in their offset.
+
+    Also gives their number. No score depends on an offset, and z-scoring removes each session's.
+    """
+    centred = np.zeros(values.shape[1], bool)
+    if values.dtype != np.float32:
+        sessions = np.asarray(trials.sessions or [""] * len(trials))
+        for session in np.unique(sessions):
+            rows = np.flatnonzero(sessions == session)
+            part = values[rows] if trials.sessions else values
+            low, high = np.fmin.reduce(part), np.fmax.reduce(part)
+            drowned = (np.abs(low) > _LARGEST_OFFSET * (high - low)) & (high > low)
+            values[np.ix_(rows, drowned)] -= np.nanmean(part[:, drowned], axis=0)
+            centred |= drowned
+    return values.astype(np.float32, copy=False), int(centred.sum())
 
 
 def read_recording(settings: dict[str, Any], recording: Recording) -> Responses:
-    """Read the values, leave out the trials that no channel has, and z-score the sessions."""
+    """Read the values, leave out what is blank or missing, and z-score the sessions."""
+    path, listed = settings["responses"], recording.trials
+    is_blank = np.asarray(listed.images) == BLANK
     with np.errstate(over="ignore"):
         values = recording.matrix.read(recording.chosen)
-    present = _present_trials(settings["responses"], values, recording)
-    kept = present[~in_short_sessions(recording.trials.take(present.tolist()))]
-    trials = recording.trials.take(kept.tolist())
+        values[is_blank] = np.nan
+        masked = mask_codes(settings, values, listed, recording.channels, recording.matrix.repeats)
+    present = _present_trials(path, values)
+    kept = present[~in_short_sessions(listed.take(present.tolist()))]
+    trials = listed.take(kept.tolist())
     values = values[kept] if len(kept) < len(values) else values
-    if not settings["synthetic"]:
-        _refuse_copies(settings["responses"], values, trials.images)
+    refuse_copied_trials(
+        values,
+        trials.images,
+        path,
+        sessions=trials.sessions,
+        may_lack_noise=settings["synthetic"],
+    )
+    refuse_drifting_runs(values, trials)
+    if "zscore" not in settings:
+        refuse_confounded_sessions(values, trials)
+    values, centred = _as_float32(values, trials)
     coordinates = recording.matrix.coordinates
     metadata = {
         "synthetic": settings["synthetic"],
         "sha256": settings.get("sha256", {}),
-        "trials_missing": len(recording.trials) - len(present),
+        "trials_missing": int(np.count_nonzero(~is_blank)) - len(present),
+        "values_masked": masked,
+        "channels_centred": centred,
         "trials_in_short_sessions": len(present) - len(kept),
         **remove_session_effects(values, trials),
         **recording.matrix.metadata,
@@ -137,7 +181,7 @@ def load_responses(settings: dict[str, Any]) -> Responses:
     formats.check_keys(settings)
     trials = read_trials(settings)
     if "images" in settings:
-        match_names(trials.images, list_images(settings["images"]), settings["images"])
+        match_names(trials.shown().images, list_images(settings["images"]), settings["images"])
     return read_recording(settings, open_recording(settings, trials))
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.datasets.files.labels import header_key
+from integrated_reliability.datasets.files.tables import undecided
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.datasets.normalise import zscore_sessions
 from integrated_reliability.errors import InputError, listing
@@ -36,6 +38,85 @@ def sessions_per_image(trials: Trials) -> Counter[str]:
     )
 
 
+def _sample(values: np.ndarray) -> np.ndarray:
+    return values[:, :: -(-values.shape[1] // _CHANNELS_COMPARED)].copy()
+
+
+def _cell_means(values: np.ndarray, trials: Trials, sets: Any) -> Any:
+    """Average the trials of each image in each set, into a frame indexed by set and image."""
+    import pandas as pd
+
+    return pd.DataFrame(values).groupby([np.asarray(sets), np.asarray(trials.images)]).mean()
+
+
+def _levels_differ(cells: Any, unit: Any) -> bool:
+    """Whether the sets' means differ by over 1% of the variance `unit`, and well beyond chance."""
+    sets = cells.groupby(level=0)
+    between = (sets.mean().var() / unit).mean()
+    by_chance = ((sets.var() / sets.count()).mean() / unit).mean()
+    return bool(between > max(0.01, 4 * by_chance))
+
+
+def _means_differ(values: np.ndarray, trials: Trials, sets: Any) -> bool:
+    cells = _cell_means(_sample(values), trials, sets)
+    return _levels_differ(cells, cells.var().where(cells.max() > cells.min()))
+
+
+def refuse_drifting_runs(values: np.ndarray, trials: Trials) -> None:
+    """Refuse to ignore a column such as `run` if the responses shift with it."""
+    for header in trials.runs:
+        if _means_differ(values, trials, trials.labels[header_key(header)]):
+            raise undecided(trials.source, header, "session", " and `zscore: true`")
+
+
+def _linked_sessions(trials: Trials) -> np.ndarray:
+    """Give each trial (trials,) a number that sessions share if enough common images link them."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    image, session = (
+        np.unique(each or [], return_inverse=True)[1] for each in (trials.images, trials.sessions)
+    )
+    counts = csr_array((np.ones(len(trials)), (session, image)))
+    shared = (counts @ (counts > 0).T).toarray()
+    # Where repeats are spread over many sessions, any two have few in common.
+    enough = np.minimum(FEWEST_TRIALS, shared.diagonal()[:, None] / (2 * len(shared)))
+    return np.asarray(connected_components(shared >= enough, connection="strong")[1])[session]
+
+
+def _confounds_kinds(values: np.ndarray, trials: Trials) -> bool:
+    """Whether z-scoring on all trials could remove real differences between sessions' images."""
+    linked = _linked_sessions(trials)
+    if linked.any() and _means_differ(values, trials, linked):
+        return True
+    sample = _sample(values)
+    zscore_sessions(sample, np.asarray(trials.sessions))
+    cells = _cell_means(sample, trials, trials.sessions)
+    shared = cells[cells.index.get_level_values(1).duplicated(keep=False)]
+    # Z-scoring that is right leaves an image at one level in all of its sessions.
+    return len(shared) > 0 and _levels_differ(shared - shared.groupby(level=1).transform("mean"), 1)
+
+
+def refuse_confounded_sessions(values: np.ndarray, trials: Trials) -> None:
+    """Refuse to choose between drift and a real difference where the data cannot tell."""
+    if trials.sessions and _common_trials(trials) is None and _confounds_kinds(values, trials):
+        raise InputError(
+            f"The sessions of {trials.source} differ in their responses, and have too few images "
+            "in common to tell drift from a difference between their images. On the dataset, set "
+            "`zscore: true` to remove the difference, which is right if sessions drew their "
+            "images alike, or `zscore: false` to keep it, if the recording was stable."
+        )
+
+
+def _common_trials(trials: Trials) -> np.ndarray | None:
+    """Mark the trials of the images that every session showed, if each has enough of them."""
+    sessions = np.asarray(trials.sessions)
+    labels, shown = np.unique(sessions), sessions_per_image(trials)
+    common = np.array([shown[image] == len(labels) for image in trials.images])
+    fewest = min(np.count_nonzero(common & (sessions == label)) for label in labels)
+    return common if fewest >= FEWEST_TRIALS else None
+
+
 def _reference_trials(values: np.ndarray, trials: Trials) -> np.ndarray | None:
     """Mark the trials of the images that every session showed, if z-scoring must rest on them.
 
@@ -43,13 +124,11 @@ def _reference_trials(values: np.ndarray, trials: Trials) -> np.ndarray | None:
     sets the same images at different levels in different sessions. Those images alone then make
     the better reference, although their mean is noisier.
     """
-    sessions = np.asarray(trials.sessions)
-    labels, shown = np.unique(sessions), sessions_per_image(trials)
-    common = np.array([shown[image] == len(labels) for image in trials.images])
-    members = [common & (sessions == label) for label in labels]
-    if common.all() or min(map(np.count_nonzero, members)) < FEWEST_TRIALS:
+    sessions, common = np.asarray(trials.sessions), _common_trials(trials)
+    if common is None or common.all():
         return None
-    sample = values[:, :: -(-values.shape[1] // _CHANNELS_COMPARED)].copy()
+    members = [common & (sessions == label) for label in np.unique(sessions)]
+    sample = _sample(values)
     zscore_sessions(sample, sessions)
     parts = [np.ma.masked_invalid(sample[rows]) for rows in members]
     between = np.ma.stack([part.mean(axis=0) for part in parts]).var(axis=0, ddof=1).mean()

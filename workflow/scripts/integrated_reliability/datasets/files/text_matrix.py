@@ -1,31 +1,31 @@
-"""Responses in a CSV or TSV file, whose headers and row labels are never taken for responses."""
+"""Responses in a text file or a workbook, whose headers and labels are never taken for values."""
 
-import re
 from collections import Counter
 from itertools import takewhile
 from typing import Any
 
-from integrated_reliability.datasets.files.cells import as_numbers, is_counting, is_text
+from integrated_reliability.datasets.files.cells import (
+    SURELY_COUNTING,
+    as_numbers,
+    is_counting,
+    is_text,
+)
 from integrated_reliability.datasets.files.matrix import Matrix, checked_axes, count_mismatch
 from integrated_reliability.datasets.files.reading import reading
-from integrated_reliability.datasets.files.tables import SEPARATORS, read_text, split_rows
+from integrated_reliability.datasets.files.sheets import SEPARATORS, read_sheets, split_rows
+from integrated_reliability.datasets.files.tables import refuse_totals
+from integrated_reliability.datasets.files.text_columns import channel_columns, row_order
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.storage.image_names import bare_name
 
 Grid = list[list[str]]
-_LABEL_COLUMN = re.compile(
-    r"|unnamed: \d+|index|row|id|rt|time|onset|duration"
-    r"|(trial|image|img|stim|stimulus|condition|category|session|run|block|rep|repeat|repetition"
-    r"|group|subject|channel|unit|neuron|cell)[ _.-]?(id|index|idx|no|num|number|name|type)?"
-)
-# Fewer whole numbers than this rise by chance.
-_SURELY_COUNTING = 8
 
 
 def _split(path: str) -> tuple[Grid, str]:
     """Split a file into rows of one length, without any title above them."""
-    text = read_text(path)
+    text, *more = read_sheets(path) or [""]
+    if more:
+        raise InputError(f"{path} has {len(more) + 1} sheets. Keep only that of the responses.")
     lines = text.strip("\n ").splitlines()
     # Title rows are at the top. Spaces come last: they are what numpy.savetxt writes.
     sample = "\n".join(lines[len(lines) // 2 :][:5])
@@ -41,6 +41,12 @@ def _split(path: str) -> tuple[Grid, str]:
     if not any(any(cells) for _, cells in rows):
         raise InputError(f"{path} holds no responses. Check that it is the right file.")
     usual = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    # R writes no header above the names of its rows.
+    first = rows[0][1]
+    is_short = len(first) == usual - 1 and any(cells[-1] for _, cells in rows[1:])
+    if is_short and (all(map(is_text, first)) or text.startswith('"')):
+        first.insert(0, "")
+    refuse_totals(path, rows)
     for line, cells in rows:
         if any(cells[usual:]) or (len(cells) < usual and any(cells)):
             raise InputError(
@@ -61,7 +67,7 @@ def _take_header(grid: Grid, count: int) -> tuple[list[str] | None, Grid]:
     counts = [[str(start + at) for at in range(len(numbers))] for start in (0, 1)]
     has_corner = first[:1] != numbers[:1]
     is_numbered = is_counting(numbers) and (
-        has_corner or numbers in counts or len(numbers) >= _SURELY_COUNTING
+        has_corner or numbers in counts or len(numbers) >= SURELY_COUNTING
     )
     is_plain = numbers in counts and len(numbers) >= 4
     header = None
@@ -69,38 +75,6 @@ def _take_header(grid: Grid, count: int) -> tuple[list[str] | None, Grid]:
         header, grid, filled = first, grid[grid.index(first) + 1 :], filled[1:]
     # A row of empty cells is a spreadsheet's blank row, or a trial that no channel has.
     return header, grid if len(grid) == count else filled
-
-
-def _check_order(path: str, labels: list[str], trials: Trials, is_image_column: bool) -> None:
-    """Refuse rows that name their images, and name others than the table does."""
-    own, listed = ([bare_name(name) for name in names] for names in (labels, trials.images))
-    if own != listed and (is_image_column or set(own) == set(listed)):
-        at = next(at for at in range(len(own)) if own[at] != listed[at])
-        raise InputError(
-            f"Trial {at + 1:,} is of {labels[at]!r} in {path}, but of {trials.images[at]!r} in "
-            f"{trials.source}. Put both in the same order."
-        )
-
-
-def _channel_columns(path: str, header: list[str] | None, rows: Grid, trials: Trials) -> list[int]:
-    """Find the columns that hold responses."""
-    columns = []
-    for position, cells in enumerate(zip(*rows, strict=True)):
-        name = header[position].lower() if header else "a channel"
-        if _LABEL_COLUMN.fullmatch(name) or all(map(is_text, cells)):
-            if name.startswith(("image", "img", "stim")) or is_text(cells[0]):
-                _check_order(path, list(cells), trials, name == "image")
-        elif len(cells) >= _SURELY_COUNTING and is_counting(cells[:100]) and is_counting(cells):
-            raise InputError(
-                f"A channel of {path} only counts upwards ({', '.join(cells[:3])}, ...), as row "
-                "numbers and headers do. Delete it, or name it `index`."
-            )
-        else:
-            columns.append(position)
-    # Separators at the ends of the lines add no channel.
-    while columns and not header and not any(row[columns[-1]] for row in rows):
-        columns.pop()
-    return columns
 
 
 def open_text_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
@@ -119,11 +93,26 @@ def open_text_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
         elif len(grid[0]) - len(trials) in (0, 1):
             hint = "If it is the other way round, set `axes`, such as [channels, trials]."
         raise InputError(count_mismatch(settings, trials, len(rows), hint))
-    columns = _channel_columns(path, header, rows, trials)
-    shape = (len(rows), len(columns))
+    columns = list(zip(*rows, strict=True))
+    # Separators at the ends of the lines add no channel.
+    while not header and columns and not any(columns[-1]):
+        columns.pop()
+    names = [name.removeprefix("# ") for name in header or map(str, range(len(columns)))]
+    channels = channel_columns(settings, names, columns)
+    shape = (len(rows), len(channels))
     checked_axes(settings, shape[::-1] if is_turned else shape, trials)
-    names = [header[column].removeprefix("# ") for column in columns] if header else None
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
+    if twice := [
+        name for name, count in Counter(names[at] for at in channels).items() if count > 1
+    ]:
         raise InputError(f"{path} has several channels named {listing(twice)}. Rename them.")
-    values = as_numbers(path, [[row[column] for column in columns] for row in rows], separator)
-    return Matrix(len(columns), lambda chosen: values[:, chosen], names=names)
+    others = sorted(set(range(len(columns))) - set(channels))
+    labels = {names[at]: columns[at] for at in others if any(columns[at])}
+    if path != trials.source:
+        rows = [rows[at] for at in row_order(settings, labels, trials)]
+    values = as_numbers(path, [[row[at] for at in channels] for row in rows], separator)
+    return Matrix(
+        len(channels),
+        lambda chosen: values[:, chosen],
+        names=[names[at] for at in channels] if header else None,
+        notes=[f"columns of {path} that are no channels: {listing(labels, 20)}"] if labels else [],
+    )

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from integrated_reliability.datasets.files.tables import Table, one_spelling, read_columns
+from integrated_reliability.datasets.files.labels import as_ids, header_key, one_spelling
+from integrated_reliability.datasets.files.tables import Table, read_columns, undecided
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images
 
-# How R, pandas and MATLAB write a label that is absent.
-_NO_LABEL = {"", "NA", "NaN", "nan", "<NA>", "N/A", "n/a", "#N/A", "<missing>", "<undefined>"}
+# What BIDS writes for a trial without a stimulus.
+BLANK = "n/a"
 
 
 @dataclass(frozen=True)
@@ -19,27 +20,38 @@ class Trials:
 
     Attributes:
         source: the table or folder that they came from.
-        images: names, as the user wrote them.
+        images: names, as the user wrote them, or BLANK.
         sessions: None unless sessions are to be z-scored.
         groups: an empty label is no group.
+        labels: every column of the table, by its meaning or header.
+        runs: the unused columns that would be sessions if the responses drifted between them.
+        ignored: the headers of the unused columns.
     """
 
     source: str
     images: list[str]
     sessions: list[str] | None = None
     groups: list[str] | None = None
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    runs: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.images)
 
     def take(self, rows: Sequence[int]) -> "Trials":
         """Select rows, or repeat them."""
-        return Trials(
-            self.source,
-            [self.images[row] for row in rows],
-            self.sessions and [self.sessions[row] for row in rows],
-            self.groups and [self.groups[row] for row in rows],
+        return replace(
+            self,
+            images=[self.images[row] for row in rows],
+            sessions=self.sessions and [self.sessions[row] for row in rows],
+            groups=self.groups and [self.groups[row] for row in rows],
+            labels={name: [cells[row] for row in rows] for name, cells in self.labels.items()},
         )
+
+    def shown(self) -> "Trials":
+        """Leave out the blank trials."""
+        return self.take([row for row, image in enumerate(self.images) if image != BLANK])
 
 
 def _groups(table: Table) -> list[str] | None:
@@ -47,19 +59,27 @@ def _groups(table: Table) -> list[str] | None:
     labels = one_spelling(table.columns.get("group", []))
     group_of: dict[str, str] = {}
     for image, group, line in zip(table.columns["image"], labels, table.lines, strict=False):
-        if group not in _NO_LABEL and group_of.setdefault(image, group) != group:
+        if group and image != BLANK and group_of.setdefault(image, group) != group:
             raise InputError(
                 f"{table.path} puts the image {image!r} in the group {group_of[image]!r}, and on "
                 f"line {line} in {group!r}. A group's images stay in one fold, so give each image "
-                "one group, or rename the column if it means something else."
+                "one group, or set `columns: {group: null}` if it means something else."
             )
     return [group_of.get(image, "") for image in table.columns["image"]] if group_of else None
 
 
 def _sessions(table: Table) -> list[str] | None:
-    if len(set(one_spelling(table.columns.get("session", [])))) < 2:
+    labels = one_spelling(table.columns.get("session", []))
+    rows = list(zip(table.columns["image"], labels, strict=False))
+    if len({label for image, label in rows if image != BLANK}) < 2:
         return None
-    return one_spelling(table.filled("session"))
+    table.columns["session"] = [BLANK if image == BLANK else label for image, label in rows]
+    return table.filled("session", "Fill it in, or set `zscore: false`.")
+
+
+def _is_open(meaning: str, table: Table, settings: dict[str, Any]) -> bool:
+    """Whether neither the table nor the config says which column has a meaning."""
+    return meaning not in table.columns and meaning not in settings.get("columns", {})
 
 
 def _sorted_images(source: str) -> list[str]:
@@ -83,11 +103,27 @@ def read_trials(settings: dict[str, Any]) -> Trials:
     if "image_order" in settings:
         return Trials(settings["images"], _sorted_images(settings["images"]))
     path = settings.get("trials") or settings["image_table"]
-    table = read_columns(path, ["image"], ["session", "group"])
-    table.filled("image", "Take trials without an image out of the table and of the responses.")
+    table = read_columns(path, ["image"], ["session", "group"], settings.get("columns", {}))
+    table.filled("image", f"Write {BLANK} for a trial that showed none.")
+    table.columns["image"] = [
+        BLANK if name.lower() == BLANK else name for name in as_ids(table.columns["image"])
+    ]
+    if set(table.columns["image"]) == {BLANK}:
+        raise InputError(f"{path} has only blank trials. Name the images that were shown.")
+    zscore, runs = settings.get("zscore", True), []
+    if zscore and _is_open("session", table, settings):
+        for header in table.resembling("session|sess|ses|day|date"):
+            raise undecided(path, header, "session", " and `zscore: true`")
+        runs = table.resembling("run|block|scan|recording|batch|visit|week")
+    if _is_open("group", table, settings):
+        for header in table.resembling("group|grp|grouping"):
+            raise undecided(path, header, "group")
     return Trials(
         path,
         table.columns["image"] if "trials" in settings else table.distinct("image"),
-        _sessions(table) if settings["zscore"] else None,
+        _sessions(table) if zscore else None,
         _groups(table),
+        {header_key(header): cells for header, cells in table.others.items()} | table.columns,
+        runs,
+        [header for header in table.others if header],
     )

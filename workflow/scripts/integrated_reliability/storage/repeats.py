@@ -1,0 +1,178 @@
+"""Trials that are copies of others, and would pass for repeats without noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from integrated_reliability.errors import InputError
+
+# A copy is a copy in every channel, so a sample of channels and of pairs shows it.
+_MOST_CHANNELS = 64
+_MOST_PAIRS = 100_000
+# Copied runs are sought in stretches of this many pairs of trials.
+_STRETCH = 16
+# The share of the variance by which a copy may differ. Rounding to a tenth of the standard
+# deviation changes a thousandth.
+_ROUNDING = 0.003
+# Fewer distinctive values than this can agree by chance.
+_FEWEST_VALUES = 8
+
+Pair = tuple[int, int]
+
+
+def _sample(values: np.ndarray) -> np.ndarray:
+    """Take evenly spread channels that vary, as float64 with the median for NaN."""
+    varying = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
+    sample = values[:, varying[:: len(varying) // _MOST_CHANNELS + 1]].astype(float)
+    return np.where(np.isnan(sample), np.nanmedian(sample, axis=0), sample)
+
+
+def _occurrences(sample: np.ndarray) -> np.ndarray:
+    """Count how often each value occurs in its channel, as (trials, channels)."""
+    tallies = (np.unique(column, return_inverse=True, return_counts=True) for column in sample.T)
+    return np.column_stack([counts[which] for _, which, counts in tallies])
+
+
+def _repeat_pairs(images: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pair the trials of each image: the earlier, the later, and a code for which repeats."""
+    image = np.unique(images, return_inverse=True)[1]
+    order = np.argsort(image, kind="stable")
+    rank = np.arange(len(image)) - np.searchsorted(image[order], image[order])
+    steps = range(1, min(rank.max(), max(2, _MOST_PAIRS // len(image))) + 1)
+    later = np.concatenate([np.flatnonzero(rank >= step) for step in steps])
+    apart = np.repeat(steps, [np.count_nonzero(rank >= step) for step in steps])
+    return order[later - apart], order[later], apart * len(image) + rank[later]
+
+
+def _identical_trials(values: np.ndarray, sample: np.ndarray, counts: np.ndarray) -> Pair | None:
+    """Find equal trials, of any images, whose values are too unusual to agree by chance."""
+    rows = np.ascontiguousarray(sample).view(f"V{sample.itemsize * sample.shape[1]}").ravel()
+    _, first, which, copies = np.unique(rows, True, True, True)
+    again = np.flatnonzero(first[which] != np.arange(len(rows)))
+    # How often the other trials have each value. Common ones, such as no spike, prove nothing.
+    share = (counts[again] - copies[which[again], None] + 0.01) / len(rows)
+    surprise = -np.log(share).sum(axis=1, where=share < 0.05)
+    # Chance has trials squared tries, and channels that fire together need a wide margin.
+    for trial in again[surprise > 2 * np.log(len(rows)) + 25]:
+        own = values[trial]
+        if np.nanmax(own) > np.nanmin(own) and np.array_equal(
+            values[first[which[trial]]], own, equal_nan=True
+        ):
+            return first[which[trial]], trial
+    return None
+
+
+def _rescaled_trial(
+    sample: np.ndarray, counts: np.ndarray, earlier: np.ndarray, later: np.ndarray
+) -> Pair | None:
+    """Find a repeat that is another times a gain, plus an offset, up to rounding."""
+    distinctive = np.sum(counts <= max(2, len(sample) // 100), axis=1) >= _FEWEST_VALUES
+    if not (tested := distinctive[earlier] | distinctive[later]).any():
+        return None
+    spread = np.abs(sample - np.median(sample, axis=0))
+    weight = 1 / np.nanmedian(np.where(spread > 0, spread, np.nan), axis=0)
+    offset = weight / np.linalg.norm(weight)
+    scaled = sample * weight
+    scaled -= np.outer(scaled @ offset, offset)
+    one, other = scaled[earlier], scaled[later]
+    gain = np.sum(one * other, axis=1) / np.sum(one**2, axis=1)
+    left = np.sum((other - gain[:, None] * one) ** 2, axis=1)
+    own = np.sum((other - np.median(scaled, axis=0)) ** 2, axis=1)
+    usual = np.median(np.nan_to_num(left))
+    found = np.flatnonzero(tested & (gain > 0) & (left < _ROUNDING * np.minimum(own, usual)))
+    return (earlier[found[0]], later[found[0]]) if len(found) else None
+
+
+def _stretches(order: np.ndarray) -> np.ndarray:
+    """Cut ordered pairs into (stretches, pairs), the last of which ends at the last pair."""
+    length = min(_STRETCH, len(order))
+    starts = np.minimum(np.arange(0, len(order), length), len(order) - length)
+    return order[starts[:, None] + np.arange(length)]
+
+
+def _unexplained(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Regress (stretches, pairs, channels) `other` on `one`: the variance left, and in all."""
+    one, other = (side - side.mean(axis=1, keepdims=True) for side in (one, other))
+    gain = np.nan_to_num(np.sum(one * other, axis=1) / np.sum(one**2, axis=1), posinf=0).clip(0)
+    return np.mean((other - gain[:, None] * one) ** 2, axis=1), np.mean(other**2, axis=1)
+
+
+def _copied_run(
+    sample: np.ndarray, counts: np.ndarray, earlier: np.ndarray, later: np.ndarray
+) -> Pair | None:
+    """Find a stretch of (stretches, pairs) trials with almost none of the others' noise."""
+    left, total = _unexplained(sample[earlier], sample[later])
+    usual = np.quantile(left, 0.75, axis=0)
+    agrees = (left < _ROUNDING * total) & (left < 3 * _ROUNDING * usual)
+    evidence = np.sum((counts < counts.max(axis=0))[later] | (counts <= 2)[later], axis=1)
+    found = np.flatnonzero(
+        (agrees.sum(axis=1) > 0.75 * np.sum(total > 0, axis=1))
+        & (np.sum(evidence * agrees, axis=1) >= 4 * _FEWEST_VALUES)
+    )
+    return (earlier[found[0], 0], later[found[0], 0]) if len(found) else None
+
+
+def _lacks_noise(
+    sample: np.ndarray, earlier: np.ndarray, later: np.ndarray, sessions: Sequence[str] | None
+) -> bool:
+    """Whether nearly all (stretches, pairs) of repeats agree, up to each channel's scale."""
+    if np.array_equal(sample[earlier], sample[later]):
+        return True
+    left, _ = _unexplained(sample[earlier], sample[later])
+    # Drift that two repeats share is no agreement between them.
+    labels, steady = np.asarray(sessions or [""] * len(sample)), sample.copy()
+    for session in np.unique(labels):
+        steady[labels == session] -= sample[labels == session].mean(axis=0)
+    total = np.median(steady[later].var(axis=1), axis=0)
+    agrees = np.quantile(left, 0.75, axis=0) < _ROUNDING * total
+    return later.size >= _FEWEST_VALUES and bool(agrees.mean() > 0.75)
+
+
+def refuse_copied_trials(
+    values: np.ndarray,
+    images: Sequence[str],
+    where: str,
+    *,
+    sessions: Sequence[str] | None = None,
+    may_lack_noise: bool = False,
+) -> None:
+    """Refuse trials, runs or sessions that are copies of others: exact, rounded or rescaled.
+
+    Args:
+        values: (trials, channels) as recorded, with NaN where missing.
+        images: (trials,) the image that each trial showed.
+        where: names the responses in the error.
+        sessions: (trials,) labels, if `values` still hold each session's offset.
+        may_lack_noise: lets a simulation pass in which all repeats agree.
+    """
+    sample = _sample(values)
+    if sample.size == 0:
+        return
+    counts, copy = _occurrences(sample), None
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if len(set(images)) < len(images):
+            earlier, later, repeats = _repeat_pairs(images)
+            by_repeat = _stretches(np.lexsort((later, repeats)))
+            if _lacks_noise(sample, earlier[by_repeat], later[by_repeat], sessions):
+                if may_lack_noise:
+                    return
+                raise InputError(
+                    f"In {where}, all repeats of an image are identical, up to rounding or scale, "
+                    "so they say nothing about noise. Give the single trials, or each image's "
+                    "average only once."
+                )
+            # A run that was pasted twice is at one distance from its copy.
+            by_distance = _stretches(np.lexsort((later, later - earlier)))
+            copy = (
+                _copied_run(sample, counts, earlier[by_distance], later[by_distance])
+                or _copied_run(sample, counts, earlier[by_repeat], later[by_repeat])
+                or _rescaled_trial(sample, counts, earlier, later)
+            )
+        copy = _identical_trials(values, sample, counts) or copy
+    if copy:
+        one, other = copy
+        raise InputError(
+            f"In {where}, trial {other + 1:,} (of {str(images[other])!r}) is a copy of trial "
+            f"{one + 1:,}, up to rounding or scale, and those after it may be too. Copies pass for "
+            "repeats without noise. Keep each recorded trial once, and write NaN for a missing one."
+        )
