@@ -24,6 +24,7 @@ def read(text, **keys):
         "\ufeffRates of m1\r\n\r\n" + FRAME.to_csv(index=False, lineterminator="\r\n"),
         "Rates,,,\n,,,\n" + FRAME.to_csv(index=False) + ",,,\n\n",
         FRAME.to_csv(index=False).replace("\n", ",\n"),
+        FRAME.to_csv(index=False).replace("-", "\u2212").replace("a", "a\0"),
         "# " + FRAME.to_csv(index=False),
         FRAME.to_csv(index=False, decimal=","),
         FRAME.set_axis([7, 3, 9, 1, 0, 2, 8, 4, 6, 5]).to_csv(),

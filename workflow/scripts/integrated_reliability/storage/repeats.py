@@ -72,12 +72,14 @@ def _rescaled_trial(
     spread = np.abs(sample - np.median(sample, axis=0))
     weight = 1 / np.nanmedian(np.where(spread > 0, spread, np.nan), axis=0)
     offset = weight / np.linalg.norm(weight)
-    scaled = sample * weight
+    scaled = np.multiply(sample, weight, out=spread)
     scaled -= np.outer(scaled @ offset, offset)
-    one, other = scaled[earlier], scaled[later]
-    gain = np.sum(one * other, axis=1) / np.sum(one**2, axis=1)
-    left = np.sum((other - gain[:, None] * one) ** 2, axis=1)
-    own = np.sum((other - np.median(scaled, axis=0)) ** 2, axis=1)
+    energy = np.sum(scaled**2, axis=1)
+    product = np.einsum("pc,pc->p", scaled[earlier], scaled[later])
+    gain = product / energy[earlier]
+    # Below this, the subtraction leaves only its own rounding.
+    left = np.maximum(energy[later] - gain * product, 1e-15 * energy[later])
+    own = np.sum((scaled - np.median(scaled, axis=0)) ** 2, axis=1)[later]
     usual = np.median(np.nan_to_num(left))
     found = np.flatnonzero(tested & (gain > 0) & (left < _ROUNDING * np.minimum(own, usual)))
     return (earlier[found[0]], later[found[0]]) if len(found) else None
@@ -90,18 +92,25 @@ def _stretches(order: np.ndarray) -> np.ndarray:
     return order[starts[:, None] + np.arange(length)]
 
 
-def _unexplained(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Regress (stretches, pairs, channels) `other` on `one`: the variance left, and in all."""
-    one, other = (side - side.mean(axis=1, keepdims=True) for side in (one, other))
-    gain = np.nan_to_num(np.sum(one * other, axis=1) / np.sum(one**2, axis=1), posinf=0).clip(0)
-    return np.mean((other - gain[:, None] * one) ** 2, axis=1), np.mean(other**2, axis=1)
+def _unexplained(
+    sample: np.ndarray, earlier: np.ndarray, later: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Regress each stretch's later trials on its earlier: the variance left, and that in all."""
+    one, other = sample[earlier], sample[later]
+    one -= one.mean(axis=1, keepdims=True)
+    other -= other.mean(axis=1, keepdims=True)
+    product, energy, total = (
+        np.einsum("spc,spc->sc", *sides) / later.shape[1]
+        for sides in ((one, other), (one, one), (other, other))
+    )
+    return (total - np.nan_to_num(product.clip(0) ** 2 / energy)).clip(0), total
 
 
 def _copied_run(
     sample: np.ndarray, counts: np.ndarray, earlier: np.ndarray, later: np.ndarray
 ) -> Pair | None:
     """Find a stretch of (stretches, pairs) trials with almost none of the others' noise."""
-    left, total = _unexplained(sample[earlier], sample[later])
+    left, total = _unexplained(sample, earlier, later)
     usual = np.quantile(left, 0.75, axis=0)
     agrees = (left < _ROUNDING * total) & (left < 3 * _ROUNDING * usual)
     evidence = np.sum((counts < counts.max(axis=0))[later] | (counts <= 2)[later], axis=1)
@@ -118,7 +127,7 @@ def _lacks_noise(
     """Whether nearly all (stretches, pairs) of repeats agree, up to each channel's scale."""
     if np.array_equal(sample[earlier], sample[later]):
         return True
-    left, _ = _unexplained(sample[earlier], sample[later])
+    left, _ = _unexplained(sample, earlier, later)
     # Drift that two repeats share is no agreement between them.
     labels, steady = np.asarray(sessions or [""] * len(sample)), sample.copy()
     for session in np.unique(labels):

@@ -1,6 +1,7 @@
 """Masks and atlases, on a volume or on a surface."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def _listed_names(settings: dict[str, Any], present: set[int]) -> dict[int, str]
 
 
 def select_channels(
-    settings: dict[str, Any], maps: dict[str, np.ndarray], own_names: dict[int, str]
+    settings: dict[str, Any], maps: Mapping[str, np.ndarray], own_names: dict[int, str]
 ) -> tuple[np.ndarray | bool, list[str] | None, list[str]]:
     """Mark what the `mask` and `atlas` in `maps` select, name its regions, and note what is left.
 

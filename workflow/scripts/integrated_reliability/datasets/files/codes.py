@@ -60,15 +60,15 @@ def _suspects(values: np.ndarray) -> Iterator[tuple[int, Any]]:
         next_low, next_high = np.fmin.reduce(inner), np.fmax.reduce(inner)
         span = next_high - next_low
         for at in np.flatnonzero(next_low - low > span):
-            yield start + at, low[at]
+            yield start + int(at), low[at]
         for at in np.flatnonzero(high - next_high > span):
-            yield start + at, high[at]
+            yield start + int(at), high[at]
         # Zeros in the middle of a channel's range, far more often than a value nearby.
         zeros = np.count_nonzero(block == 0, axis=0)
         for at in np.flatnonzero((zeros >= 5) & (low < 0) & (high > 0)):
             column = block[:, at]
             if zeros[at] >= 5 * np.count_nonzero(column == column[column > 0].min()):
-                yield start + at, values.dtype.type(0)
+                yield start + int(at), values.dtype.type(0)
 
 
 def _coded_cells(values: np.ndarray, trials: Trials) -> Iterator[tuple[int, Any]]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -99,4 +100,5 @@ def read_sheets(path: str, sole_name: str = "") -> list[str]:
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8 "
             "(CSV UTF-8 in Excel)."
         )
-    return [str(decoded)]
+    # Fixed-width exports pad with NUL, and typeset numbers have a minus sign of their own.
+    return [re.sub(r"\u2212(?=[\d.,])", "-", str(decoded).replace("\0", ""))]

@@ -104,7 +104,7 @@ def _rank_alike(own: Column, listed: Column) -> bool:
         ]
     except ValueError:
         return False
-    return np.array_equal(*ranks)
+    return np.array_equal(ranks[0], ranks[1])
 
 
 def row_order(settings: dict[str, Any], labels: Mapping[str, Column], trials: Trials) -> list[int]:

@@ -74,7 +74,9 @@ def open_volumes(settings: dict[str, Any], trials: Trials) -> Matrix:
         )
     if series.shape[-1] != len(trials):
         raise InputError(count_mismatch(settings, trials, series.shape[-1]))
-    maps = {key: _on_grid(settings[key], series) for key in ("mask", "atlas") if key in settings}
+    maps: dict[str, np.ndarray] = {
+        key: _on_grid(settings[key], series) for key in ("mask", "atlas") if key in settings
+    }
     inside, regions, notes = select_channels(settings, maps, {})
     voxels = np.argwhere(inside)
     return Matrix(
