@@ -61,17 +61,19 @@ def test_other_layouts_of_the_same_recordings_give_the_same_rows(folder):
     save_volume("betas.nii.gz", values.T.reshape(1, 1, 6, -1))
     save_volume("mask.nii", np.ones((1, 1, 6), np.uint8))
     config = lab_config(FEATURES, bases=["channel"])
-    subjects = config["datasets"][0]["subjects"]
+    datasets = config["datasets"]
     for file, keys in {
         "turned.mat": {"trials": "m1.csv", "axes": ["channels", "trials"]},
         "cube.mat": {"image_table": "images.csv", "axes": ["channels", "images", "repeats"]},
         "german.csv": {"trials": "m1.csv"},
         "betas.nii.gz": {"trials": "m1.csv", "mask": "mask.nii"},
     }.items():
-        subjects.append({"name": file.partition(".")[0], "responses": file, **keys})
-    run(folder, config, "results/lab/reliability.tsv")
-    table = read_table("results/lab/reliability.tsv").set_index("subject").drop(columns="dimension")
-    first, *others = (table.loc[each["name"]].reset_index(drop=True) for each in subjects)
+        # Within one dataset they would be refused, as copies of one subject.
+        subject = {"name": "m1", "responses": file, **keys}
+        datasets.append(datasets[0] | {"name": file.partition(".")[0], "subjects": [subject]})
+    tables = [f"results/{dataset['name']}/reliability.tsv" for dataset in datasets]
+    run(folder, config, *tables)
+    first, *others = (read_table(path).drop(columns="dimension") for path in tables)
     assert first["corrected"].median() == pytest.approx(1, abs=0.15)
     for rows in others:
         pd.testing.assert_frame_equal(rows, first)

@@ -12,8 +12,8 @@ properties:
     const: files
   images:
     description: >-
-      The folder or zip of stimuli, or a .npy or HDF5 array of them, whose images are named by their
-      row from 0. Not needed if every population brings features.
+      The folder or zip of stimuli, or a .npy or HDF5 array of them; without names there, an image
+      is named by its row from 0. Not needed if every population brings features.
     type: string
     minLength: 1
   regions:

@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,6 +138,16 @@ def test_a_table_from_another_program_is_read(path, write, columns):
 def test_responses_from_another_program_are_read(path, write):
     write(UNITS, path)
     same(load(save(VALUES, IMAGES) | {"responses": path}).values, VALUES)
+
+
+def test_a_cell_array_of_names_is_read_from_matlab_7_3():
+    with h5py.File("names.mat", "w") as file:
+        cells = file.create_dataset("names", (1, len(IMAGES)), h5py.ref_dtype)
+        for at, name in enumerate(IMAGES):
+            text = file.create_dataset(f"#refs#/{at}", data=np.uint16([[ord(c)] for c in name]))
+            text.attrs["MATLAB_class"] = np.bytes_("char")
+            cells[0, at] = text.ref
+    assert load(save(VALUES, IMAGES) | {"trials": "names.mat"}).images == IMAGES
 
 
 def test_atlas_labels_that_count_from_0_are_refused_until_they_are_shifted():

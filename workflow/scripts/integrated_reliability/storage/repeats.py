@@ -11,6 +11,8 @@ _MOST_CHANNELS = 64
 _MOST_PAIRS = 100_000
 # Copied runs are sought in stretches of this many pairs of trials.
 _STRETCH = 16
+# Pairs are compared this many at a time, to need little memory.
+_BLOCK = 1024
 # The share of the variance by which a copy may differ. Rounding to a tenth of the standard
 # deviation changes a thousandth.
 _ROUNDING = 0.003
@@ -36,7 +38,7 @@ def _occurrences(sample: np.ndarray) -> np.ndarray:
 def _repeat_pairs(images: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pair the trials of each image: the earlier, the later, and a code for which repeats."""
     image = np.unique(images, return_inverse=True)[1]
-    order = np.argsort(image, kind="stable")
+    order = np.argsort(image, kind="stable").astype(np.int32)
     rank = np.arange(len(image)) - np.searchsorted(image[order], image[order])
     steps = range(1, min(rank.max(), max(2, _MOST_PAIRS // len(image))) + 1)
     later = np.concatenate([np.flatnonzero(rank >= step) for step in steps])
@@ -75,7 +77,10 @@ def _rescaled_trial(
     scaled = np.multiply(sample, weight, out=spread)
     scaled -= np.outer(scaled @ offset, offset)
     energy = np.sum(scaled**2, axis=1)
-    product = np.einsum("pc,pc->p", scaled[earlier], scaled[later])
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(later), _BLOCK))
+    product = np.concatenate(
+        [np.einsum("pc,pc->p", scaled[earlier[at]], scaled[later[at]]) for at in blocks]
+    )
     gain = product / energy[earlier]
     # Below this, the subtraction leaves only its own rounding.
     left = np.maximum(energy[later] - gain * product, 1e-15 * energy[later])
@@ -89,21 +94,24 @@ def _stretches(order: np.ndarray) -> np.ndarray:
     """Cut ordered pairs into (stretches, pairs), the last of which ends at the last pair."""
     length = min(_STRETCH, len(order))
     starts = np.minimum(np.arange(0, len(order), length), len(order) - length)
-    return order[starts[:, None] + np.arange(length)]
+    return order.astype(np.int32)[starts[:, None] + np.arange(length)]
 
 
 def _unexplained(
     sample: np.ndarray, earlier: np.ndarray, later: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Regress each stretch's later trials on its earlier: the variance left, and that in all."""
-    one, other = sample[earlier], sample[later]
-    one -= one.mean(axis=1, keepdims=True)
-    other -= other.mean(axis=1, keepdims=True)
-    product, energy, total = (
-        np.einsum("spc,spc->sc", *sides) / later.shape[1]
-        for sides in ((one, other), (one, one), (other, other))
-    )
-    return (total - np.nan_to_num(product.clip(0) ** 2 / energy)).clip(0), total
+    left, total = np.empty((2, len(later), sample.shape[1]))
+    for start in range(0, len(later), _BLOCK // _STRETCH):
+        at = slice(start, start + _BLOCK // _STRETCH)
+        one, other = (
+            side - side.mean(axis=1, keepdims=True)
+            for side in (sample[earlier[at]], sample[later[at]])
+        )
+        total[at] = np.mean(other**2, axis=1)
+        explained = np.mean(one * other, axis=1).clip(0) ** 2 / np.mean(one**2, axis=1)
+        left[at] = total[at] - np.nan_to_num(explained)
+    return left.clip(0), total
 
 
 def _copied_run(
@@ -125,15 +133,19 @@ def _lacks_noise(
     sample: np.ndarray, earlier: np.ndarray, later: np.ndarray, sessions: Sequence[str] | None
 ) -> bool:
     """Whether nearly all (stretches, pairs) of repeats agree, up to each channel's scale."""
-    if np.array_equal(sample[earlier], sample[later]):
+    if all(
+        np.array_equal(sample[one], sample[other])
+        for one, other in zip(earlier, later, strict=True)
+    ):
         return True
-    left, _ = _unexplained(sample, earlier, later)
+    left, total = _unexplained(sample, earlier, later)
     # Drift that two repeats share is no agreement between them.
-    labels, steady = np.asarray(sessions or [""] * len(sample)), sample.copy()
-    for session in np.unique(labels):
-        steady[labels == session] -= sample[labels == session].mean(axis=0)
-    total = np.median(steady[later].var(axis=1), axis=0)
-    agrees = np.quantile(left, 0.75, axis=0) < _ROUNDING * total
+    if sessions is not None:
+        labels, steady = np.asarray(sessions), sample.copy()
+        for session in np.unique(labels):
+            steady[labels == session] -= sample[labels == session].mean(axis=0)
+        _, total = _unexplained(steady, earlier, later)
+    agrees = np.quantile(left, 0.75, axis=0) < _ROUNDING * np.median(total, axis=0)
     return later.size >= _FEWEST_VALUES and bool(agrees.mean() > 0.75)
 
 

@@ -16,6 +16,8 @@ from integrated_reliability.errors import InputError, listing
 FEWEST_TRIALS = 10
 _MOST_LEFT_OUT = 0.05
 _CHANNELS_COMPARED = 1000
+# Enough to say whether to ask the user.
+_CHANNELS_SCREENED = 100
 
 
 def in_short_sessions(trials: Trials) -> np.ndarray:
@@ -38,8 +40,8 @@ def sessions_per_image(trials: Trials) -> Counter[str]:
     )
 
 
-def _sample(values: np.ndarray) -> np.ndarray:
-    return values[:, :: -(-values.shape[1] // _CHANNELS_COMPARED)].copy()
+def _sample(values: np.ndarray, channels: int = _CHANNELS_SCREENED) -> np.ndarray:
+    return values[:, :: -(-values.shape[1] // channels)].copy()
 
 
 def _cell_means(values: np.ndarray, trials: Trials, sets: Any) -> Any:
@@ -128,7 +130,7 @@ def _reference_trials(values: np.ndarray, trials: Trials) -> np.ndarray | None:
     if common is None or common.all():
         return None
     members = [common & (sessions == label) for label in np.unique(sessions)]
-    sample = _sample(values)
+    sample = _sample(values, _CHANNELS_COMPARED)
     zscore_sessions(sample, sessions)
     parts = [np.ma.masked_invalid(sample[rows]) for rows in members]
     between = np.ma.stack([part.mean(axis=0) for part in parts]).var(axis=0, ddof=1).mean()

@@ -110,9 +110,10 @@ def open_text_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
     if path != trials.source:
         rows = [rows[at] for at in row_order(settings, labels, trials)]
     values = as_numbers(path, [[row[at] for at in channels] for row in rows], separator)
+    named = [name for name in labels if name]
     return Matrix(
         len(channels),
         lambda chosen: values[:, chosen],
         names=[names[at] for at in channels] if header else None,
-        notes=[f"columns of {path} that are no channels: {listing(labels, 20)}"] if labels else [],
+        notes=[f"columns of {path} that are no channels: {listing(named, 20)}"] if named else [],
     )
