@@ -59,6 +59,7 @@ CONFIGS = {
         responses="arrays.npz", variable="a", axes=["images", "repeats", "channels"]
     ),
     "volumes": one_subject(responses="betas.nii", trials="m1.csv", atlas="atlas.nii"),
+    "text": one_subject(responses="rates.csv", trials="m1.csv"),
     "trained": projects.lab_config(projects.TRAINED),
     "own": projects.lab_config(networks.LAB_POPULATION),
     "zoo": projects.lab_config(
@@ -111,6 +112,10 @@ CASES = {
     "files.name": Case("features", "renamed", RESPONSES | FEATURES),
     "files.images": Case("trained", "other stimuli", RESPONSES | RESIZED),
     **each("features", RESPONSES, "files.", zscore=False, synthetic=False),
+    **each("features", RESPONSES, "files.", missing_values=[-9999], real_values=[0]),
+    **each("features", RESPONSES, "files.columns.", image="Image", session=None, group=None,
+           channel="unit", region="area", index="number", name="label"),
+    "files.subjects.channel_columns": Case("text", ["u1", "u2"], RESPONSES),
     "files.regions": Case("volumes", ["1"], RESPONSES),
     **each("features", RESPONSES, "files.subjects.",
            name="renamed", responses="m2.npy", trials="m2.csv", channels="channels.csv",
@@ -212,6 +217,8 @@ def write_inputs(folder):
     (folder / "images.csv").write_text("\n".join(["image", *names]))
     (folder / "reversed.csv").write_text("\n".join(["image", *reversed(names)]))
     (folder / "channels.csv").write_text("\n".join(["channel", *"abcdef"]))
+    rates = np.load(folder / "m1.npy")[:, :3]
+    np.savetxt(folder / "rates.csv", rates, header="u1 u2 u3", comments="")
     (folder / "labels.csv").write_text("index,name\n1,V1\n2,V2\n")
     np.savez(folder / "arrays.npz", a=np.zeros((40, 2, 3)), b=np.ones((40, 2, 3)))
     atlas = np.arange(24, dtype=np.int16).reshape(2, 3, 4) % 3
