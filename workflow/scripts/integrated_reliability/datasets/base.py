@@ -1,0 +1,141 @@
+"""What the workflow asks of every dataset. All answers are quick, and none needs a network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from integrated_reliability.pipeline.inspection import Inspection
+
+# Plain data, since Snakemake does not notice a change to an object among a rule's params.
+Params = dict[str, Any]
+# Stores one subject's responses, given the params of its `ImportJob` and the output's path.
+Reader = Callable[[Params, str], None]
+
+
+class RecordingSize(NamedTuple):
+    """About how large one subject's recording is, for sizing jobs."""
+
+    trials: int
+    images: int
+    channels: int
+
+
+class InputFile(NamedTuple):
+    """A file or folder that a job reads, and whether a rule makes it rather than the user."""
+
+    path: str
+    made: bool
+
+
+class Download(NamedTuple):
+    """A published file's address and checksum."""
+
+    url: str
+    sha256: str
+
+
+class ImportJob(NamedTuple):
+    """The job that stores one subject's responses.
+
+    Attributes:
+        inputs: the files that it reads.
+        params: all that decides its result, including the hashes of the user's files.
+    """
+
+    inputs: Sequence[InputFile]
+    params: Params
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the rest of the study wants from a dataset.
+
+    Attributes:
+        populations: the models, each a `ModelSource`.
+        bases: the configured `bases`.
+        folds: `analysis.folds`.
+        seed: `analysis.seed`.
+    """
+
+    populations: Sequence[Any]
+    bases: Sequence[str]
+    folds: int
+    seed: int
+
+    @property
+    def images(self) -> bool:
+        """Whether some network has to be shown the stimuli."""
+        return any(population.needs_images for population in self.populations)
+
+
+@dataclass(frozen=True)
+class Dataset(ABC):
+    """One entry of the config's `datasets`."""
+
+    name: str
+    synthetic: bool
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, entry: Mapping[str, Any], downloads: str) -> "Dataset":
+        """Build it from an entry that fits its schema, and the folder for downloads."""
+
+    @property
+    @abstractmethod
+    def subjects(self) -> list[str]:
+        """The subjects, as they are named in paths and tables."""
+
+    @property
+    def has_test_set(self) -> bool:
+        """Whether the experiment fixes its test images, so that `analysis.folds` does not apply."""
+        return False
+
+    @abstractmethod
+    def size(self, subject: str) -> RecordingSize:
+        """Estimate a subject's size."""
+
+    def stimulus_sets(self, subject: str) -> list[str]:
+        """Name the disjoint sets of images that cover a subject's trials, whoever else is there."""
+        return ["images"]
+
+    @abstractmethod
+    def image_source(self, stimulus_set: str) -> InputFile:
+        """Give the folder, zip, array or stored stimuli of a set."""
+
+    def downloads(self, needs_images: bool) -> list[str]:
+        """List the outputs whose jobs need the network."""
+        return []
+
+    def extra_targets(self, needs: Needs) -> list[str]:
+        """List the outputs that only this kind of dataset has, such as quality pages."""
+        return []
+
+    @abstractmethod
+    def inspect(self, needs: Needs) -> Inspection:
+        """Look at the data for a few seconds, and report counts and problems."""
+
+
+@dataclass(frozen=True)
+class ImportedDataset(Dataset):
+    """A dataset that needs no rules of its own, since one job reads each subject."""
+
+    kind: ClassVar[str]
+
+    @staticmethod
+    @abstractmethod
+    def reader() -> Reader:
+        """Give the function that the job calls. A change to its module runs the job again."""
+
+    @abstractmethod
+    def import_job(self, subject: str) -> ImportJob:
+        """Describe the job that reads a subject."""
+
+    def import_memory_mb(self, subject: str) -> float:
+        """Estimate that job's peak: the libraries, and five float32 copies of the responses."""
+        trials, _, channels = self.size(subject)
+        return 600 + 20 * trials * channels / 1e6
+
+    def published_files(self) -> dict[str, Download]:
+        """Give the files to download, by their paths inside the folder for downloads."""
+        return {}
