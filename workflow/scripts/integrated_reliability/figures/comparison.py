@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 
 from integrated_reliability.analysis.scored import ALL_LAYERS
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.captions import caption, counted
-from integrated_reliability.figures.frame import Plot, Target, grid, with_subject
+from integrated_reliability.figures.frame import Plot, Target, caption, counted, grid, with_subject
 from integrated_reliability.figures.selection import (
     VIEW,
     first_cases,
@@ -84,7 +83,8 @@ def _draw(
     undefined = rows["corrected_difference"].isna().sum()
     marks.label(
         axes,
-        "Difference from the highest" + f"\n({undefined} corrected undefined)" * bool(undefined),
+        "Difference from the highest"
+        + (f"\n({undefined} corrected undefined)" if undefined else ""),
     )
     axes.locator_params("x", nbins=4)
 
@@ -101,7 +101,7 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
     require(comparison, "comparison", [*_COLUMNS, "r_xy_a", "r_xy_b"])
     table = over_subjects(comparison)
     keys = with_subject(table, ["region"])
-    table, note = first_cases(table, keys, style["rows"])
+    table, note = first_cases(table, keys, style.rows)
     # Means over layers are compared among themselves.
     families = groups(table.assign(means=table["layer_a"] == ALL_LAYERS), [*_SHARED, "means"])
     numbers = pd.concat([*map(_against_best, families)] or [table], ignore_index=True)[_COLUMNS]
@@ -126,9 +126,11 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
         "Each layer less the one with the highest raw score, on the same images, with paired 95% "
         "intervals. The highest was chosen on these images, and the intervals do not allow for it.",
         "Means over layers are compared among themselves."
-        * bool((numbers["layer_a"] == ALL_LAYERS).any()),
+        if (numbers["layer_a"] == ALL_LAYERS).any()
+        else "",
         "The control is the corrected difference that two right models would show."
-        * bool(numbers["control_difference"].notna().any()),
+        if numbers["control_difference"].notna().any()
+        else "",
         f"Correction changes the order in {int(numbers['order_changes'].sum()):,} of "
         f"{counted(int(numbers['corrected_difference'].notna().sum()), 'comparison')} with a "
         "corrected score.",

@@ -3,27 +3,29 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from integrated_reliability.figures import marks, scatter
-from integrated_reliability.figures.captions import about_control, caption
 from integrated_reliability.figures.frame import (
     PANEL,
     Plot,
     Target,
+    about_control,
     canvas,
+    caption,
     case_name,
     remark,
     title,
 )
-from integrated_reliability.figures.schematic import draw_schematic
 from integrated_reliability.figures.selection import CASE, first_cases, groups, require, view_name
-from integrated_reliability.figures.style import GREY, resolve_style
+from integrated_reliability.figures.style import GREY, INK, ORANGE, PURPLE, resolve_style
+from integrated_reliability.simulation.instances import simulate_instances, simulate_signals
 
 _PREFERRED = [
     ("model_pc", "subjects"),
@@ -34,6 +36,42 @@ _PREFERRED = [
 _TITLES = {"b": "Similarity sets the bound", "c": "Reliability sets the bound"}
 _RANK_COLOURS = "flare_r"
 _CREDIT = "After Figure 1 of Chen & Bonner. No panel shows that paper's own results."
+_HALF = (0.13, 0.12)
+_HEIGHTS = (0.72, 0.28)
+
+
+def _arrow(axes: Axes, start: tuple[float, float], end: tuple[float, float]) -> None:
+    look = {"arrowstyle": "<->", "color": INK, "linewidth": 0.9, "shrinkA": 2, "shrinkB": 2}
+    axes.annotate("", start, end, arrowprops=look)
+
+
+def _draw_schematic(axes: Axes) -> None:
+    """Draw two instances of a model and of a brain, as small stimuli x dimensions matrices."""
+    rng = np.random.default_rng(0)
+    signals = simulate_signals(np.full(6, 0.8), 6, rng)
+    sides = (("Model X", "seed", 0.2, PURPLE, "xx"), ("Brain Y", "trial", 0.8, ORANGE, "yy"))
+    for signal, (name, instance, x, colour, pair) in zip(signals, sides, strict=True):
+        shades = LinearSegmentedColormap.from_list(name, ["white", colour])
+        instances = simulate_instances(signal, np.full(6, 0.8), 2, 0, rng)
+        for number, (y, values) in enumerate(zip(_HEIGHTS, instances, strict=True), start=1):
+            edges = (
+                np.linspace(c - half, c + half, 7) for c, half in zip((x, y), _HALF, strict=True)
+            )
+            axes.pcolormesh(*edges, values, cmap=shades, vmin=-2.5, vmax=1.5)
+            beside = y + (0.16 if number == 1 else -0.17)
+            axes.text(x, beside, f"{instance} {number}", ha="center", va="center", size="small")
+        axes.text(x, 0.97, name, ha="center", va="center")
+        _arrow(axes, (x, _HEIGHTS[0] - _HALF[1]), (x, _HEIGHTS[1] + _HALF[1]))
+        outward = x + np.sign(x - 0.5) * 0.1
+        axes.text(outward, 0.5, f"$r_{{{pair}}}$", ha="center", va="center", parse_math=True)
+    for start in _HEIGHTS:
+        for end in _HEIGHTS:
+            _arrow(axes, (0.2 + _HALF[0], start), (0.8 - _HALF[0], end))
+    axes.text(0.5, 0.78, "$r_{xy}$", ha="center", va="center", parse_math=True)
+    formula = r"Ceiling of $r_{xy}$: $\sqrt{r_{xx}r_{yy}}$"
+    axes.text(0.5, -0.03, formula, ha="center", va="center", parse_math=True)
+    axes.set(xlim=(0, 1), ylim=(-0.1, 1.03))
+    axes.set_axis_off()
 
 
 def _data_rows(reliability: pd.DataFrame) -> pd.DataFrame:
@@ -71,7 +109,7 @@ def _draw_simulated(
 ) -> None:
     panel = rows["panel"].iloc[0]
     points = rows.dropna(subset="ceiling")
-    undefined = f"{len(rows) - len(points):,} undefined" * (len(points) < len(rows))
+    undefined = f"{len(rows) - len(points):,} undefined" if len(points) < len(rows) else ""
     if panel == "d":
         scatter.draw_points(axes, points, hue="rank", hue_norm=norm, palette=_RANK_COLOURS)
         title(axes, "Simulated", "Both fall with PC rank")
@@ -111,8 +149,8 @@ def plot_figure1(
     numbers, cases, note = simulated, [], ""
     if reliability is not None:
         require(reliability, "reliability", [*scatter.NEEDED, "corrected"])
-        table, note = first_cases(reliability, CASE, style["rows"])
-        data = _ranked(scatter.scatter_numbers(_data_rows(table), style["points"]))
+        table, note = first_cases(reliability, CASE, style.rows)
+        data = _ranked(scatter.scatter_numbers(_data_rows(table), style.points))
         numbers = pd.concat([simulated, data.assign(panel="d", condition="run")], ignore_index=True)
         cases = [rows for region in groups(data, ["region"]) for rows in groups(region, CASE)]
     synthetic = any(rows["synthetic"].any() for rows in cases)
@@ -123,7 +161,7 @@ def plot_figure1(
     with canvas(figure, size, style, synthetic=synthetic, note=f"{_CREDIT} {note}") as drawn:
         places = drawn.figure.add_gridspec(lines, columns)
         panels = [drawn.figure.add_subplot(places[place]) for place in range(4 + len(cases))]
-        draw_schematic(panels[0])
+        _draw_schematic(panels[0])
         title(panels[0], "Schematic", "Three correlations")
         _letter(panels[0], "a")
         for axes, rows in zip(panels[1:4], groups(simulated, ["panel"]), strict=True):

@@ -1,4 +1,4 @@
-"""What every plot is set in: a grid of titled panels, a legend, and the result."""
+"""What every plot is set in: a grid of titled panels, a legend, and a caption."""
 
 import math
 import textwrap
@@ -27,6 +27,11 @@ from integrated_reliability.storage.tables import write_table
 Target = Figure | SubFigure | None
 PANEL = (2.35, 2.4)
 _NARROWEST, _TITLE_LETTERS, _WRAPPED_COLUMNS = 4.2, 33, 3
+CONTROL = (
+    "The control is what a right model would have scored with the same images, channels and noise "
+    "(it errs low, and for channels and brain PCs it is a lower bound)."
+)
+NO_CONTROL = "There is no control, so what a right model would have scored is unknown."
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +75,7 @@ def canvas(
     figure: Target, size: tuple[float, float], style: Style, *, synthetic: bool, note: str = ""
 ) -> Iterator[Canvas]:
     """Yield the caller's figure, or a new one of `size` inches, and then label it."""
-    scale = style["font_size"] / 8
+    scale = style.font_size / 8
     width = max(size[0], _NARROWEST)
     with themed(style):
         if figure is None:
@@ -133,7 +138,7 @@ def grid(
     views = list(numbers[VIEW].drop_duplicates().itertuples(index=False, name=None))
     columns = len(views) if len(views) > 1 else max(1, min(len(cases), _WRAPPED_COLUMNS))
     lines = math.ceil(len(cases) * len(views) / columns)
-    size = (margin + columns * panel[0], lines * panel[1] + (lines == 1) * (columns == 1) * 0.8)
+    size = (margin + columns * panel[0], lines * panel[1] + (0.8 if lines == columns == 1 else 0))
     synthetic = synthetic or bool(numbers["synthetic"].any())
     with canvas(figure, size, style, synthetic=synthetic, note=note) as drawn:
         if not cases:
@@ -153,3 +158,19 @@ def with_subject(numbers: pd.DataFrame, keys: Sequence[str]) -> list[str]:
     """Add the subject to the keys of a grid if a panel would otherwise mix several."""
     subjects = numbers.groupby([*keys, *VIEW], observed=True)["subject"].nunique()
     return [*keys, "subject"] if (subjects > 1).any() else list(keys)
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a number with its noun."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def about_control(values: pd.Series) -> str:
+    """Say what the control is, or that there is none."""
+    return CONTROL if values.notna().any() else NO_CONTROL
+
+
+def caption(numbers: pd.DataFrame, *sentences: str) -> str:
+    """Join the sentences that are not empty, after a warning if the numbers are synthetic."""
+    warning = "Synthetic data." if numbers["synthetic"].any() else ""
+    return " ".join(filter(None, [warning, *sentences]))

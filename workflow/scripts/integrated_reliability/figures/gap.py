@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.captions import caption
-from integrated_reliability.figures.frame import Plot, Target, grid, remark, with_subject
+from integrated_reliability.figures.frame import Plot, Target, caption, grid, remark, with_subject
 from integrated_reliability.figures.selection import CASE, VIEW, by_layer, first_cases, require
 from integrated_reliability.figures.style import INK, RED, SKY, resolve_style
 
@@ -62,7 +61,7 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Correlation")
     undefined = rows["r_xy"].isna().sum()
-    remark(axes, f"{undefined} undefined" * bool(undefined))
+    remark(axes, f"{undefined} undefined" if undefined else "")
 
 
 def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
@@ -77,7 +76,7 @@ def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
     require(gap, "gap", [*_COLUMNS, "ranks", "synthetic"])
     table = by_layer(gap)
     keys = with_subject(table, CASE)
-    table, note = first_cases(table, keys, style["rows"])
+    table, note = first_cases(table, keys, style.rows)
     parts = table[_GAP_PARTS]
     numbers = table[_COLUMNS].assign(
         not_split=(table["gap"] - parts.sum(axis=1)).where(parts.isna().any(axis=1)),
@@ -97,12 +96,15 @@ def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
         numbers,
         "The distance from r_xy to 1, split at the brain-only ceiling, the integrated reliability "
         "and a right model's r_xy.",
-        f"Over these bars: {', '.join(ranges)}." * bool(ranges),
+        f"Over these bars: {', '.join(ranges)}." if ranges else "",
         "Brain noise and seed variation are measured. The border between fitting error and "
         "mismatch rests on the control; its bar is the 95% interval of the mismatch. A negative "
-        "mismatch means that the model beat the control." * bool(parts["mismatch"].notna().any()),
+        "mismatch means that the model beat the control."
+        if parts["mismatch"].notna().any()
+        else "",
         "What is not split lacks a control or a reliability."
-        * bool(numbers["not_split"].notna().any()),
+        if numbers["not_split"].notna().any()
+        else "",
         note,
     )
     return Plot(drawn.figure, numbers, text, style)

@@ -8,8 +8,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.captions import about_control, caption
-from integrated_reliability.figures.frame import Plot, Target, grid, remark, with_subject
+from integrated_reliability.figures.frame import (
+    Plot,
+    Target,
+    about_control,
+    caption,
+    grid,
+    remark,
+    with_subject,
+)
 from integrated_reliability.figures.selection import CASE, VIEW, by_layer, first_cases, require
 from integrated_reliability.figures.style import BLUE, INK, ORANGE, resolve_style
 
@@ -39,7 +46,7 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Score")
     undefined = rows["corrected"].isna().sum()
-    remark(axes, f"Fully corrected: {undefined} undefined" * bool(undefined))
+    remark(axes, f"Fully corrected: {undefined} undefined" if undefined else "")
 
 
 def plot_layers(pooled: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
@@ -54,7 +61,7 @@ def plot_layers(pooled: pd.DataFrame, figure: Target = None, **options: Any) -> 
     require(pooled, "pooled", [*_COLUMNS, "ranks"])
     numbers = by_layer(pooled)[_COLUMNS]
     keys = with_subject(numbers, CASE)
-    numbers, note = first_cases(numbers, keys, style["rows"])
+    numbers, note = first_cases(numbers, keys, style.rows)
     with grid(figure, numbers, keys, style, note=note, panel=marks.layer_panel(numbers)) as drawn:
         for axes, rows in drawn.panels:
             _draw(axes, rows, drawn.legend)
@@ -66,7 +73,8 @@ def plot_layers(pooled: pd.DataFrame, figure: Target = None, **options: Any) -> 
         "dividing. Bars are 95% intervals, with an arrow where one leaves the panel.",
         about_control(numbers["control"]),
         "It is to be compared with the fully corrected score, which flatters an unstable model."
-        * bool(numbers["control"].notna().any()),
+        if numbers["control"].notna().any()
+        else "",
         f"Fully corrected scores: {len(numbers):,} in all, {numbers['corrected'].isna().sum():,} "
         f"undefined, {above:,} above 1, {(numbers['verdict'] == 'mismatch').sum():,} called a "
         "mismatch.",

@@ -9,8 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.captions import caption, counted
-from integrated_reliability.figures.frame import Plot, Target, grid, remark
+from integrated_reliability.figures.frame import Plot, Target, caption, counted, grid, remark
 from integrated_reliability.figures.selection import CASE, VIEW, first_cases, groups, require
 from integrated_reliability.figures.style import FAINT, INK, resolve_style
 from integrated_reliability.reliability.intervals import averaged_variance
@@ -108,7 +107,7 @@ def plot_plan(
     """
     style = resolve_style(options)
     require(plan, "plan", [*_COLUMNS, "synthetic"])
-    table, note = first_cases(plan, CASE, style["rows"])
+    table, note = first_cases(plan, CASE, style.rows)
     numbers = _numbers(table, reliability)
     counts = sorted(set(numbers.dropna(subset="similarity")["seeds"]))
     palette = dict(zip(counts, sns.color_palette("flare", len(counts)), strict=True))
@@ -125,10 +124,12 @@ def plot_plan(
         "shows the layer with the highest similarity, in its median subject. The ceiling, the "
         "control and the range are for the present number of seeds.",
         "The control keeps the present fit, which more trials would improve."
-        * bool(numbers["right_model"].notna().any()),
+        if numbers["right_model"].notna().any()
+        else "",
         "The better next step is the one whose doubling raises the ceiling more. Over all layers "
         f"and subjects: {', '.join(f'{_NEXT[step]} in {n:,}' for step, n in steps.items())}."
-        * bool(len(steps)),
+        if len(steps)
+        else "",
     ]
     text = caption(numbers, *(words if len(numbers) else [empty]), note)
     return Plot(drawn.figure, numbers, text, style)

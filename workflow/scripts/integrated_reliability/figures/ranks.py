@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 
 from integrated_reliability.analysis.scored import ALL_RANKS
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.captions import about_control, caption
-from integrated_reliability.figures.frame import Plot, Target, grid, remark
+from integrated_reliability.figures.frame import Plot, Target, about_control, caption, grid, remark
 from integrated_reliability.figures.selection import (
     CASE,
     VIEW,
@@ -93,8 +92,8 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
     unknown = [name for name in _CORRELATIONS if ranks[name].isna().all()]
     undefined = int(ranks["undefined"].sum())
     notes = [
-        f"{', '.join(unknown)} unknown" * bool(unknown),
-        f"{undefined:,} undefined" * bool(undefined),
+        f"{', '.join(unknown)} unknown" if unknown else "",
+        f"{undefined:,} undefined" if undefined else "",
     ]
     remark(axes, "; ".join(filter(None, notes)))
 
@@ -116,7 +115,7 @@ def plot_ranks(
     """
     style = resolve_style(options)
     require(reliability, "reliability", [*CASE, *VIEW, "dimension", *_CORRELATIONS, "control"])
-    table, note = first_cases(reliability[reliability["basis"] != "channel"], CASE, style["rows"])
+    table, note = first_cases(reliability[reliability["basis"] != "channel"], CASE, style.rows)
     parts = [_by_rank(table)]
     if pooled is not None and len(table):
         require(pooled, "pooled", ["ranks", *_BOUNDED])
@@ -131,7 +130,7 @@ def plot_ranks(
     words = [
         "Reliabilities and similarity against the rank of the principal component, up to rank "
         f"{numbers['rank'].max():.0f}. Lines are means over layers and subjects.",
-        "Markers pool ranks 1, 2-3, 4-7 and so on, with 95% intervals." * (len(parts) > 1),
+        "Markers pool ranks 1, 2-3, 4-7 and so on, with 95% intervals." if len(parts) > 1 else "",
         about_control(numbers["right_model"]),
         "A similarity that falls with rank shows a mismatch only where it falls below the control.",
     ]

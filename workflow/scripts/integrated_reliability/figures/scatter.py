@@ -28,7 +28,7 @@ _AXES = {
     "brain_ceiling": r"Brain-only ceiling $\sqrt{r_{yy}}$",
 }
 _BIN_WIDTH = 0.1
-_MOST_VECTOR_POINTS = 1000
+_MAX_VECTOR_POINTS = 1000
 
 
 def _panel_numbers(rows: pd.DataFrame, points: int) -> pd.DataFrame:
@@ -74,7 +74,7 @@ def draw_points(axes: Axes, rows: pd.DataFrame, **colouring: Any) -> None:
             alpha=0.85 / crowding**0.2,
             linewidth=0,
             legend=False,
-            rasterized=len(rows) > _MOST_VECTOR_POINTS,
+            rasterized=len(rows) > _MAX_VECTOR_POINTS,
             ax=axes,
             **colouring,
         )
@@ -111,8 +111,8 @@ def draw_scatter(
     defined, missing = total(numbers, "mean"), total(numbers, "undefined")
     lines = [
         f"{defined + missing:,} dimensions",
-        f"{missing:,} undefined" * bool(missing),
-        f"{len(points):,} drawn at random" * (len(points) < defined),
+        f"{missing:,} undefined" if missing else "",
+        f"{len(points):,} drawn at random" if len(points) < defined else "",
     ]
     if not defined:
         lines += ["", undefined.loc[undefined["count"].idxmax(), "reason"]]

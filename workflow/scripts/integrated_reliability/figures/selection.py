@@ -63,12 +63,12 @@ def by_layer(pooled: pd.DataFrame) -> pd.DataFrame:
     return rows[single] if single.any() else rows
 
 
-def first_cases(table: pd.DataFrame, keys: Sequence[str], most: int) -> tuple[pd.DataFrame, str]:
-    """Keep the first `most` combinations of `keys`, and say so if there are more."""
+def first_cases(table: pd.DataFrame, keys: Sequence[str], limit: int) -> tuple[pd.DataFrame, str]:
+    """Keep the first `limit` combinations of `keys`, and say so if there are more."""
     cases = table[list(keys)].drop_duplicates()
-    if len(cases) <= most:
+    if len(cases) <= limit:
         return table, ""
     # Populations stay side by side, region after region.
     cases = pd.concat(groups(cases, ["region"]))
-    note = f"Showing {most} of {len(cases)} cases; the setting `rows` allows more."
-    return table.merge(cases.head(most)), note
+    note = f"Showing {limit} of {len(cases)} cases; the setting `rows` allows more."
+    return table.merge(cases.head(limit)), note

@@ -6,8 +6,7 @@ import pandas as pd
 import seaborn as sns
 
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.captions import about_control, caption, counted
-from integrated_reliability.figures.frame import Plot, Target, grid
+from integrated_reliability.figures.frame import Plot, Target, about_control, caption, counted, grid
 from integrated_reliability.figures.scatter import NEEDED, draw_scatter, scatter_numbers, total
 from integrated_reliability.figures.selection import CASE, first_cases, require
 from integrated_reliability.figures.style import BLUE, GREY, RED, resolve_style
@@ -25,9 +24,9 @@ def plot_similarity(reliability: pd.DataFrame, figure: Target = None, **options:
     """
     style = resolve_style(options)
     require(reliability, "reliability", NEEDED)
-    table, note = first_cases(reliability, CASE, style["rows"])
-    numbers = scatter_numbers(table, style["points"])
-    hue = style["colour_by"]
+    table, note = first_cases(reliability, CASE, style.rows)
+    numbers = scatter_numbers(table, style.points)
+    hue = style.colour_by
     levels = list(table[hue].unique())
     if hue == "verdict":
         palette = {name: colour for name, colour in _VERDICT_COLOURS.items() if name in levels}
@@ -55,8 +54,10 @@ def _caption(table: pd.DataFrame, numbers: pd.DataFrame, note: str) -> str:
         "mean in bins of 0.1.",
         about_control(numbers["right_model"]),
         "Where r_xx is unknown, the ceiling is the conventional one, which counts the brain's "
-        "noise alone." * bool((numbers["ceiling_kind"] == "brain_ceiling").any()),
+        "noise alone."
+        if (numbers["ceiling_kind"] == "brain_ceiling").any()
+        else "",
         f"Verdicts of {counted(len(table), 'dimension')}: {shares}.",
-        f"Undefined, and so not drawn: {undefined:,}." * bool(undefined),
+        f"Undefined, and so not drawn: {undefined:,}." if undefined else "",
         note,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
@@ -11,25 +12,36 @@ from matplotlib.figure import Figure, SubFigure
 from integrated_reliability.pipeline.config import refuse, schema, schema_problems, with_defaults
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
-Style = Mapping[str, Any]
 SYNTHETIC_LABEL = "SYNTHETIC DATA"
 
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
 INK, FAINT = "0.15", "0.55"
 
 
-def resolve_style(given: Style) -> Style:
+@dataclass(frozen=True)
+class Style:
+    """The config's `figures` keys, which their schema describes."""
+
+    font: str
+    font_size: float
+    dpi: int
+    rows: int
+    points: int
+    colour_by: str
+
+
+def resolve_style(given: Mapping[str, Any]) -> Style:
     """Check keys of a config's `figures`, and fill in the rest."""
     refuse(schema_problems(dict(given), "figures", "figures"))
-    return dict(with_defaults(dict(given), schema("figures")))
+    return Style(**with_defaults(dict(given), schema("figures")))
 
 
 @contextmanager
 def themed(style: Style) -> Iterator[None]:
     """Apply the look, whatever matplotlibrc says. Text is literal unless it asks to be math."""
-    size = style["font_size"]
+    size = style.font_size
     own = {
-        "font.family": [style["font"], "DejaVu Sans"],
+        "font.family": [style.font, "DejaVu Sans"],
         **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize"], size),
         **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], 0.9 * size),
         **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], 0.9 * size),
@@ -52,11 +64,11 @@ def mark_synthetic(figure: Figure | SubFigure) -> None:
 def save_figure(figure: Figure, pdf: FilePath, png: FilePath, style: Style) -> None:
     """Save as PDF with editable text and as PNG. The same figure gives the same bytes."""
     with themed(style), atomic_path(pdf) as partial_pdf, atomic_path(png) as partial_png:
-        figure.savefig(partial_png, dpi=style["dpi"])
+        figure.savefig(partial_png, dpi=style.dpi)
         # Laying out takes as long as drawing, and once is enough.
         engine = figure.get_layout_engine()
         figure.set_layout_engine(None)
-        figure.savefig(partial_pdf, dpi=style["dpi"], metadata={"CreationDate": None})
+        figure.savefig(partial_pdf, dpi=style.dpi, metadata={"CreationDate": None})
         figure.set_layout_engine(engine)
 
 
@@ -65,15 +77,15 @@ def figure_files(
     pdf: FilePath,
     png: FilePath,
     *,
-    style: Style,
+    style: Mapping[str, Any],
     synthetic: bool,
     size: tuple[float, float],
 ) -> Iterator[Figure]:
     """Yield an empty figure of `size` inches, then save it as PDF with editable text and as PNG."""
-    style = resolve_style(style)
-    with themed(style):
+    look = resolve_style(style)
+    with themed(look):
         figure = Figure(figsize=size, layout="constrained")
         yield figure
         if synthetic:
             mark_synthetic(figure)
-    save_figure(figure, pdf, png, style)
+    save_figure(figure, pdf, png, look)

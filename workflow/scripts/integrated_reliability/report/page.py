@@ -18,7 +18,7 @@ from integrated_reliability.storage.tables import read_table, write_table
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LARGEST_ATTACHED = 2_000_000
-_MOST_ROWS = 300
+_MAX_ROWS = 300
 
 
 def _embedded(path: FilePath, kind: str) -> str:
@@ -80,7 +80,7 @@ def write_findings(
         synthetic=list(pooled.loc[pooled["synthetic"], "population"].unique()),
         cases=[_case(rows) for part in groups(findings, ["region"]) for rows in groups(part, CASE)],
         figures=[_figure(Path(png)) for png in figures],
-        layers=layers.head(_MOST_ROWS).to_dict("records"),
+        layers=layers.head(_MAX_ROWS).to_dict("records"),
         layer_count=len(layers),
         files=[_attachment(Path(path)) for path in [*tables.values(), provenance]],
         record=read_provenance(provenance),

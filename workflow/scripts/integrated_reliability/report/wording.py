@@ -70,9 +70,11 @@ def gap(row: Row) -> str:
         for part in known
     )
     rest = 1 - row["r_xy"] - sum(row[part] for part in known)
-    unsplit = f"; the other {number(rest)} cannot be split" * (len(known) < len(GAP_PARTS))
-    beaten = " A negative mismatch means that the model beat the control." * bool(
-        round(row["mismatch"], 2) < 0
+    unsplit = f"; the other {number(rest)} cannot be split" if len(known) < len(GAP_PARTS) else ""
+    beaten = (
+        " A negative mismatch means that the model beat the control."
+        if round(row["mismatch"], 2) < 0
+        else ""
     )
     return f"The gap of {number(1 - row['r_xy'])} to 1 goes to {shares}{unsplit}.{beaten}"
 
@@ -87,14 +89,13 @@ def next_step(row: Row) -> str:
         return "There is no forecast for more trials or seeds."
     total = sum(counts.values())
     choice = "; ".join(
-        _STEPS[step] + f" for {count} of {total} subjects" * bool(count < total)
+        _STEPS[step] + (f" for {count} of {total} subjects" if count < total else "")
         for step, count in counts.items()
     )
     return (
         f"Next step: {choice}. Doubling the trials would raise the ceiling of the averages by "
         f"{number(by_trials, 3)}, and doubling the seeds by {number(by_seeds, 3)}."
-        + " Neither would remove the mismatch."
-        * (row["verdict"] == "mismatch")
+        + (" Neither would remove the mismatch." if row["verdict"] == "mismatch" else "")
     )
 
 
