@@ -1,11 +1,15 @@
 include: "analysis_inputs.smk"
 
 
+wildcard_constraints:
+    basis=one_of(BASES),
+
+
 rule decompose_brain:
     """Decompose each region once, for all populations, layers and alphas."""
     input:
         responses=layout.RESPONSES,
-        first=first_responses,
+        first=fold_setting_responses,
     output:
         components=COMPONENTS,
     log:
@@ -17,96 +21,57 @@ rule decompose_brain:
         mem_mb=growing(cost(costs.decompose_brain, "mem_mb")),
         runtime=growing(cost(costs.decompose_brain, "minutes")),
     params:
-        settings=split_settings,
+        split=split_settings,
         code=code("decompose_brain.py"),
     script:
         "../scripts/decompose_brain.py"
 
 
-rule score_channels:
-    """Predict each voxel or unit from each seed, and correlate."""
-    input:
-        responses=layout.RESPONSES,
-        first=first_responses,
-        activations=activations_for(own_subject),
-    output:
-        scores=scores_in("channel"),
-    log:
-        "logs/{dataset}/score_channels/{subject}/{population}.log",
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(cost(costs.score_channels, "mem_mb")),
-        runtime=growing(cost(costs.score_channels, "minutes")),
-    params:
-        settings=score_settings("seed", "control"),
-        code=code("score_channels.py"),
-    script:
-        "../scripts/score_channels.py"
+# One rule under each basis's own name, so that resources can be set for each.
+for basis_name, basis in BASES.items():
 
-
-rule score_brain_pcs:
-    """Predict each of the brain's PCs from each seed, and correlate."""
-    input:
-        responses=layout.RESPONSES,
-        first=first_responses,
-        components=rules.decompose_brain.output.components,
-        activations=activations_for(own_subject),
-    output:
-        scores=scores_in("brain_pc"),
-    log:
-        "logs/{dataset}/score_brain_pcs/{subject}/{population}.log",
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(cost(costs.score_brain_pcs, "mem_mb")),
-        runtime=growing(cost(costs.score_brain_pcs, "minutes")),
-    params:
-        settings=score_settings("seed", "control", "components"),
-        code=code("score_brain_pcs.py"),
-    script:
-        "../scripts/score_brain_pcs.py"
-
-
-rule score_model_pcs:
-    """Predict a reference seed's PCs from the other seeds and from the brain, and correlate."""
-    input:
-        responses=layout.RESPONSES,
-        first=anchor_responses,
-        components=rules.decompose_brain.output.components,
-        activations=activations_for(own_subject, first_subject),
-    output:
-        scores=scores_in("model_pc"),
-        decodings=DECODINGS,
-    log:
-        "logs/{dataset}/score_model_pcs/{subject}/{population}.log",
-    wildcard_constraints:
-        subject="[^_/][^/]*",
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(cost(costs.score_model_pcs, "mem_mb")),
-        runtime=growing(cost(costs.score_model_pcs, "minutes")),
-    params:
-        settings=score_settings("seed", "control", "components", "reference_seeds"),
-        code=code("score_model_pcs.py"),
-    script:
-        "../scripts/score_model_pcs.py"
+    rule:
+        name:
+            basis.rule
+        input:
+            **({"components": COMPONENTS} if basis.needs_components else {}),
+            responses=layout.RESPONSES,
+            first=first_responses if basis.needs_first_subject else fold_setting_responses,
+            activations=own_and_first_activations if basis.needs_first_subject else own_activations,
+        output:
+            **({"summary": in_basis(SUMMARY, basis_name)} if basis.between_subjects else {}),
+            scores=in_basis(layout.SCORES, basis_name),
+        log:
+            f"logs/{{dataset}}/{basis.rule}/{{subject}}/{{population}}.log",
+        wildcard_constraints:
+            subject="[^_/][^/]*",
+        conda:
+            "../../envs/analysis.yaml"
+        threads: 1
+        resources:
+            mem_mb=growing(cost(basis.cost, "mem_mb")),
+            runtime=growing(cost(basis.cost, "minutes")),
+        params:
+            basis=basis_name,
+            split=split_settings,
+            population=population_settings,
+            analysis=analysis_settings(basis_name),
+            code=code("score.py"),
+        script:
+            "../scripts/score.py"
 
 
 rule score_between_subjects:
-    """Correlate the subjects' decodings of the same PCs."""
+    """Score with subjects, not trials, as the brain's replicates."""
     input:
-        first=anchor_responses,
-        decodings=all_decodings,
-        activations=activations_for(first_subject),
+        responses=first_responses,
+        first=first_responses,
+        summaries=all_summaries,
+        activations=own_activations,
     output:
-        scores=scores_in("model_pc", layout.BETWEEN_SUBJECTS),
+        scores=layout.SCORES.replace("{subject}", layout.BETWEEN_SUBJECTS),
     log:
-        "logs/{dataset}/score_between_subjects/{population}.log",
+        "logs/{dataset}/score_between_subjects/{population}/{basis}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -114,11 +79,14 @@ rule score_between_subjects:
         mem_mb=growing(cost(costs.score_between_subjects, "mem_mb")),
         runtime=growing(cost(costs.score_between_subjects, "minutes")),
     params:
-        settings=score_settings("components", "reference_seeds"),
-        order=all_decodings,
-        code=code("score_between_subjects.py"),
+        basis="{basis}",
+        split=split_settings,
+        population=population_settings,
+        analysis=lambda wildcards: analysis_settings(wildcards.basis),
+        order=all_summaries,
+        code=code("score.py"),
     script:
-        "../scripts/score_between_subjects.py"
+        "../scripts/score.py"
 
 
 rule tabulate_dimensions:

@@ -1,16 +1,19 @@
 import functools
 
 from integrated_reliability.alignment.pictures import dataset_twins
+from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.networks import plan as networks
 from integrated_reliability.pipeline import costs
+from integrated_reliability.pipeline.config import resolve_options
 
 ANALYSIS = SETTINGS["analysis"]
+DEFAULT_ANALYSIS = resolve_options({})["analysis"]
 COMPONENTS = "results/{dataset}/scores/{subject}/components.h5"
-DECODINGS = "results/{dataset}/scores/{subject}/{population}/decodings.h5"
+SUMMARY = "results/{dataset}/scores/{subject}/{population}/{basis}.summary.h5"
 
 
-def scores_in(basis, subject="{subject}"):
-    return layout.SCORES.replace("{basis}", basis).replace("{subject}", subject)
+def in_basis(pattern, basis):
+    return pattern.replace("{basis}", basis)
 
 
 def first_subject(wildcards):
@@ -25,35 +28,35 @@ def folds_of(dataset):
     return 1 if plan_of(DATASETS[dataset]).HAS_TEST_SET else ANALYSIS["folds"]
 
 
-def first_responses(wildcards):
+def fold_setting_responses(wildcards):
     """The responses that set the folds. With a fixed test set, a subject's own will do."""
     shares_folds = folds_of(wildcards.dataset) > 1
     subject = first_subject(wildcards) if shares_folds else wildcards.subject
     return layout.RESPONSES.format(dataset=wildcards.dataset, subject=subject)
 
 
-def anchor_responses(wildcards):
+def first_responses(wildcards):
     """The responses on whose training images all subjects' model PCs are fitted."""
     return layout.RESPONSES.format(dataset=wildcards.dataset, subject=first_subject(wildcards))
 
 
-def activations_for(*choosers):
-    """An input function for all seeds' activations on the chosen subjects' images."""
+def activations_on(wildcards, subjects):
+    """All seeds' activations on these subjects' images."""
+    dataset, population = DATASETS[wildcards.dataset], POPULATIONS[wildcards.population]
+    sets = {name: None for one in subjects for name in plan_of(dataset).stimulus_sets(dataset, one)}
+    return [
+        path
+        for seed in networks.seeds(population)
+        for path in networks.activation_files(dataset["name"], population, seed, list(sets))
+    ]
 
-    def files(wildcards):
-        dataset, population = DATASETS[wildcards.dataset], POPULATIONS[wildcards.population]
-        sets = {
-            name: None
-            for choose in choosers
-            for name in plan_of(dataset).stimulus_sets(dataset, choose(wildcards))
-        }
-        return [
-            path
-            for seed in networks.seeds(population)
-            for path in networks.activation_files(dataset["name"], population, seed, list(sets))
-        ]
 
-    return files
+def own_activations(wildcards):
+    return activations_on(wildcards, [own_subject(wildcards)])
+
+
+def own_and_first_activations(wildcards):
+    return activations_on(wildcards, [own_subject(wildcards), first_subject(wildcards)])
 
 
 @functools.cache
@@ -64,18 +67,25 @@ def twins_of(dataset):
 def split_settings(wildcards):
     folds = folds_of(wildcards.dataset)
     seed = ANALYSIS["seed"] if folds > 1 else 0
-    split = {"folds": folds, "seed": seed, "twins": twins_of(wildcards.dataset)}
-    return {"split": {"name": own_subject(wildcards), **split}}
+    twins = twins_of(wildcards.dataset)
+    return {"name": own_subject(wildcards), "folds": folds, "split_seed": seed, "twins": twins}
 
 
-def score_settings(*keys):
-    """A params function with these keys of `analysis`."""
-    return lambda wildcards: split_settings(wildcards) | {
-        "population": wildcards.population,
-        "seeds": networks.seeds(POPULATIONS[wildcards.population]),
-        "synthetic": POPULATIONS[wildcards.population]["synthetic"],
-        "options": {key: ANALYSIS[key] for key in keys},
+def population_settings(wildcards):
+    population = POPULATIONS[wildcards.population]
+    return {
+        "name": wildcards.population,
+        "seeds": networks.seeds(population),
+        "synthetic": population["synthetic"],
     }
+
+
+def analysis_settings(basis):
+    """The `analysis` keys, with defaults for those that must not rerun this basis.
+
+    A job takes its folds from `split_settings`.
+    """
+    return ANALYSIS | {key: DEFAULT_ANALYSIS[key] for key in ("folds", *BASES[basis].ignores)}
 
 
 def workload(dataset, subject, population=None):
@@ -110,13 +120,13 @@ def analyses(pattern):
     """An input function for one file for each subject, population and basis of a dataset."""
 
     def files(wildcards):
-        subjects = subjects_of(wildcards.dataset)
-        cases = [(subject, basis) for subject in subjects for basis in SETTINGS["bases"]]
-        if len(subjects) > 1 and "model_pc" in SETTINGS["bases"]:
-            cases.append((layout.BETWEEN_SUBJECTS, "model_pc"))
+        cases = list_analyses(subjects_of(wildcards.dataset), SETTINGS["bases"])
         return [
             pattern.format(
-                dataset=wildcards.dataset, subject=subject, population=population, basis=basis
+                dataset=wildcards.dataset,
+                subject=subject or layout.BETWEEN_SUBJECTS,
+                population=population,
+                basis=basis,
             )
             for population in POPULATIONS
             for subject, basis in cases
@@ -125,8 +135,8 @@ def analyses(pattern):
     return files
 
 
-def all_decodings(wildcards):
-    return expand(DECODINGS, subject=subjects_of(wildcards.dataset), **wildcards)
+def all_summaries(wildcards):
+    return expand(SUMMARY, subject=subjects_of(wildcards.dataset), **wildcards)
 
 
 def table(name):

@@ -77,8 +77,8 @@ rule draw_validation:
 rule backtest_planner:
     """Forecast from a part of the first subject's data, and measure the whole."""
     input:
-        responses=anchor_responses,
-        activations=activations_for(first_subject),
+        responses=first_responses,
+        activations=own_activations,
     output:
         table="results/validation/planner/{dataset}/{population}.tsv",
     log:
@@ -90,7 +90,9 @@ rule backtest_planner:
         mem_mb=growing(lambda w: 3 * cost(costs.score_channels, "mem_mb")(w)),
         runtime=growing(cost(costs.score_channels, "minutes")),
     params:
-        settings=score_settings("seed"),
+        split=split_settings,
+        population=population_settings,
+        analysis=DEFAULT_ANALYSIS | {"seed": ANALYSIS["seed"]},
         code=code("backtest_planner.py"),
     script:
         "../scripts/backtest_planner.py"

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.alignment.stored import stored_population, stored_subject
+from integrated_reliability.alignment.population import Population
+from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import write_table
 from integrated_reliability.validation.backtest import backtest
@@ -11,11 +13,10 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    files, settings = snakemake.input, snakemake.params.settings
+    files, params = snakemake.input, snakemake.params
     table = backtest(
-        stored_subject(files.responses, files.responses, settings["split"]),
-        settings["population"],
-        stored_population(settings["seeds"], files.activations),
-        **settings["options"],
+        Subject.stored(files.responses, files.responses, **params.split),
+        Population.stored(files.activations, **params.population),
+        AnalysisSettings(**params.analysis),
     )
     write_table(snakemake.output.table, table)

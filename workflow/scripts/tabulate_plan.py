@@ -3,13 +3,16 @@
 from typing import TYPE_CHECKING
 
 from integrated_reliability.analysis.store import read_scores
+from integrated_reliability.pipeline.analysis_settings import PlannerSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import write_table
-from integrated_reliability.tables.plan import plan_table
+from integrated_reliability.tables.forecast import forecast_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    table = plan_table(read_scores(snakemake.input.scores), **snakemake.params.settings)
+    table = forecast_table(
+        read_scores(snakemake.input.scores), PlannerSettings(**snakemake.params.settings)
+    )
     write_table(snakemake.output.table, table)

@@ -6,61 +6,45 @@ import pytest
 from numpy.testing import assert_allclose
 
 from integrated_reliability import analyse_all
-from integrated_reliability.alignment.brain_components import decompose_region
+from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.between_subjects import score_between_subjects
-from integrated_reliability.analysis.model_pc import score_model_pcs
-from integrated_reliability.analysis.scored import Key, gather, rank_bins
+from integrated_reliability.analysis.basis import Measurement
+from integrated_reliability.analysis.score import layer_scores
+from integrated_reliability.analysis.scored import Key, rank_bins, rank_names
 from integrated_reliability.analysis.store import read_scores, write_scores
-from integrated_reliability.notebook import _seeds
-from integrated_reliability.reliability.scoring import Aligned, tally
+from integrated_reliability.control.scores import NothingFitted
+from integrated_reliability.pipeline.analysis_settings import AnalysisOptions, PlannerSettings
+from integrated_reliability.pipeline.config import resolve_options
 from integrated_reliability.reliability.standardise import Stimuli
+from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
-from integrated_reliability.tables.plan import plan_table
+from integrated_reliability.tables.forecast import forecast_table
+from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import GAP_PARTS, gap_table, pooled_table
-from integrated_reliability.tables.pooling import with_wider_pools
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.backtest import backtest
 from tests.support.planted import planted_arrays
 
-VERDICTS = {"margin": 0.9, "false_discovery_rate": 0.05}
+DEFAULTS = AnalysisOptions.of(resolve_options({}))
+VERDICTS = DEFAULTS.verdicts
 
 
 def scored(models, brains, **labels):
     """Score arrays that need no fitting."""
-    _, length, count = models.shape
-    stimuli, pools = Stimuli((length,), tuple(map(str, range(length)))), rank_bins(count)
-    facts = pd.DataFrame({"dimension": range(count), "control": 1.0, "control_error": 0.0})
+    seeds, length, count = models.shape
+    stimuli = Stimuli((length,), tuple(map(str, range(length))))
+    statistics = correlate_dimensions([Aligned(models, brains)], stimuli, rank_bins(count))
     key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
-    return gather(
-        key,
-        tally([Aligned(models, brains)], stimuli, pools[1]),
-        facts,
-        pools,
-        stimuli,
-        synthetic=True,
-    )
-
-
-def subject_of(made, which, keep=slice(None)):
-    values, images = made.responses[which][keep], np.array(made.images)[keep].tolist()
-    count = values.shape[1]
-    responses = Responses(values, images, list(map(str, range(count))), {"all": np.arange(count)})
-    first = replace(responses, values=made.responses[0], images=made.images)
-    return Subject.prepare(f"s{which}", responses, first, 5, 0)
-
-
-def population_of(made):
-    seeds = _seeds(made.features)
-    return lambda images: {str(n): seed.on(images) for n, seed in enumerate(seeds)}
+    measurement = Measurement(key.region, rank_names(count), statistics, NothingFitted())
+    return layer_scores(key, measurement, np.ones(seeds, bool), synthetic=True)
 
 
 def test_an_even_pool_averages_correlations_before_dividing():
     one = scored(*planted_arrays(0, 0.6, 0.03, 0.7, dimensions=127))
-    rows, pooled = dimension_table([one], **VERDICTS), pooled_table([one.pools], **VERDICTS)
+    rows, pooled = dimension_table([one], VERDICTS), pooled_table([one.pools], VERDICTS)
     assert pooled["ranks"].tolist() == [
         "all",
         "1",
@@ -89,9 +73,9 @@ def test_uneven_reliability_does_not_make_a_pool_look_wrong(r_yy):
     one = scored(
         *planted_arrays(0, np.linspace(0.9, 0.4, 200), r_yy, 1.0, stimuli=1000, dimensions=200)
     )
-    means = dimension_table([one], **VERDICTS)[["r_xx", "r_yy", "r_xy"]].mean()
+    means = dimension_table([one], VERDICTS)[["r_xx", "r_yy", "r_xy"]].mean()
     assert means.r_xy / np.sqrt(means.r_xx * means.r_yy) < 0.92
-    pooled = pooled_table([one.pools], **VERDICTS).iloc[0]
+    pooled = pooled_table([one.pools], VERDICTS).iloc[0]
     assert pooled["corrected"] == pytest.approx(1, abs=0.05)
     assert pooled["verdict"] != "mismatch"
 
@@ -108,7 +92,7 @@ def test_copies_of_a_dimension_add_no_certainty():
     models, brains = (
         np.repeat(a, 7, axis=2) for a in planted_arrays(0, 0.6, 0.3, 0.7, dimensions=1)
     )
-    pooled = pooled_table([scored(models, brains).pools], **VERDICTS)
+    pooled = pooled_table([scored(models, brains).pools], VERDICTS)
     assert_allclose(pooled["corrected_low"], pooled["corrected_low"][1])
 
 
@@ -123,7 +107,7 @@ def test_pooled_and_paired_intervals_cover():
             scored(m, brains, region=str(draw), layer=n).pools
             for n, m in (("a", models), ("b", noisier))
         ]
-    pooled = pooled_table(with_wider_pools(pools), **VERDICTS).query("ranks == 'all'")
+    pooled = pooled_table(with_means(pools), VERDICTS).query("ranks == 'all'")
     assert 0.92 <= coverage(pooled[pooled.layer == "a"], "corrected", 0.7)[0] <= 0.98
     mean_r_xy = 0.7 * np.sqrt(0.3) * (np.sqrt(0.8) + np.sqrt(0.4)) / 2
     assert 0.92 <= coverage(pooled[pooled.layer == "all layers"], "r_xy", mean_r_xy)[0] <= 0.98
@@ -144,8 +128,8 @@ def test_the_group_summary_allows_for_subjects_who_differ():
             own = similarity * signal + np.sqrt(1 - similarity**2) * rng.normal(size=signal.shape)
             brains = own + rng.normal(size=(3, 200, 2))
             pools.append(scored(models, brains, region=str(draw), subject=str(subject)).pools)
-    group = [one for one in with_wider_pools(pools) if one.key.subject == "all subjects"]
-    table = pooled_table(group, **VERDICTS).query("ranks == 'all'")
+    group = [one for one in with_means(pools) if one.key.subject == "all subjects"]
+    table = pooled_table(group, VERDICTS).query("ranks == 'all'")
     assert len(table) == 200
     assert 0.91 <= coverage(table, "corrected", 0.6)[0] <= 0.99
 
@@ -172,7 +156,7 @@ def test_the_gap_sums_exactly_and_finds_the_planted_parts():
 @pytest.mark.parametrize(("r_xx", "r_yy", "step"), [(0.9, 0.2, "trials"), (0.15, 0.8, "seeds")])
 def test_the_planner_forecasts_real_averages(r_xx, r_yy, step):
     models, brains = planted_arrays(0, r_xx, r_yy, 0.8, seeds=10, trials=12, stimuli=2000)
-    plan = plan_table([scored(models[:3], brains[:3])], [10], [12])
+    plan = forecast_table([scored(models[:3], brains[:3])], PlannerSettings((10,), (12,)))
     forecast = plan.query("seeds == 10 and trials == 12").iloc[0]
     real = np.mean(
         [np.corrcoef(models[..., d].mean(0), brains[..., d].mean(0))[0, 1] for d in range(4)]
@@ -186,9 +170,11 @@ def test_the_planner_allows_for_the_better_fit_that_more_trials_give():
     made = simulate_experiment(
         Experiment(400, 0, features=80, channels=60, trials=8, readout=0.25), 0
     )
-    assert backtest(subject_of(made, 0), "p", population_of(made), seed=0)["within"].tolist() == [
-        True
-    ]
+    responses = Responses(made.responses[0], made.images, ["c"] * 60, {"all": np.arange(60)})
+    seeds = [SeedArrays("", made.images[:400], {"layer": s["layer"]}) for s in made.features]
+    subject = Subject.prepare("s", responses, responses, 5, 0)
+    table = backtest(subject, Population.in_memory("p", seeds), DEFAULTS.analysis)
+    assert table["within"].tolist() == [True]
 
 
 @pytest.mark.parametrize("trials", [1, 2])
@@ -200,27 +186,16 @@ def test_subjects_as_replicates(similarity, verdict, trials):
         500, 0, features=8, channels=60, seeds=4, trials=trials, similarity=similarity
     )
     made = simulate_experiment(design, 0, subjects=3)
-    population, sizes = population_of(made), {"components": 8, "reference_seeds": 2}
     # The last subject saw only some of the images.
-    subjects = [
-        subject_of(made, 0),
-        subject_of(made, 1),
-        subject_of(made, 2, np.array(made.images) < "00300"),
-    ]
-    decodings = [
-        score_model_pcs(
-            one,
-            {"all": decompose_region(one.trials, np.arange(60))},
-            "p",
-            population,
-            seed=0,
-            control=True,
-            **sizes,
-        )[1]
-        for one in subjects
-    ]
-    (between,) = score_between_subjects(decodings, subjects[0], "p", population, **sizes)
-    row = pooled_table([between.pools], **VERDICTS).iloc[0]
+    images, some = np.array(made.images), np.array(made.images) < "00300"
+    pooled = analyse_all(
+        made.features,
+        {"a": made.responses[0], "b": made.responses[1], "c": made.responses[2][some]},
+        {"a": images, "b": images, "c": images[some]},
+        bases=["model_pc"],
+        analysis={"components": 8, "reference_seeds": 2},
+    ).pooled
+    row = pooled.query("replicates == 'subjects'").iloc[0]
     assert (row["replicates"], row["n_brains"], row["verdict"]) == ("subjects", 3, verdict)
     assert row["corrected"] == pytest.approx(similarity, abs=0.06)
 
@@ -228,7 +203,10 @@ def test_subjects_as_replicates(similarity, verdict, trials):
 def test_stored_scores_give_the_same_tables(tmp_path):
     made = simulate_experiment(Experiment(80, 0, features=6, channels=7), 0)
     results = analyse_all(made.features, made.responses[0], made.images)
-    write_scores(tmp_path / "scores.h5", results.scores)
+    write_scores(tmp_path / "scores.h5", results.scores, DEFAULTS.analysis)
     stored = replace(results, scores=list(read_scores([tmp_path / "scores.h5"])))
+    assert [one.control.method for one in stored.scores] == [
+        one.control.method for one in results.scores
+    ]
     for name in ("reliability", "pooled", "gap", "plan"):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(results, name))

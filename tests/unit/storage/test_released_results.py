@@ -5,6 +5,7 @@ import pytest
 
 from integrated_reliability.analysis.store import read_scores
 from integrated_reliability.notebook import Results
+from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.pipeline.config import resolve_options
 from integrated_reliability.storage.tables import read_table
 from tests.support.workflow import ROOT
@@ -15,11 +16,16 @@ SCORES = [V1 / "scores" / f"{name}.h5" for name in ("channel", "brain_pc", "mode
 
 @pytest.mark.parametrize("name", ["reliability", "pooled", "gap", "plan", "comparison"])
 def test_scores_give_the_tables_that_they_gave(name):
-    settings = resolve_options({"planner": {"seeds": [5], "trials": [6]}})
-    table = getattr(Results(list(read_scores(SCORES)), settings), name)
+    options = AnalysisOptions.of(resolve_options({"planner": {"seeds": [5], "trials": [6]}}))
+    table = getattr(Results(list(read_scores(SCORES)), options), name)
     released = read_table(V1 / "scores" / f"{name}.tsv")
     assert len(released) >= 3
     pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, atol=1e-5)
+
+
+def test_their_controls_name_their_method():
+    methods = {scored.pools.key.basis: scored.control.method for scored in read_scores(SCORES)}
+    assert list(methods.values()) == ["planted channels", "planted channels", "planted region"]
 
 
 def test_a_trained_checkpoint_computes_what_it_did():

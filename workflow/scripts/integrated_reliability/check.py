@@ -1,10 +1,11 @@
-"""Read a config and its inputs before any long job, and gather all that is wrong."""
+"""Read a config and its inputs before any long job, and collect all that is wrong."""
 
 from importlib import import_module
 from itertools import combinations
 
 from integrated_reliability.alignment.copied_subjects import copied_subjects
 from integrated_reliability.alignment.pictures import dataset_twins, remembered
+from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.errors import listing
 from integrated_reliability.networks import plan as networks
 from integrated_reliability.pipeline.config import Settings
@@ -30,12 +31,13 @@ def _inspect(package: str, entry: Settings, config: Settings) -> Inspection:
 def _size_problems(dataset: Settings, config: Settings) -> list[str]:
     plan = plan_of(dataset)
     sizes = {subject: plan.size(dataset, subject) for subject in plan.subjects(dataset)}
+    decomposed = any(BASES[basis].needs_components for basis in config["bases"])
     return [
         f"Subject {subject!r} of {dataset['name']!r} has {size.images:,} images and "
         f"{size.channels:,} channels. PCs need one of the two to be at most {MOST_DECOMPOSED:,}. "
         "Choose a region, or set `bases: [channel]`."
         for subject, size in sizes.items()
-        if min(size.images, size.channels) > MOST_DECOMPOSED and config["bases"] != ["channel"]
+        if min(size.images, size.channels) > MOST_DECOMPOSED and decomposed
     ]
 
 

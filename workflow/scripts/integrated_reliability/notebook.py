@@ -1,6 +1,6 @@
 """The workflow's analysis as one function on arrays in memory."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,49 +9,54 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from integrated_reliability.alignment.brain_components import decompose_region
+from integrated_reliability.alignment.brain_components import decompose_regions
 from integrated_reliability.alignment.conditioning import as_float32
-from integrated_reliability.alignment.population import Population
+from integrated_reliability.alignment.copied_subjects import copied_subjects
+from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.twins import twins_in_features
-from integrated_reliability.analysis.brain_pc import score_brain_pcs
-from integrated_reliability.analysis.channel import score_channels
-from integrated_reliability.analysis.model_pc import score_model_pcs
-from integrated_reliability.analysis.scored import Pools, Scored
-from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.config import Settings, resolve_options
+from integrated_reliability.analysis.basis import SubjectSummary
+from integrated_reliability.analysis.registry import BASES, list_analyses
+from integrated_reliability.analysis.score import score
+from integrated_reliability.analysis.scored import LayerScores, Pools
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
+from integrated_reliability.pipeline.config import refuse, resolve_options
 from integrated_reliability.reliability.estimate import as_floats
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.image_names import fitting_names, match_names
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
-from integrated_reliability.tables.plan import plan_table
+from integrated_reliability.tables.forecast import forecast_table
+from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import gap_table, pooled_table
-from integrated_reliability.tables.pooling import with_wider_pools
 
-SeedFeatures = Mapping[str, ArrayLike]
+Seeds = Sequence[Mapping[str, ArrayLike]]
+Labels = Sequence[object]
+# The same for all subjects, or a dict with each subject's own.
+SubjectLabels = Labels | Mapping[str, Labels]
 
 
 @dataclass(frozen=True)
 class Results:
     """The workflow's five tables, each named as its file is."""
 
-    scores: list[Scored]
-    settings: Settings
+    scores: list[LayerScores]
+    options: AnalysisOptions
 
     @cached_property
     def _pools(self) -> list[Pools]:
-        return with_wider_pools(scored.pools for scored in self.scores)
+        return with_means(scored.pools for scored in self.scores)
 
     @cached_property
     def reliability(self) -> pd.DataFrame:
         """A row for each dimension."""
-        return dimension_table(self.scores, **self.settings["verdicts"])
+        return dimension_table(self.scores, self.options.verdicts)
 
     @cached_property
     def pooled(self) -> pd.DataFrame:
         """A row for each region, bin of ranks and layer."""
-        return pooled_table(self._pools, **self.settings["verdicts"])
+        return pooled_table(self._pools, self.options.verdicts)
 
     @cached_property
     def gap(self) -> pd.DataFrame:
@@ -61,33 +66,15 @@ class Results:
     @cached_property
     def plan(self) -> pd.DataFrame:
         """Forecasts for more seeds and trials."""
-        return plan_table(self.scores, **self.settings["planner"])
+        return forecast_table(self.scores, self.options.planner)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:
-        """Paired differences between layers."""
+        """Paired differences between layers and populations."""
         return comparison_table(self._pools)
 
 
-class _Seed:
-    """One seed's layers, on all of its images or on a selection."""
-
-    def __init__(self, where: str, images: list[str], layers: Mapping[str, np.ndarray]) -> None:
-        self.where, self.images, self.layers = where, images, layers
-
-    def __getitem__(self, layer: str) -> np.ndarray:
-        return self.layers[layer]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.layers)
-
-    def on(self, images: Sequence[str]) -> "_Seed":
-        rows = match_names(images, self.images, self.where)
-        layers = {name: values[rows] for name, values in self.layers.items()}
-        return _Seed(self.where, [self.images[row] for row in rows], layers)
-
-
-def _seed(given: SeedFeatures, where: str) -> _Seed:
+def _seed(given: Mapping[str, ArrayLike], where: str) -> SeedArrays:
     if "image" not in given or len(given) < 2:
         raise InputError(f"{where} needs `image`, the name of each row, and at least one layer.")
     names = [str(name) for name in np.asarray(given["image"]).tolist()]
@@ -100,108 +87,204 @@ def _seed(given: SeedFeatures, where: str) -> _Seed:
                 "Pass (images, units)."
             )
         layers[layer] = as_float32(values)
-    return _Seed(where, names, layers)
+    return SeedArrays(where, names, layers)
 
 
-def _seeds(features: Sequence[SeedFeatures]) -> list[_Seed]:
-    if not (
-        isinstance(features, Sequence) and features and all(hasattr(f, "keys") for f in features)
-    ):
+def _seeds(given: Seeds, where: str) -> list[SeedArrays]:
+    if not (isinstance(given, Sequence) and given and all(hasattr(one, "keys") for one in given)):
         raise InputError(
-            "features must be a list with a dict for each seed: `image`, and its layers."
+            f"{where} must be a list with a dict for each seed: `image`, and its layers."
         )
-    return [_seed(given, f"features[{seed}]") for seed, given in enumerate(features)]
+    return [_seed(one, f"{where}[{number}]") for number, one in enumerate(given)]
 
 
-def _labels(values: Sequence[object], name: str, count: int, of: str) -> list[str]:
+def _populations(features: Seeds | Mapping[str, Seeds], name: str) -> dict[str, list[SeedArrays]]:
+    # A dict with `image` is one seed that was not put in a list.
+    if isinstance(features, Mapping) and features and "image" not in features:
+        return {str(key): _seeds(seeds, f"features[{key!r}]") for key, seeds in features.items()}
+    return {name: _seeds(features, "features")}  # type: ignore[arg-type]
+
+
+def _labels(values: Labels, name: str, count: int, of: str) -> list[str]:
     if len(values) != count:
         raise InputError(f"{name} has {len(values)} entries for {count} {of}. Give one for each.")
     return [str(value) for value in values]
 
 
+def _regions(given: Labels | Mapping[str, ArrayLike] | None, count: int) -> dict[str, np.ndarray]:
+    if not isinstance(given, Mapping):
+        labels = ["all"] * count if given is None else _labels(given, "regions", count, "channels")
+        return {name: np.flatnonzero(np.equal(labels, name)) for name in sorted(set(labels))}
+    regions = {}
+    for name, members in given.items():
+        try:
+            regions[str(name)] = np.unique(np.arange(count)[np.asarray(members)])
+        except IndexError as error:
+            raise InputError(
+                f"The region {name!r} does not fit {count} channels ({error}). "
+                "Give its channels' positions from 0, or a mask."
+            ) from error
+    if not regions or not all(map(len, regions.values())):
+        raise InputError("regions is empty, or has an empty region. Leave that out.")
+    return regions
+
+
+def _responses(
+    responses: ArrayLike, labels: Mapping[str, Any], tested: list[str] | None, synthetic: bool
+) -> Responses:
+    """Check one subject. `labels` has its `images`, `channels`, `groups` and `regions`."""
+    values = as_float32(as_floats(responses, "responses", ("trials", "channels")))
+    trials, count = values.shape
+    images = _labels(labels["images"], "images", trials, "trials")
+    channels, groups = labels["channels"], labels["groups"]
+    is_test = None
+    if tested is not None:
+        distinct = sorted(set(images))
+        chosen = [distinct[at] for fits in fitting_names(tested, distinct) for at in fits]
+        is_test = np.isin(images, chosen)
+    return Responses(
+        values,
+        images,
+        _labels(range(count) if channels is None else channels, "channels", count, "channels"),
+        _regions(labels["regions"], count),
+        groups=None if groups is None else _labels(groups, "groups", trials, "trials"),
+        is_test=is_test,
+        metadata={"synthetic": synthetic},
+    )
+
+
+def _subjects(
+    responses: Mapping[str, ArrayLike],
+    labels: Mapping[str, Any],
+    tested: list[str] | None,
+    synthetic: bool,
+) -> dict[str, Responses]:
+    """Check several subjects. A dict of `labels` whose keys name subjects is one by subject."""
+    if not responses:
+        raise InputError("responses is empty. Give a (trials, channels) array for each subject.")
+    by_subject = set()
+    for key, given in labels.items():
+        if isinstance(given, Mapping) and (key != "regions" or given.keys() & responses.keys()):
+            if given.keys() != responses.keys():
+                raise InputError(
+                    f"{key} has the subjects {listing(given)}, but responses has "
+                    f"{listing(responses)}. Give both the same."
+                )
+            by_subject.add(key)
+    subjects = {}
+    for name, values in responses.items():
+        own = {key: given[name] if key in by_subject else given for key, given in labels.items()}
+        try:
+            subjects[str(name)] = _responses(values, own, tested, synthetic)
+        except InputError as error:
+            raise InputError(f"Subject {name!r}: {error}") from error
+    refuse(list(copied_subjects(subjects.items())) if len(subjects) > 1 else [])
+    return subjects
+
+
+def _require_shown(tested: list[str], subjects: Mapping[str, Responses]) -> None:
+    """Refuse a test image that no subject saw, or that fits several of one subject's."""
+    shown = [sorted(set(responses.images)) for responses in subjects.values()]
+    unseen = set(tested)
+    for images in shown:
+        seen = [
+            name for name, fits in zip(tested, fitting_names(tested, images), strict=True) if fits
+        ]
+        match_names(seen, images, "images")
+        unseen -= set(seen)
+    match_names(sorted(unseen), shown[0], "images")
+
+
 def analyse_all(
-    features: Sequence[SeedFeatures],
-    responses: ArrayLike,
-    images: Sequence[object],
+    features: Seeds | Mapping[str, Seeds],
+    responses: ArrayLike | Mapping[str, ArrayLike],
+    images: SubjectLabels,
     *,
-    channels: Sequence[object] | None = None,
-    groups: Sequence[object] | None = None,
-    test_images: Sequence[object] | None = None,
+    channels: SubjectLabels | None = None,
+    regions: SubjectLabels | Mapping[str, Any] | None = None,
+    groups: SubjectLabels | None = None,
+    test_images: Labels | None = None,
     subject: str = "subject",
     population: str = "population",
     synthetic: bool = False,
     **options: Any,
 ) -> Results:
-    """Align and score one subject against one population, as the workflow does.
+    """Align and score subjects against populations, as the workflow does.
+
+    With several subjects, `images`, `channels`, `regions` and `groups` may each be a dict by
+    subject.
 
     Args:
         features: for each seed, `image` (names) and an (images, units) array for each layer, such
-            as an opened .npz file.
-        responses: (trials, channels), used as they are; NaN marks what is missing.
+            as an opened .npz file. Or a dict with such a list for each population.
+        responses: (trials, channels), used as they are; NaN marks what is missing. Or a dict with
+            such an array for each subject.
         images: (trials,) the name of the image in each trial.
         channels: (channels,) names; by default their positions from 0.
+        regions: (channels,) each one's region, or a dict with each region's positions or mask.
         groups: (trials,) images with the same label stay in one fold.
         test_images: a fixed test set, in place of folds.
-        subject: a label for the tables.
-        population: a label for the tables.
+        subject: the tables' label for a single subject.
+        population: the tables' label for a single population.
         synthetic: marks the tables, and so the figures.
         **options: `bases`, `analysis`, `verdicts` and `planner`, as in a config.
     """
-    settings = resolve_options(options)
-    values = as_float32(as_floats(responses, "responses", ("trials", "channels")))
-    shown = _labels(images, "images", len(values), "trials")
-    count = values.shape[1]
-    is_test = None
-    if test_images is not None:
-        distinct = np.unique(shown)
-        chosen = match_names([str(name) for name in test_images], distinct.tolist(), "images")
-        is_test = np.isin(shown, distinct[chosen])
-    recorded = Responses(
-        values,
-        shown,
-        _labels(range(count) if channels is None else channels, "channels", count, "channels"),
-        {"all": np.arange(count)},
-        groups=None if groups is None else _labels(groups, "groups", len(values), "trials"),
-        is_test=is_test,
-        metadata={"synthetic": synthetic},
-    )
-    analysis = settings["analysis"]
-    seeds = _seeds(features)
-    twins = twins_in_features(seeds[0].images, seeds[0].layers.values())
-    prepared = Subject.prepare(
-        subject, recorded, recorded, analysis["folds"], analysis["seed"], twins
-    )
-
-    def on(images: Sequence[str]) -> dict[str, _Seed]:
-        return {str(number): seed.on(images) for number, seed in enumerate(seeds)}
-
-    return Results(_score(prepared, population, on, settings), settings)
-
-
-def _score(subject: Subject, name: str, population: Population, settings: Settings) -> list[Scored]:
-    analysis, bases = settings["analysis"], settings["bases"]
-    shared = {"seed": analysis["seed"], "control": analysis["control"]}
-    regions = {
-        region: decompose_region(subject.trials, channels)
-        for region, channels in subject.responses.regions.items()
-        if bases != ["channel"]
+    chosen = AnalysisOptions.of(resolve_options(options))
+    labels = {"images": images, "channels": channels, "regions": regions, "groups": groups}
+    tested = None if test_images is None else [str(name) for name in test_images]
+    if isinstance(responses, Mapping):
+        recordings = _subjects(responses, labels, tested, synthetic)
+    else:
+        recordings = {subject: _responses(responses, labels, tested, synthetic)}
+    if tested is not None:
+        _require_shown(tested, recordings)
+    populations = _populations(features, population)
+    twins = [
+        names
+        for seed, *_ in populations.values()
+        for names in twins_in_features(seed.images, seed.layers.values())
+    ]
+    first, analysis = next(iter(recordings.values())), chosen.analysis
+    subjects = {
+        name: Subject.prepare(name, own, first, analysis.folds, analysis.seed, twins)
+        for name, own in recordings.items()
     }
-    scores: list[Scored] = []
-    for basis in bases:
-        if basis == "channel":
-            scores += score_channels(subject, name, population, **shared)
-            continue
-        arguments = (subject, regions, name, population)
-        if basis == "brain_pc":
-            scores += score_brain_pcs(*arguments, **shared, components=analysis["components"])
-        else:
-            options = {key: value for key, value in analysis.items() if key != "folds"}
-            scores += score_model_pcs(subject, regions, name, population, **options)[0]
-    return scores
+    models = [Population.in_memory(name, seeds) for name, seeds in populations.items()]
+    return Results(_score_all(subjects, models, chosen), chosen)
+
+
+def _score_all(
+    subjects: Mapping[str, Subject], populations: Sequence[Population], options: AnalysisOptions
+) -> list[LayerScores]:
+    """Run the jobs that the workflow would, in the order of its tables."""
+    decomposed = any(BASES[basis].needs_components for basis in options.bases)
+    components = {name: decompose_regions(one) for name, one in subjects.items() if decomposed}
+    first, found = next(iter(subjects.values())), []
+    for population in populations:
+        summaries: dict[str, list[SubjectSummary]] = {basis: [] for basis in options.bases}
+        for name, basis in list_analyses(list(subjects), options.bases):
+            if name is None:
+                scores, _ = score(
+                    basis, first, population, options.analysis, between=summaries[basis]
+                )
+            else:
+                scores, summary = score(
+                    basis,
+                    subjects[name],
+                    population,
+                    options.analysis,
+                    components=components.get(name),
+                )
+                summaries[basis].append(summary)
+            found += scores
+    return found
 
 
 def analyse(
-    features: Sequence[SeedFeatures], responses: ArrayLike, images: Sequence[object], **options: Any
+    features: Seeds | Mapping[str, Seeds],
+    responses: ArrayLike | Mapping[str, ArrayLike],
+    images: SubjectLabels,
+    **options: Any,
 ) -> pd.DataFrame:
     """Give the table that the workflow writes as reliability.tsv. `analyse_all` has the options."""
     return analyse_all(features, responses, images, **options).reliability

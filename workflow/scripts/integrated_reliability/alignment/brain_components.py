@@ -28,6 +28,12 @@ def decompose_region(trials: Trials, channels: np.ndarray) -> list[Projection]:
     ]
 
 
+def decompose_regions(subject: Subject) -> dict[str, list[Projection]]:
+    """Decompose each of a subject's regions."""
+    regions = subject.responses.regions
+    return {name: decompose_region(subject.trials, channels) for name, channels in regions.items()}
+
+
 def write_components(path: FilePath, subject: Subject) -> None:
     """Decompose and store each of a subject's regions."""
     with container.create(path, "brain components", FORMAT_VERSION, {}) as file:
@@ -39,16 +45,16 @@ def write_components(path: FilePath, subject: Subject) -> None:
                 file[f"{region}/{fold}/held_out"] = projection.held_out
 
 
-def read_components(path: FilePath, most: int | None = None) -> dict[str, list[Projection]]:
-    """Read the folds of each region, with at `most` this many components."""
+def read_components(path: FilePath, limit: int | None = None) -> dict[str, list[Projection]]:
+    """Read the folds of each region, with up to `limit` components."""
     with container.open_stored(path, "brain components", FORMAT_VERSION) as file:
         regions = {}
         for position, name in enumerate(container.read_names(file, "regions")):
             group = file[str(position)]
             regions[name] = [
                 Projection(
-                    Spectrum(fold["eigenvalues"][:most], fold["left"][:, :most]),
-                    fold["held_out"][..., :most],
+                    Spectrum(fold["eigenvalues"][:limit], fold["left"][:, :limit]),
+                    fold["held_out"][..., :limit],
                 )
                 for fold in (group[str(number)] for number in range(len(group)))
             ]

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, partial
+from typing import Protocol, Self
 
 import numpy as np
 
 from integrated_reliability.alignment.conditioning import find_shrinkage
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.storage.activations import SeedActivations
+from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.copies import copied_seeds, find_originals
+from integrated_reliability.storage.image_names import match_names
 
 
 class Layers(Protocol):
@@ -22,8 +25,25 @@ class Layers(Protocol):
     def __iter__(self) -> Iterator[str]: ...
 
 
-# Gives each seed's layers, for the named images in that order.
-Population = Callable[[Sequence[str]], Mapping[str, Layers]]
+class SeedArrays:
+    """One seed's layers in memory. `where` names it in errors."""
+
+    def __init__(self, where: str, images: list[str], layers: Mapping[str, np.ndarray]) -> None:
+        self.where, self.images, self.layers = where, images, layers
+        self._rows: list[int] | slice = slice(None)
+
+    def __getitem__(self, layer: str) -> np.ndarray:
+        return self.layers[layer][self._rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layers)
+
+    def on(self, images: Sequence[str]) -> "SeedArrays":
+        """Select from all the seed's images. A layer is copied only when it is read."""
+        rows = match_names(images, self.images, self.where)
+        selected = SeedArrays(self.where, [self.images[row] for row in rows], self.layers)
+        selected._rows = rows
+        return selected
 
 
 @dataclass(frozen=True)
@@ -31,11 +51,13 @@ class Layer:
     """One layer of the seeds that differ in it. Seeds that share a frozen layer count once.
 
     Attributes:
-        seeds: float32 (images, units) for each of them.
+        seeds: float32 (images, units) for each of them, with any very large directions shrunk.
+            `Features.read` gives a layer as it is.
         on_anchor: the same on the anchor's images.
         distinct: (all seeds,) which seeds these are.
     """
 
+    name: str
     seeds: list[np.ndarray]
     on_anchor: list[np.ndarray]
     distinct: np.ndarray
@@ -85,7 +107,7 @@ class Features:
         originals = {layer: self._originals(layer) for layer in self.layers}
         return list(copied_seeds(list(self.seeds), originals))
 
-    def of(self, layer: str, anchor: "Features | None" = None) -> Layer:
+    def layer(self, layer: str, anchor: "Features | None" = None) -> Layer:
         """Load one layer. The `anchor`'s images decide what is shared and what is shrunk."""
         anchor = anchor or self
         arrays = [anchor.read(seed, layer) for seed in self.seeds]
@@ -98,4 +120,37 @@ class Features:
                 shrink = find_shrinkage(values).apply
                 on_anchor.append(shrink(values))
                 seeds.append(on_anchor[-1] if anchor is self else shrink(self.read(seed, layer)))
-        return Layer(seeds, on_anchor, distinct)
+        return Layer(layer, seeds, on_anchor, distinct)
+
+
+@dataclass(frozen=True)
+class Population:
+    """Networks that differ only in their seed.
+
+    Attributes:
+        seeds: opens each seed's layers, for the named images in that order.
+    """
+
+    name: str
+    seeds: Mapping[str, Callable[[Sequence[str]], Layers]]
+    synthetic: bool = False
+
+    @classmethod
+    def in_memory(cls, name: str, seeds: Sequence[SeedArrays]) -> Self:
+        """Name the seeds by their position."""
+        return cls(name, {str(position): seed.on for position, seed in enumerate(seeds)})
+
+    @classmethod
+    def stored(
+        cls, paths: Sequence[FilePath], name: str, seeds: Sequence[str], synthetic: bool
+    ) -> Self:
+        """Open activations lazily. `paths` has the same number for each seed, seed by seed."""
+        each = len(paths) // len(seeds)
+        files = {seed: paths[at * each : (at + 1) * each] for at, seed in enumerate(seeds)}
+        return cls(
+            name, {seed: partial(SeedActivations, own) for seed, own in files.items()}, synthetic
+        )
+
+    def on(self, images: Sequence[str]) -> Features:
+        """Join every seed to these images."""
+        return Features({seed: layers(images) for seed, layers in self.seeds.items()})

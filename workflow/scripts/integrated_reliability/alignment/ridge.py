@@ -44,13 +44,13 @@ class Targets:
         self.power = np.einsum("ij,ij->j", self.centred, self.centred).astype(np.float64)
 
 
-def _eigenpairs(gram: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(gram: np.ndarray, largest_rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Decompose in float64, and drop what is only the rounding error of `gram`."""
     values, vectors = scipy.linalg.eigh(
         gram.astype(np.float64).T, driver="evd", overwrite_a=True, check_finite=False
     )
     floor = max(np.finfo(gram.dtype).eps, len(gram) * np.finfo(np.float64).eps) * values[-1]
-    rank = min(int((values > floor).sum()), most)
+    rank = min(int((values > floor).sum()), largest_rank)
     return values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].astype(gram.dtype)
 
 
@@ -78,7 +78,12 @@ def default_alphas(spectrum: Spectrum) -> np.ndarray:
 def solve(
     spectrum: Spectrum, targets: Targets, alphas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit each target with the alpha that minimises RSS / (samples - 1 - df)^2.
+    """Fit each target y by ridge: minimise |y - X w|^2 + alpha |w|^2.
+
+    With eigenvalues l_j and scores u_j, the weight on component j is sqrt(l_j) u_j'y / (l_j +
+    alpha). Each target takes the alpha that minimises generalised cross-validation's
+    RSS / (samples - 1 - df)^2, where RSS is the residual sum of squares and df is
+    sum_j l_j / (l_j + alpha).
 
     Returns:
         The weights on the components' scores (rank, targets), and the chosen alphas (targets,).

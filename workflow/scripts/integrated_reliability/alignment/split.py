@@ -45,6 +45,11 @@ class Split:
         """Index the images that a fold is fitted on."""
         return np.flatnonzero(self.folds != fold)
 
+    @property
+    def ever_training(self) -> np.ndarray | slice:
+        """Index the images that any fold is fitted on."""
+        return self.training(0) if self.count == 1 else slice(None)
+
     def testing(self, fold: int) -> np.ndarray:
         """Index the images that a fold is scored on."""
         return np.flatnonzero(self.folds == fold)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from integrated_reliability.alignment.split import Split, Twins, split_images
 from integrated_reliability.alignment.trials import Trials
-from integrated_reliability.storage.responses import Responses
+from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.responses import Responses, read_responses
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,24 @@ class Subject:
         responses: Responses,
         first: Responses,
         folds: int,
-        seed: int,
+        split_seed: int,
         twins: Twins = (),
     ) -> "Subject":
         """Split a subject's images. Of the `first` subject, only the trial table is used."""
-        anchor = split_images(first, folds, seed, twins=twins)
-        split = split_images(responses, folds, seed, anchor, twins)
+        anchor = split_images(first, folds, split_seed, twins=twins)
+        split = split_images(responses, folds, split_seed, anchor, twins)
         comparable = split.agrees_with(anchor)
         return cls(name, responses, split, anchor if comparable else split, comparable)
+
+    @classmethod
+    def stored(
+        cls, path: FilePath, first: FilePath, *, with_values: bool = True, **split: Any
+    ) -> "Subject":
+        """Load a subject; `split` has the other arguments of `prepare`."""
+        responses = read_responses(path, with_values=with_values)
+        return cls.prepare(
+            responses=responses, first=read_responses(first, with_values=False), **split
+        )
 
     @cached_property
     def trials(self) -> Trials:

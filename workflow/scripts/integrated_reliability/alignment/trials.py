@@ -35,6 +35,11 @@ class Trials:
         rows[repeats, columns[order]] = order
         return cls(responses.values, rows, split)
 
+    @property
+    def repeats(self) -> np.ndarray:
+        """(images,) the number of trials of each."""
+        return (self.rows >= 0).sum(axis=0)
+
     @cached_property
     def scored_repeats(self) -> int:
         """Count the repeats that hold enough test images to be instances."""

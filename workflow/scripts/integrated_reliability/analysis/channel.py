@@ -1,90 +1,61 @@
-"""Score each voxel or unit."""
+"""The `channel` basis: each seed predicts each voxel or unit."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from integrated_reliability.alignment.population import Features, Population
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.alignment.encoding import encode
+from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.trials import filled
-from integrated_reliability.analysis.encoding import control_facts, encode_with_controls
-from integrated_reliability.analysis.scored import ALL_RANKS, Key, Scored, gather
-from integrated_reliability.control.curve import ControlCurve
-from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.reliability.correlations import YY
-from integrated_reliability.reliability.scoring import Aligned, Tally, tally
+from integrated_reliability.analysis.basis import Inputs, Measurement
+from integrated_reliability.analysis.scored import ALL_RANKS
+from integrated_reliability.control.encoding import ChannelControl, channel_noise, plant
+from integrated_reliability.reliability.statistics import Aligned, Statistics, correlate_dimensions
 
-# Predictions and targets held at once, in values; more channels than that go in blocks.
+# Predictions and targets held at once: 1 GB of float32. More channels than that go in blocks.
 _BLOCK = 250_000_000
 
 
-def score_channels(
-    subject: Subject, name: str, population: Population, *, seed: int, control: bool
-) -> Iterator[Scored]:
-    """Score every layer of the population called `name` in every region."""
-    responses, split, trials = subject.responses, subject.split, subject.trials
-    channels = np.unique(np.concatenate(list(responses.regions.values())))
-    members = np.array([np.isin(channels, region) for region in responses.regions.values()])
-    averages, counts = trials.averaged(channels)
-    # By a power of two, which changes no digit, so that float32 can square any channel's unit.
-    averages = np.ldexp(averages, -np.frexp(np.fmax.reduce(np.abs(averages)))[1], out=averages)
-    noise, most = _training_noise(counts[split.training(0) if split.count == 1 else slice(None)])
-    del counts
-    features = Features(population(split.images))
+class Channels:
+    """Model instances are the seeds' predictions, and brain instances the single trials."""
 
-    for layer in progress(features.layers, f"{subject.name} channels"):
-        loaded = features.of(layer)
-        scored, curve = _score_layer(
-            subject, loaded.seeds, channels, averages, members, seed if control else None
-        )
-        facts = control_facts(curve, scored.estimates.values[:, YY], noise, most)
-        facts.insert(0, "dimension", np.array(responses.channels, object)[channels])
-        for position, region in enumerate(responses.regions):
-            inside = members[position]
-            yield gather(
-                Key(subject.name, region, name, layer, "channel", "trials"),
-                scored.select(inside),
-                facts[inside].reset_index(drop=True),
-                ([ALL_RANKS], np.ones((1, inside.sum()), bool)),
-                split.stimuli,
-                synthetic=bool(responses.metadata.get("synthetic")),
-                curve=curve,
-                distinct=loaded.distinct,
-                first_pool=position,
+    def __init__(self, inputs: Inputs) -> None:
+        self._subject, self._settings = inputs.subject, inputs.settings
+        regions = inputs.subject.responses.regions
+        # A channel that is in several regions is fitted once.
+        self._channels = np.unique(np.concatenate(list(regions.values())))
+        self._regions = {name: np.isin(self._channels, own) for name, own in regions.items()}
+        averages, counts = inputs.subject.trials.averaged(self._channels)
+        # By a power of two, which changes no digit, so that float32 can square any channel's unit.
+        exponents = np.frexp(np.fmax.reduce(np.abs(averages)))[1]
+        self._averages = np.ldexp(averages, -exponents, out=averages)
+        self._noise = channel_noise(counts[inputs.subject.split.ever_training])
+
+    def measure(self, layer: Layer) -> Iterator[Measurement]:
+        """Compare one layer with each region."""
+        split, trials = self._subject.split, self._subject.trials
+        planted = plant(layer.seeds, trials, self._settings)
+        per_channel = (len(layer.seeds) + trials.scored_repeats) * len(split.tested)
+        step = max(1, _BLOCK // (per_channel + 2 * split.count * len(split.images)))
+        blocks: list[Statistics] = []
+        for start in range(0, len(self._channels), step):
+            block = slice(start, start + step)
+            targets = [
+                filled(self._averages[split.training(fold), block]) for fold in range(split.count)
+            ]
+            aligned = Aligned(
+                encode(layer.seeds, split, targets, None if blocks else planted),
+                trials.single(split.tested, self._channels[block]),
             )
-
-
-def _training_noise(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (images, channels) trial counts, find the arguments of `control_facts`."""
-    present = counts > 0
-    inverse = np.reciprocal(
-        counts, where=present, out=np.zeros(counts.shape, np.float32), dtype="f"
-    )
-    images = np.maximum(present.sum(axis=0), 1)
-    noise = np.maximum(inverse.sum(axis=0, dtype=np.float64) / images, 1e-6)
-    # An image that a channel lacks trains it on the mean, which dilutes its signal.
-    return noise, np.where(present.all(axis=0), np.inf, images / len(counts))
-
-
-def _score_layer(
-    subject: Subject,
-    seeds: list[np.ndarray],
-    channels: np.ndarray,
-    averages: np.ndarray,
-    members: np.ndarray,
-    seed: int | None,
-) -> tuple[Tally, ControlCurve | None]:
-    split, trials = subject.split, subject.trials
-    per_channel = (len(seeds) + trials.scored_repeats) * len(split.tested)
-    step = max(1, _BLOCK // (per_channel + 2 * split.count * len(split.images)))
-    tallies = []
-    curves: list[ControlCurve | None] = []
-    for start in range(0, len(channels), step):
-        block = slice(start, start + step)
-        targets = [filled(averages[split.training(fold), block]) for fold in range(split.count)]
-        models, (curve,) = encode_with_controls(seeds, trials, targets, None if curves else seed)
-        aligned = Aligned(models, trials.single(split.tested, channels[block]))
-        tallies.append(tally([aligned], split.stimuli, members[:, block]))
-        curves.append(curve)
-        del targets, models, aligned
-    return Tally.concatenate(tallies), curves[0]
+            pools = {region: inside[block] for region, inside in self._regions.items()}
+            blocks.append(correlate_dimensions([aligned], split.stimuli, pools))
+            del targets, aligned
+        statistics = Statistics.concatenate(blocks)
+        names = np.array(self._subject.responses.channels, object)[self._channels]
+        for region, inside in self._regions.items():
+            yield Measurement(
+                region,
+                names[inside].tolist(),
+                statistics.only(region, ALL_RANKS),
+                ChannelControl(planted, self._noise.select(inside)) if planted else None,
+            )

@@ -1,109 +1,93 @@
-"""Score the principal components of the model, decoded from the brain."""
+"""The `model_pc` basis: other seeds and the brain predict a reference seed's PCs."""
 
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from integrated_reliability.alignment.model_components import (
     ModelComponents,
     decode,
     model_components,
 )
-from integrated_reliability.alignment.population import Features, Population
-from integrated_reliability.alignment.projection import Projection
-from integrated_reliability.alignment.split import Split
-from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.decodings import Decoded, SubjectDecodings
-from integrated_reliability.analysis.scored import Key, Scored, gather, rank_bins
-from integrated_reliability.control.decoding import (
-    luck_of_the_fit,
-    own_quirks,
-    plant_region,
-    shared_latents,
-)
-from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.reliability.correlations import XX, XY, YY
-from integrated_reliability.reliability.intervals import ceiling, gradient
-from integrated_reliability.reliability.scoring import Aligned, tally
-from integrated_reliability.reliability.standardise import Stimuli, standardise
+from integrated_reliability.alignment.population import Layer
+from integrated_reliability.analysis.basis import Arrays, Inputs, Measurement, SubjectSummary
+from integrated_reliability.analysis.scored import rank_bins, rank_names
+from integrated_reliability.control.decoding import FEWEST_SEEDS, DecodingControl, plant_regions
+from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli, standardise
+from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 
 
-def score_model_pcs(
-    subject: Subject,
-    regions: Mapping[str, Sequence[Projection]],
-    name: str,
-    population: Population,
-    *,
-    seed: int,
-    control: bool,
-    components: int,
-    reference_seeds: int,
-) -> tuple[list[Scored], SubjectDecodings]:
-    """Score every layer of the population called `name` in every region.
+class ModelPCs:
+    """Model instances are the other seeds' predictions, and brain instances the decoded trials."""
 
-    Returns:
-        The scores, and the trial-averaged decodings for the comparison between subjects.
-    """
-    split, anchor = subject.split, subject.anchor
-    features = Features(population(split.images))
-    anchor_features = (
-        features if anchor.images == split.images else Features(population(anchor.images))
-    )
-    planted = {}
-    # With two seeds, one is the reference and r_xx is unknown.
-    if control and len(features.seeds) > 2:
-        latents = shared_latents(features)
-        for region, channels in subject.responses.regions.items():
-            rng = np.random.default_rng([seed, zlib.crc32(f"{subject.name}/{region}".encode())])
-            planted[region] = plant_region(latents, subject.trials, channels, rng)
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._planted = plant_regions(inputs.subject, inputs.features, inputs.settings)
 
-    scores, averaged = [], {}
-    for layer in progress(features.layers, f"{subject.name} model PCs"):
-        loaded = features.of(layer, anchor_features)
-        model = model_components(
-            loaded.seeds, loaded.on_anchor, split, anchor, reference_seeds, components
-        )
-        controlled = planted and len(loaded.seeds) > 2
-        for region, folds in regions.items():
-            decoded = Decoded(
-                decode(folds, model), decode(planted[region], model) if controlled else None
-            )
-            key = Key(subject.name, region, name, layer, "model_pc", "trials")
-            synthetic = bool(subject.responses.metadata.get("synthetic"))
-            scores.append(
-                score_decoded(key, model, decoded, split.stimuli, synthetic, loaded.distinct)
-            )
+    def measure(self, layer: Layer) -> Iterator[Measurement]:
+        """Compare one layer with each region."""
+        subject, model = self._inputs.subject, _fit(self._inputs, layer)
+        for region, folds in self._inputs.components.items():
+            decoded = {"real": decode(folds, model)}
+            if self._planted and len(layer.seeds) >= FEWEST_SEEDS:
+                decoded["planted"] = decode(self._planted[region], model)
+            measurement = _measure(region, model, decoded, subject.split.stimuli, subjects=False)
             if subject.comparable:
-                averaged[region, layer] = decoded.averaged()
-    return scores, SubjectDecodings(tested_images(features, split), averaged)
+                summary = decoded | {"real": _mean_of_trials(decoded["real"])}
+                measurement = replace(measurement, summary=summary)
+            yield measurement
 
 
-def tested_images(features: Features, split: Split) -> list[str]:
-    """Label the test images for the join between subjects: the same picture, in the same fold."""
-    return [f"{split.folds[image]} {features.images[image]}" for image in split.tested]
+class ModelPCsBetweenSubjects:
+    """Brain instances are the subjects, on the first one's test images that two of them saw."""
+
+    def __init__(self, inputs: Inputs, subjects: Sequence[SubjectSummary]) -> None:
+        self._inputs, self._subjects = inputs, subjects
+        wanted = inputs.test_pictures
+        self._rows = np.array([_positions(wanted, subject.pictures) for subject in subjects])
+
+    def measure(self, layer: Layer) -> Iterator[Measurement]:
+        """Compare one layer with each region that two subjects have."""
+        model, stimuli = _fit(self._inputs, layer), self._inputs.subject.split.stimuli
+        for region in dict.fromkeys(name for one in self._subjects for name, _ in one.arrays):
+            key = (region, layer.name)
+            rows = self._rows[[key in subject.arrays for subject in self._subjects]]
+            rows[:, (rows >= 0).sum(axis=0) < 2] = -1
+            if (rows >= 0).any(axis=0).sum() < FEWEST_STIMULI:
+                continue
+            each = [subject.arrays[key] for subject in self._subjects if key in subject.arrays]
+            decoded = {name: _stack([one[name] for one in each], rows) for name in each[0]}
+            yield _measure(region, model, decoded, stimuli, subjects=True)
 
 
-def score_decoded(
-    key: Key,
-    model: ModelComponents,
-    decoded: Decoded,
-    stimuli: Stimuli,
-    synthetic: bool,
-    distinct: np.ndarray,
-) -> Scored:
-    """Score decodings against the other seeds' predictions, averaged by rank over references."""
+def _fit(inputs: Inputs, layer: Layer) -> ModelComponents:
+    subject, settings = inputs.subject, inputs.settings
+    return model_components(
+        layer.seeds,
+        layer.on_anchor,
+        subject.split,
+        subject.anchor,
+        settings.reference_seeds,
+        settings.components,
+    )
+
+
+def _measure(
+    region: str, model: ModelComponents, decoded: Arrays, stimuli: Stimuli, *, subjects: bool
+) -> Measurement:
+    """Correlate (references, instances, test images, PCs) decodings with the seeds' predictions."""
     count = model.truth.shape[-1]
-    pools = rank_bins(count)
-    views = [Aligned(*pair) for pair in zip(model.predictions, decoded.real, strict=True)]
-    scored = tally(views, stimuli, pools[1], subjects=key.replicates == "subjects")
-    facts = pd.DataFrame({"dimension": [str(rank + 1) for rank in range(count)]})
-    if model.predictions.shape[1] > 1:
-        facts["universality"] = _universality(model, stimuli)
-    if decoded.planted is not None:
-        facts = facts.assign(**_control(model, decoded.planted, stimuli))
-    return gather(key, scored, facts, pools, stimuli, synthetic=synthetic, distinct=distinct)
+    views = [Aligned(*pair) for pair in zip(model.predictions, decoded["real"], strict=True)]
+    return Measurement(
+        region,
+        rank_names(count),
+        correlate_dimensions(views, stimuli, rank_bins(count), subjects=subjects),
+        DecodingControl(model.predictions, decoded["planted"], stimuli)
+        if "planted" in decoded
+        else None,
+        _universality(model, stimuli) if model.predictions.shape[1] > 1 else None,
+    )
 
 
 def _universality(model: ModelComponents, stimuli: Stimuli) -> np.ndarray:
@@ -118,26 +102,19 @@ def _universality(model: ModelComponents, stimuli: Stimuli) -> np.ndarray:
     return np.mean(medians, axis=0)
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _control(
-    model: ModelComponents, planted: np.ndarray, stimuli: Stimuli
-) -> dict[str, np.ndarray]:
-    views = [Aligned(*pair) for pair in zip(model.predictions, planted, strict=True)]
-    estimates = tally(views, stimuli, np.zeros((0, planted.shape[-1]), bool)).estimates
-    values = estimates.values.copy()
-    if planted.shape[1] == 1:
-        values[:, YY] = 1  # planted test responses have no trial noise
-    integrated, slope = ceiling(values)
-    score = values[:, XY] / integrated
-    error = estimates.error(
-        (gradient(0, 1 + 0 * score, 0) - score[:, None] * slope) / integrated[:, None]
-    )
-    # Where nothing of the planted brain can be decoded, a right model scores nothing.
-    control = np.nan_to_num(
-        np.clip(score / own_quirks(values[:, XX], model.predictions.shape[1]), 0, 1)
-    )
-    return {
-        "control": control,
-        "control_error": np.hypot(np.nan_to_num(error.standard), luck_of_the_fit(control)),
-        "control_slope": np.zeros_like(score),
-    }
+def _mean_of_trials(decoded: np.ndarray) -> np.ndarray:
+    """Average (references, repeats, test images, PCs) into one instance."""
+    counts = (~np.isnan(decoded)).sum(axis=1, keepdims=True, dtype=np.float32)
+    return np.nansum(decoded, axis=1, keepdims=True) / np.where(counts > 0, counts, np.nan)
+
+
+def _positions(wanted: Sequence[str], pictures: Sequence[str]) -> list[int]:
+    position = {picture: row for row, picture in enumerate(pictures)}
+    return [position.get(picture, -1) for picture in wanted]
+
+
+def _stack(decodings: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """Join (references, 1, images, PCs) arrays by (subjects, images) `rows`; -1 is missing."""
+    stacked = np.hstack([values[:, :, own] for values, own in zip(decodings, rows, strict=True)])
+    stacked[:, rows < 0] = np.nan
+    return stacked

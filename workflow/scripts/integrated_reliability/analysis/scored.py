@@ -1,16 +1,13 @@
-"""The outcome of one analysis, before any verdict."""
+"""The outcome of an analysis, before any verdict."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.control.curve import ControlCurve
+from integrated_reliability.control.scores import ControlScores
 from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.pools import ceiling_shares
-from integrated_reliability.reliability.scoring import Tally
-from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.uncertainty import Estimates
 
 ALL_RANKS, ALL_LAYERS, ALL_SUBJECTS = "all", "all layers", "all subjects"
@@ -33,13 +30,13 @@ class Pools:
     """Means over dimensions: all of them first, then any bins of ranks.
 
     Attributes:
-        facts: a row for each pool, with `ranks`, counts and the control.
+        rows: for each pool, its `ranks`, counts and control.
         influence: a row for each pool.
         clusters: the labels along the influence's last axis.
     """
 
     key: Key
-    facts: pd.DataFrame
+    rows: pd.DataFrame
     influence: Influence
     clusters: list[str]
     folds: int
@@ -47,93 +44,37 @@ class Pools:
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One layer against one region.
+class LayerScores:
+    """One layer against one region. All but `pools` have a row for each dimension.
 
     Attributes:
-        facts: a row for each dimension, with its name, counts and control.
-        estimates: a row for each dimension.
-        control_curve: an encoding control's scores by the signal's share of the training variance.
+        dimensions: their names and counts.
+        estimates: their correlations and covariances.
+        control: what a right model would score.
     """
 
-    facts: pd.DataFrame
+    dimensions: pd.DataFrame
     estimates: Estimates
+    control: ControlScores
     pools: Pools
-    control_curve: np.ndarray
 
 
-def rank_bins(count: int) -> tuple[list[str], np.ndarray]:
-    """Name the pools of `count` PCs, and give their (pools, count) members: all, 1, 2-3, 4-7..."""
-    ranks = np.arange(1, count + 1)
-    ends = [(2**power, min(2 ** (power + 1) - 1, count)) for power in range(count.bit_length())]
-    names = [str(first) if first == last else f"{first}-{last}" for first, last in ends]
-    members = [(ranks >= first) & (ranks <= last) for first, last in [(1, count), *ends]]
-    return [ALL_RANKS, *names], np.array(members)
+def one_pool(count: int) -> dict[str, np.ndarray]:
+    """Pool all of `count` dimensions, and nothing else."""
+    return {ALL_RANKS: np.ones(count, bool)}
 
 
-def _pooled_control(
-    facts: pd.DataFrame, weights: np.ndarray, curve: ControlCurve | None
-) -> tuple[float, float]:
-    """Give the weighted mean of the dimensions' controls, and its standard deviation."""
-    control, errors = facts["control"].to_numpy(copy=True), facts["control_error"].to_numpy()
-    # The dimensions share one planted brain, so their errors are not taken to average out.
-    error, doubtful = weights @ errors, ~facts["clear"].to_numpy()
-    if curve and doubtful.any():
-        # The curve is steep near 0 and never below it, so noisy shares are averaged first.
-        shares = facts["training_share"].to_numpy()[doubtful]
-        at_mean, below = curve.at(shares.mean() - np.array([0, shares.std() / len(shares) ** 0.5]))
-        control[doubtful] = min(control[doubtful].mean(), at_mean)
-        error = np.hypot(error, weights[doubtful].sum() * (at_mean - below))
-    return weights @ control, error
+def rank_bins(count: int) -> dict[str, np.ndarray]:
+    """Pool all of `count` PCs, and then the ranks 1, 2-3, 4-7 and so on."""
+    ranks, pools = np.arange(1, count + 1), one_pool(count)
+    for power in range(count.bit_length()):
+        first, last = 2**power, min(2 ** (power + 1) - 1, count)
+        pools[str(first) if first == last else f"{first}-{last}"] = (ranks >= first) & (
+            ranks <= last
+        )
+    return pools
 
 
-def gather(
-    key: Key,
-    tally: Tally,
-    facts: pd.DataFrame,
-    pools: tuple[list[str], np.ndarray],
-    stimuli: Stimuli,
-    *,
-    synthetic: bool,
-    curve: ControlCurve | None = None,
-    first_pool: int = 0,
-    distinct: np.ndarray | None = None,
-) -> Scored:
-    """Join a tally with each dimension's `facts`, and its sums from `first_pool` with `pools`.
-
-    `distinct` marks the seeds that were scored; the others get no influence.
-    """
-    names, members = pools
-    facts = pd.concat([facts, tally.counts], axis=1).assign(usable=tally.usable)
-    for name in ("control", "control_error", "control_slope", "universality", "training_share"):
-        if name not in facts:
-            facts[name] = np.nan
-    rows = []
-    for pool, inside in enumerate(members & tally.usable):
-        own, size = facts[inside], inside.sum()
-        row = {
-            "ranks": names[pool],
-            "n_dimensions": size,
-            "control": np.nan,
-            "control_error": np.nan,
-        }
-        if size:
-            weights = ceiling_shares(
-                tally.estimates.values[inside], own["clear"].to_numpy(), np.ones(size)
-            )
-            row["control"], row["control_error"] = _pooled_control(own, weights, curve)
-        rows.append(row | own[[*COUNTS, "universality"]].mean().to_dict())
-    pooled = pd.DataFrame(rows)
-    influence = Influence.concatenate(
-        [tally.sums.mean(first_pool + pool) for pool in range(len(names))]
-    )
-    if distinct is not None and not distinct.all():
-        seeds = np.zeros((len(names), 3, len(distinct), influence.seeds.shape[-1]), np.float32)
-        seeds[:, :, distinct] = influence.seeds
-        influence = replace(influence, seeds=seeds)
-    return Scored(
-        facts,
-        tally.estimates,
-        Pools(key, pooled, influence, stimuli.cluster_names, len(stimuli.fold_sizes), synthetic),
-        np.empty(0) if curve is None else curve.scores,
-    )
+def rank_names(count: int) -> list[str]:
+    """Name PCs by their rank, from 1."""
+    return [str(rank + 1) for rank in range(count)]

@@ -1,19 +1,40 @@
-"""Scores and decodings on disk."""
+"""Scores, and the summaries that subjects are compared on, on disk."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import Key, Pools, Scored
+from integrated_reliability.analysis.basis import SubjectSummary
+from integrated_reliability.analysis.scored import Key, LayerScores, Pools
+from integrated_reliability.control.scores import (
+    ABSENT,
+    PLANTED_CHANNELS,
+    PLANTED_REGION,
+    ControlScores,
+)
+from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_SUMMARY_VERSION = 1
+# Version 1 stored these arrays as "0", "1" and so on.
+_ESTIMATES_1 = ("values", "stimuli", "excess", "freedom", "overlap")
+_INFLUENCE_1 = ("values", "stimuli", "seeds", "subjects")
+# It kept the control among the dimensions' columns.
+_CONTROL_1 = {
+    "score": "control",
+    "error": "control_error",
+    "slope": "control_slope",
+    "training_share": "training_share",
+}
 
 
 def _write_frame(group: h5py.Group, frame: pd.DataFrame) -> None:
@@ -33,57 +54,104 @@ def _read_frame(group: h5py.Group) -> pd.DataFrame:
     )
 
 
-def _write_parts(group: h5py.Group, parts: Sequence[np.ndarray]) -> None:
-    for position, part in enumerate(parts):
-        group[str(position)] = part
+def _write_fields(group: h5py.Group, fields: Mapping[str, np.ndarray | str]) -> None:
+    for name, value in fields.items():
+        (group.attrs if isinstance(value, str) else group)[name] = value
 
 
-def _read_parts(group: h5py.Group) -> list[np.ndarray]:
-    return [group[str(position)][()] for position in range(len(group))]
+def _read_fields(group: h5py.Group) -> dict[str, Any]:
+    return {**group.attrs, **{name: array[()] for name, array in group.items()}}
 
 
-def write_scores(path: FilePath, scores: Iterable[Scored], *, synthetic: bool = False) -> None:
-    """Store scores as they are produced. `synthetic` labels them so, whatever the responses are."""
-    with container.create(path, "scores", FORMAT_VERSION, {}) as file:
+def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: AnalysisSettings) -> None:
+    """Store scores, with the settings that made them."""
+    with container.create(path, "scores", FORMAT_VERSION, {"analysis": asdict(settings)}) as file:
         for position, scored in enumerate(scores):
             group, pools = file.create_group(str(position)), scored.pools
-            group.attrs.update(
-                key=json.dumps(pools.key), folds=pools.folds, synthetic=synthetic or pools.synthetic
-            )
-            _write_frame(group.create_group("facts"), scored.facts)
-            _write_frame(group.create_group("pool_facts"), pools.facts)
-            _write_parts(group.create_group("estimates"), scored.estimates.parts())
-            _write_parts(group.create_group("influence"), pools.influence.parts())
+            group.attrs.update(pools.key._asdict(), folds=pools.folds, synthetic=pools.synthetic)
+            _write_frame(group.create_group("dimensions"), scored.dimensions)
+            _write_fields(group.create_group("estimates"), vars(scored.estimates))
+            _write_fields(group.create_group("control"), vars(scored.control))
+            _write_frame(group.create_group("pools"), pools.rows)
+            _write_fields(group.create_group("influence"), vars(pools.influence))
             container.write_names(group, "clusters", pools.clusters)
-            group["control_curve"] = scored.control_curve
 
 
-def _groups(paths: Iterable[FilePath]) -> Iterator[h5py.Group]:
+def _groups(paths: Iterable[FilePath]) -> Iterator[tuple[int, h5py.Group]]:
+    """Yield each layer and region's group, with its file's format version."""
     for path in paths:
         with container.open_stored(path, "scores", FORMAT_VERSION) as file:
-            yield from (file[str(position)] for position in range(len(file)))
+            for position in range(len(file)):
+                yield int(file.attrs["format_version"]), file[str(position)]
 
 
-def _pools(group: h5py.Group) -> Pools:
+def _numbered(group: h5py.Group, names: Iterable[str]) -> dict[str, np.ndarray]:
+    return {name: group[str(position)][()] for position, name in enumerate(names)}
+
+
+def _read_pools(version: int, group: h5py.Group) -> Pools:
+    if version == 1:
+        key, rows = Key(*json.loads(group.attrs["key"])), group["pool_facts"]
+        influence = _numbered(group["influence"], _INFLUENCE_1)
+    else:
+        key, rows = Key(*(group.attrs[name] for name in Key._fields)), group["pools"]
+        influence = _read_fields(group["influence"])
     return Pools(
-        key=Key(*json.loads(group.attrs["key"])),
-        facts=_read_frame(group["pool_facts"]),
-        influence=Influence(*_read_parts(group["influence"])),
+        key=key,
+        rows=_read_frame(rows),
+        influence=Influence(**influence),
         clusters=container.read_names(group, "clusters"),
         folds=int(group.attrs["folds"]),
         synthetic=bool(group.attrs["synthetic"]),
     )
 
 
+def _read_version_1(group: h5py.Group) -> LayerScores:
+    dimensions, curve = _read_frame(group["facts"]), group["control_curve"][()]
+    control = {field: dimensions.pop(column).to_numpy() for field, column in _CONTROL_1.items()}
+    decoded = np.isfinite(control["score"]).any()
+    method = PLANTED_CHANNELS if curve.size else PLANTED_REGION if decoded else ABSENT
+    return LayerScores(
+        dimensions,
+        Estimates(**_numbered(group["estimates"], _ESTIMATES_1)),
+        ControlScores(method=method, curve=curve, **control),
+        _read_pools(1, group),
+    )
+
+
 def read_pools(paths: Iterable[FilePath]) -> Iterator[Pools]:
     """Read only the pooled part of stored scores."""
-    return map(_pools, _groups(paths))
+    return (_read_pools(version, group) for version, group in _groups(paths))
 
 
-def read_scores(paths: Iterable[FilePath]) -> Iterator[Scored]:
-    """Read stored scores, one layer and region at a time."""
-    for group in _groups(paths):
-        estimates = Estimates(*_read_parts(group["estimates"]))
-        yield Scored(
-            _read_frame(group["facts"]), estimates, _pools(group), group["control_curve"][()]
+def read_scores(paths: Iterable[FilePath]) -> Iterator[LayerScores]:
+    """Read stored scores of any version, one layer and region at a time."""
+    for version, group in _groups(paths):
+        if version == 1:
+            yield _read_version_1(group)
+        else:
+            yield LayerScores(
+                _read_frame(group["dimensions"]),
+                Estimates(**_read_fields(group["estimates"])),
+                ControlScores(**_read_fields(group["control"])),
+                _read_pools(version, group),
+            )
+
+
+def write_summary(path: FilePath, summary: SubjectSummary) -> None:
+    """Store what one subject hands to the comparison between subjects."""
+    with container.create(path, "subject summary", _SUMMARY_VERSION, {}) as file:
+        container.write_names(file, "pictures", summary.pictures)
+        container.write_names(file, "keys", map(json.dumps, summary.arrays))
+        for position, arrays in enumerate(summary.arrays.values()):
+            _write_fields(file.create_group(str(position)), arrays)
+
+
+def read_summary(path: FilePath) -> SubjectSummary:
+    """Read one subject's summary."""
+    with container.open_stored(path, "subject summary", _SUMMARY_VERSION) as file:
+        keys = [tuple(json.loads(key)) for key in container.read_names(file, "keys")]
+        return SubjectSummary(
+            container.read_names(file, "pictures"),
+            {key: _read_fields(file[str(position)]) for position, key in enumerate(keys)},
         )

@@ -2,9 +2,16 @@
 
 What can be decoded depends on how strongly the brain carries each model dimension, so this brain
 is no random readout. It has the readout that the real one has, raised until it holds all of the
-real signal.
+real signal:
+
+    planted = sqrt(gain) x Z B + (the real residuals Y - Z B, moved to other images)
+
+Z holds the dimensions that seeds share, B is the fit of the responses Y on Z less what chance
+gives, and gain = repeatable variance of Y / variance of Z B. The control is the corrected score
+of the PCs that are decoded from it.
 """
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,13 +21,27 @@ from integrated_reliability.alignment.conditioning import find_shrinkage
 from integrated_reliability.alignment.population import Features
 from integrated_reliability.alignment.projection import Projection, channel_scales, project_channels
 from integrated_reliability.alignment.ridge import centre, decompose
+from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import Trials, filled
-from integrated_reliability.reliability.intervals import root
+from integrated_reliability.control.scores import PLANTED_REGION, ControlScores
+from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
+from integrated_reliability.reliability.correlations import XX, XY, YY
+from integrated_reliability.reliability.intervals import ceiling, gradient, root
+from integrated_reliability.reliability.standardise import Stimuli
+from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.reliability.uncertainty import Estimates
 
-PLANTING_SEEDS = 5
+# With two seeds, one is the reference and r_xx is unknown.
+FEWEST_SEEDS = 3
+# Each costs a decomposition of all its layers together. `_inflation` allows for their number.
+_LATENT_SEEDS = 5
+# A fit to more latents than this would take up much of the noise.
 _IMAGES_PER_LATENT = 4
+# Bounds the decompositions of latents x latents matrices to a few seconds.
 _MOST_LATENTS = 2048
+# Each round multiplies a direction that one of five seeds has by 1/5, so three leave under 1%.
 _ROUNDS = 3
+# Ranks that are averaged: enough to cut noise to a third, and few enough to follow a spectrum.
 _NEIGHBOURHOOD = 9
 
 
@@ -49,7 +70,7 @@ def _locally(values: np.ndarray) -> np.ndarray:
 def shared_latents(features: Features) -> Latents:
     """Project the first seed's leading PCs on each seed's in turn, which keeps what is common."""
     spans, variances, coverage = [], [], 1.0
-    for seed in list(features.seeds)[:PLANTING_SEEDS]:
+    for seed in list(features.seeds)[:_LATENT_SEEDS]:
         layers = (features.read(seed, name) for name in features.layers)
         centred = [centre(find_shrinkage(layer).apply(layer))[0] for layer in layers]
         joined = np.hstack([layer / (np.linalg.norm(layer) or 1) for layer in centred])
@@ -108,8 +129,7 @@ def _plant(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give (images, channels) noisy responses, and (test images, channels) noise-free ones."""
     responses, means = centre(filled(trials.averaged(channels)[0]))
-    split = trials.split
-    scales = channel_scales(responses[split.training(0)] if split.count == 1 else responses)
+    scales = channel_scales(responses[trials.split.ever_training])
     responses /= scales
     signal = _signal_variance(trials, channels, means, scales)
     readout = _readout(latents.scores, responses, rng)
@@ -145,16 +165,67 @@ def plant_region(
     ]
 
 
-def own_quirks(r_xx: np.ndarray, seeds: int) -> np.ndarray:
-    """Give the factor by which a planted score gains from the seeds' quirks in the latents."""
-    return root(1 + (1 - r_xx) / (min(seeds, PLANTING_SEEDS) * root(r_xx) ** 2))
+def plant_regions(
+    subject: Subject, features: Features, settings: AnalysisSettings
+) -> dict[str, list[Projection]]:
+    """Plant each of a subject's regions; none if the control is off or seeds are too few."""
+    if not settings.control or len(features.seeds) < FEWEST_SEEDS:
+        return {}
+    latents, planted = shared_latents(features), {}
+    for region, channels in subject.responses.regions.items():
+        rng = np.random.default_rng(
+            [settings.seed, zlib.crc32(f"{subject.name}/{region}".encode())]
+        )
+        planted[region] = plant_region(latents, subject.trials, channels, rng)
+    return planted
 
 
-def luck_of_the_fit(scores: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class DecodingControl:
+    """The control of one layer's PCs in one region.
+
+    Attributes:
+        predictions: (references, seeds, test images, PCs) from the other seeds.
+        planted: (references, instances, test images, PCs) decoded from the planted region.
+    """
+
+    predictions: np.ndarray
+    planted: np.ndarray
+    stimuli: Stimuli
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def scores(self, estimates: Estimates) -> ControlScores:
+        """Give the planted region's r_xy / sqrt(r_xx r_yy). The real `estimates` play no part."""
+        views = [Aligned(*pair) for pair in zip(self.predictions, self.planted, strict=True)]
+        planted = correlate_dimensions(views, self.stimuli, {}).estimates
+        values = planted.values.copy()
+        if self.planted.shape[1] == 1:
+            values[:, YY] = 1  # planted test responses have no trial noise
+        integrated, slope = ceiling(values)
+        score = values[:, XY] / integrated
+        sampling = planted.error(
+            (gradient(0, 1 + 0 * score, 0) - score[:, None] * slope) / integrated[:, None]
+        )
+        score /= _inflation(values[:, XX], self.predictions.shape[1])
+        # Where nothing of the planted brain can be decoded, a right model scores nothing.
+        score = np.nan_to_num(np.clip(score, 0, 1))
+        error = np.hypot(np.nan_to_num(sampling.standard), _refit_error(score))
+        return ControlScores.without_curve(PLANTED_REGION, score, error)
+
+
+def _inflation(r_xx: np.ndarray, seeds: int) -> np.ndarray:
+    """Give the factor sqrt(1 + (1 - r_xx) / (m r_xx)) by which a planted score is too high.
+
+    The latents are a mean of m seeds, so they hold 1 / m of each seed's own variation.
+    """
+    return root(1 + (1 - r_xx) / (min(seeds, _LATENT_SEEDS) * root(r_xx) ** 2))
+
+
+def _refit_error(scores: np.ndarray) -> np.ndarray:
     """Estimate how far two fits to one brain would differ, from (ranks,) scores' scatter.
 
-    A faint PC is decoded well or not at all, by the luck of the training noise. The real and the
-    planted fit each have their own.
+    A faint PC is decoded well or not at all, depending on the training noise. The real and the
+    planted fit each have their own, so the difference has twice the variance of one.
     """
     if len(scores) < 3:
         return np.zeros_like(scores)

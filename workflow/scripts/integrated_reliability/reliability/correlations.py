@@ -1,5 +1,9 @@
 """The three correlations, with the influence of each stimulus and instance on them.
 
+With z_a(s) the z-score of instance a on stimulus s, each correlation is the mean of z_a(s) z_b(s)
+over stimuli and pairs of instances: two seeds for r_xx, a seed and a brain instance for r_xy, and
+two brain instances for r_yy.
+
 An influence is how far an estimate moves, to first order, when one stimulus or instance is drawn
 once more. Sums of squared influences are the variances that endless resampling would give.
 Influences are linear, so they also add over dimensions, layers and subjects.

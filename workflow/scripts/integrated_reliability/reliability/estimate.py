@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.reliability.scoring import Aligned, tally
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
-from integrated_reliability.reliability.table import reliability_rows
+from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.reliability.verdicts import reliability_rows
 
 
 def as_floats(values: ArrayLike, name: str, axes: Sequence[str]) -> np.ndarray:
@@ -72,13 +72,10 @@ def estimate(
         raise InputError(f"replicates is {replicates!r}. Pass 'trials' or 'subjects'.")
     if not (0 < margin <= 1 and 0 < false_discovery_rate < 1):
         raise InputError("margin and false_discovery_rate are shares. Pass values between 0 and 1.")
-    scored = tally(
-        [aligned],
-        Stimuli((length,), clusters),
-        np.zeros((0, dimensions), bool),
-        subjects=replicates == "subjects",
+    statistics = correlate_dimensions(
+        [aligned], Stimuli((length,), clusters), {}, subjects=replicates == "subjects"
     )
-    facts = scored.counts.drop(columns="clear").assign(
+    labels = statistics.counts.drop(columns="clear").assign(
         control=1.0, control_error=0.0, control_slope=0.0
     )
-    return reliability_rows(scored.estimates, facts, margin, false_discovery_rate)
+    return reliability_rows(statistics.estimates, labels, margin, false_discovery_rate)

@@ -6,6 +6,7 @@ from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.uncertainty import Estimates, quadratic
 
 Columns = dict[str, np.ndarray]
+# Points on a confidence ellipse. So many find its extremes to 0.01% of its radius.
 _ANGLES = np.linspace(0, 2 * np.pi, 256, endpoint=False)
 
 
@@ -36,7 +37,7 @@ def with_bounds(name: str, value: np.ndarray, low: np.ndarray, high: np.ndarray)
 
 
 def _correlation(estimates: Estimates, which: int, name: str) -> Columns:
-    """Bound a correlation on Fisher's z scale."""
+    """Bound a correlation on Fisher's scale: tanh(atanh(r) +/- half-width / (1 - r^2))."""
     value = estimates.values[:, which]
     half = estimates.error(np.tile(np.eye(3)[which], (len(value), 1))).half_width
     # The estimate can touch or pass 1, by rounding or with missing trials, and z ends there.
@@ -77,7 +78,7 @@ def _ratio(estimates: Estimates, square: np.ndarray, slope: np.ndarray, name: st
 
 
 def averaged_variance(reliability: np.ndarray, count: np.ndarray | float) -> np.ndarray:
-    """Give the variance of the mean of `count` standardised instances (Spearman-Brown)."""
+    """Give the variance of the mean of `count` standardised instances: r + (1 - r) / count."""
     return np.where(count == 1, 1.0, reliability + (1 - reliability) / count)
 
 

@@ -2,7 +2,11 @@
 
 The root of a mean exceeds the mean of the roots, so plain means would make a right model look wrong
 wherever reliability is uneven. But single roots are undefined or biased at low reliability. So rows
-whose reliabilities are clear count with their own roots, and the rest are averaged first.
+whose reliabilities are clear count with their own roots, and the rest are averaged first:
+
+    ceiling = (sum over clear rows of sqrt(r_xx r_yy) + n sqrt(mean r_xx x mean r_yy)) / all rows
+
+where the means are over the n other rows.
 """
 
 from dataclasses import dataclass
@@ -82,6 +86,13 @@ class PoolSums:
             self.doubtful + other.doubtful,
             self.weights + other.weights,
             self.unknown + other.unknown,
+        )
+
+    def select(self, pool: int) -> "PoolSums":
+        """Keep one pool."""
+        rows = [pool]
+        return PoolSums(
+            self.clear.rows(rows), self.doubtful.rows(rows), self.weights[rows], self.unknown[rows]
         )
 
     @np.errstate(divide="ignore", invalid="ignore")

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+# A z-score within a fold costs two degrees of freedom, and a correlation needs a few more.
 FEWEST_STIMULI = 5
 
 

@@ -14,6 +14,7 @@ CROSS_VALIDATED = 2.0
 # A negative excess counts as none, which would widen intervals on average. Discounting a little
 # more than the expected noise keeps coverage under 97% for three seeds of equal quality.
 _NOISE_DISCOUNT = 1.25
+# Student's quantiles are slow to compute for every row, so they are interpolated from a table.
 _FREEDOMS = np.geomspace(1e6, 1, 400)
 _QUANTILES = special.stdtrit(_FREEDOMS, (1 + LEVEL) / 2)
 
@@ -80,7 +81,10 @@ class Estimates:
         return cls(*map(np.concatenate, zip(*(block.parts() for block in blocks), strict=True)))
 
     def error(self, gradient: np.ndarray) -> Error:
-        """Find the error of a function with this (rows, 3) gradient."""
+        """Find the error of a function with this (rows, 3) gradient g.
+
+        Each source adds the variance g' C g, where C is its covariance (the delta method).
+        """
         variance = quadratic(self.stimuli, gradient)
         variance *= np.where(gradient[:, XY] != 0, self.overlap, 1)
         total = Error(np.sqrt(np.maximum(variance, 0)), self.freedom[:, 0])

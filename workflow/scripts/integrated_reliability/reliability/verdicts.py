@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from integrated_reliability.reliability.correlations import XX, XY, YY
-from integrated_reliability.reliability.intervals import ceiling, gradient
+from integrated_reliability.reliability.intervals import ceiling, gradient, score_columns
 from integrated_reliability.reliability.uncertainty import Error, Estimates
 
 MISMATCH, RELIABILITY_LIMITED, UNDETERMINED = "mismatch", "reliability_limited", "undetermined"
@@ -48,6 +48,11 @@ def judge(
     estimates: Estimates, rows: pd.DataFrame, margin: float, false_discovery_rate: float
 ) -> pd.DataFrame:
     """Give a `verdict` and its `reason` for one family of rows.
+
+    With the ceiling c = sqrt(r_xx r_yy), both are one-sided tests:
+
+        mismatch:             r_xy - margin x control x c < 0
+        reliability_limited:  r_xy - margin x c > 0
 
     `rows` holds the scores, the counts and the control: its value, its standard deviation
     `control_error`, and its slope in r_yy, `control_slope`.
@@ -96,3 +101,13 @@ def judge(
         },
         index=rows.index,
     )
+
+
+def reliability_rows(
+    estimates: Estimates, labels: pd.DataFrame, margin: float, false_discovery_rate: float
+) -> pd.DataFrame:
+    """Tabulate one family of rows. `labels` has their counts and their control."""
+    scores = pd.DataFrame(score_columns(estimates, labels["repeats"].to_numpy(float)))
+    rows = pd.concat([scores, labels.reset_index(drop=True)], axis=1)
+    verdicts = judge(estimates, rows, margin, false_discovery_rate)
+    return pd.concat([rows.drop(columns="control_slope"), verdicts], axis=1)

@@ -10,7 +10,7 @@ from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, Pools
 from integrated_reliability.reliability.correlations import XY, Influence
 from integrated_reliability.reliability.intervals import ceiling
 from integrated_reliability.reliability.uncertainty import summarise
-from integrated_reliability.tables.pooling import grouped, pool_rows, shared_ranks
+from integrated_reliability.tables.means import grouped, pool_rows, shared_ranks
 
 _SHARED = ["subject", "region", "basis", "replicates"]
 _SCORES = ("r_xy", "corrected")
@@ -29,10 +29,10 @@ _COLUMNS = [
 
 def _on_ranks(pools: Pools, ranks: list[str]) -> tuple[Influence, float]:
     """Join some pools into one row, with its control."""
-    chosen = pools.facts["ranks"].isin(ranks).to_numpy()
-    sizes = pools.facts["n_dimensions"].to_numpy()[chosen]
-    row, facts = pool_rows(pools.influence.rows(chosen), pools.facts[chosen], sizes)
-    return row, facts["control"]
+    chosen = pools.rows["ranks"].isin(ranks).to_numpy()
+    sizes = pools.rows["n_dimensions"].to_numpy()[chosen]
+    row, pooled = pool_rows(pools.influence.rows(chosen), pools.rows[chosen], sizes)
+    return row, pooled["control"]
 
 
 def _scores(whole: Influence) -> Influence:
@@ -49,7 +49,7 @@ def _scores(whole: Influence) -> Influence:
 
 def _compare(pools_a: Pools, pools_b: Pools) -> dict[str, object]:
     # Late PCs score low, so a layer with few of them would win if each side pooled all of its own.
-    same_ranks = list(pools_a.facts["ranks"]) == list(pools_b.facts["ranks"])
+    same_ranks = list(pools_a.rows["ranks"]) == list(pools_b.rows["ranks"])
     ranks = [ALL_RANKS] if same_ranks else shared_ranks([pools_a, pools_b])[1:]
     (first, control_a), (second, control_b) = (_on_ranks(p, ranks) for p in (pools_a, pools_b))
     first, second = _scores(first), _scores(second)
@@ -96,6 +96,7 @@ def comparison_table(pools: Sequence[Pools]) -> pd.DataFrame:
             if (a.key.layer == ALL_LAYERS) == (b.key.layer == ALL_LAYERS)
             and a.influence.subjects.shape[2] == b.influence.subjects.shape[2]
             and a.clusters == b.clusters
-            and len(shared_ranks([a, b])) >= (1 if a.key.basis == "channel" else 2)
+            # Where there are bins of ranks, both must have scores in one.
+            and len(shared_ranks([a, b])) >= min(len(a.rows), 2)
         ]
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from integrated_reliability.analysis.scored import COUNTS, Key, Scored
-from integrated_reliability.reliability.table import reliability_rows
+from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores
+from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.reliability.verdicts import reliability_rows
 
 _BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_ceiling", "integrated_reliability")
 SCORE_COLUMNS = [
@@ -27,14 +28,15 @@ def joined(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
 
 
-def dimension_table(
-    scores: Iterable[Scored], margin: float, false_discovery_rate: float
-) -> pd.DataFrame:
+def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate scores. The dimensions of one layer and region are one family of tests."""
     tables = (
-        reliability_rows(scored.estimates, scored.facts, margin, false_discovery_rate).assign(
-            **scored.pools.key._asdict(), synthetic=scored.pools.synthetic
-        )
+        reliability_rows(
+            scored.estimates,
+            scored.dimensions.assign(**scored.control.columns()),
+            settings.margin,
+            settings.false_discovery_rate,
+        ).assign(**scored.pools.key._asdict(), synthetic=scored.pools.synthetic)
         for scored in scores
     )
     return joined(tables, [*Key._fields, "dimension", *SCORE_COLUMNS])

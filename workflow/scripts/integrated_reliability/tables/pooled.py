@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Pools
+from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.correlations import XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
-from integrated_reliability.reliability.table import reliability_rows
 from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise
+from integrated_reliability.reliability.verdicts import reliability_rows
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
-from integrated_reliability.tables.pooling import grouped
+from integrated_reliability.tables.means import grouped
 
 _LABELS = [*Key._fields, "ranks", "n_dimensions"]
 GAP_PARTS = ("brain_noise", "seed_variation", "fitting_error", "mismatch")
@@ -21,29 +22,28 @@ def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame]
     """Yield the pools of each family of tests: all layers and ranks of one region and basis."""
     for members in grouped(pools, layer="").values():
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
-        facts = pd.concat(
-            [m.facts.assign(**m.key._asdict(), synthetic=m.synthetic) for m in members],
+        rows = pd.concat(
+            [m.rows.assign(**m.key._asdict(), synthetic=m.synthetic) for m in members],
             ignore_index=True,
         )
-        yield estimates, facts.assign(control_slope=0.0)
+        yield estimates, rows.assign(control_slope=0.0)
 
 
-def pooled_table(
-    pools: Sequence[Pools], margin: float, false_discovery_rate: float
-) -> pd.DataFrame:
+def pooled_table(pools: Sequence[Pools], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate pools. Correlations are averaged first and divided afterwards."""
     tables = (
-        reliability_rows(*family, margin, false_discovery_rate) for family in _families(pools)
+        reliability_rows(*family, settings.margin, settings.false_discovery_rate)
+        for family in _families(pools)
     )
     return joined(tables, [*_LABELS, *SCORE_COLUMNS])
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _gap_rows(estimates: Estimates, facts: pd.DataFrame) -> pd.DataFrame:
+def _gap_rows(estimates: Estimates, rows: pd.DataFrame) -> pd.DataFrame:
     """Split 1 - r_xy at the steps of 1, sqrt(r_yy), the ceiling, a right model's r_xy, and r_xy."""
     r_xy, brain = estimates.values[:, XY], root(estimates.values[:, YY])
     integrated, slope = ceiling(estimates.values)
-    control = facts["control"].to_numpy()
+    control = rows["control"].to_numpy()
     levels = [np.ones_like(r_xy), brain, integrated, control * integrated, r_xy]
     slopes = [
         np.zeros_like(slope),
@@ -52,14 +52,14 @@ def _gap_rows(estimates: Estimates, facts: pd.DataFrame) -> pd.DataFrame:
         control[:, None] * slope,
         gradient(0, levels[0], 0),
     ]
-    of_control = Error(integrated * facts["control_error"].to_numpy(), np.full(len(r_xy), np.inf))
+    of_control = Error(integrated * rows["control_error"].to_numpy(), np.full(len(r_xy), np.inf))
     columns = {"r_xy": r_xy, "gap": 1 - r_xy}
     for step, name in enumerate(GAP_PARTS):
         error = estimates.error(slopes[step] - slopes[step + 1])
         half = (error + of_control if step >= 2 else error).half_width
         part = levels[step] - levels[step + 1]
         columns |= with_bounds(name, part, part - half, part + half)
-    return facts[_LABELS].assign(**columns, synthetic=facts["synthetic"])
+    return rows[_LABELS].assign(**columns, synthetic=rows["synthetic"])
 
 
 def gap_table(pools: Sequence[Pools]) -> pd.DataFrame:

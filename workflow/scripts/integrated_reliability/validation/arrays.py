@@ -10,6 +10,7 @@ import pandas as pd
 from integrated_reliability.reliability.estimate import estimate
 from integrated_reliability.validation.evidence import Evidence
 
+# Draws that are estimated in one call, which bounds the memory.
 _AT_ONCE = 500
 
 

@@ -14,6 +14,7 @@ from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.evidence import Evidence
 
 _PLAIN: dict[str, Any] = {"bases": ["channel"], "analysis": {"control": False}}
+# Enough that the truth's own error is small beside the intervals that should cover it.
 _TRUTH_FITS, _TRUTH_IMAGES = 6, 6000
 
 

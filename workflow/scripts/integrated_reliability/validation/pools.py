@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.reliability.intervals import score_columns
-from integrated_reliability.reliability.scoring import Aligned, tally
 from integrated_reliability.reliability.standardise import Stimuli
+from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.reliability.uncertainty import Estimates, summarise
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.evidence import Evidence
@@ -28,7 +28,8 @@ def _draw(r_yy: np.ndarray, rng: np.random.Generator) -> Estimates:
         observe(observe(model, _SIMILARITY**2, 1), r_yy, _TRIALS),
     )
     stimuli = Stimuli((_IMAGES,), tuple(map(str, range(_IMAGES))))
-    return summarise(tally([aligned], stimuli, np.ones((1, len(r_yy)), bool)).sums.mean(0), folds=1)
+    pool = {"all": np.ones(len(r_yy), bool)}
+    return summarise(correlate_dimensions([aligned], stimuli, pool).pool_means(), folds=1)
 
 
 def pooled_coverage(draws: int = 1000) -> Iterator[Evidence]:

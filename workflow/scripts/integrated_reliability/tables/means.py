@@ -1,4 +1,4 @@
-"""Pools over layers and over subjects, from pools over dimensions."""
+"""Means over layers and over subjects, from pools of dimensions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -31,14 +31,14 @@ def _on_clusters(pools: Pools, rows: list[int], clusters: dict[str, int]) -> Inf
 
 
 def pool_rows(
-    rows: Influence, facts: pd.DataFrame, weights: np.ndarray
+    rows: Influence, labels: pd.DataFrame, weights: np.ndarray
 ) -> tuple[Influence, pd.Series]:
-    """Pool rows and their facts by (rows,) weights."""
+    """Pool rows and their counts and controls, the `labels`, by (rows,) weights."""
     shares = ceiling_shares(rows.values, is_clear(rows), weights)
-    pooled = facts.drop(columns="ranks").mean()
-    pooled["n_dimensions"] = facts["n_dimensions"].sum()
+    pooled = labels.drop(columns="ranks").mean()
+    pooled["n_dimensions"] = labels["n_dimensions"].sum()
     for name in ("control", "control_error"):
-        pooled[name] = shares @ facts[name].to_numpy()
+        pooled[name] = shares @ labels[name].to_numpy()
     return PoolSums.of(rows, weights[None]).mean(0), pooled
 
 
@@ -52,7 +52,7 @@ def _subject_cells(rows: Influence) -> np.ndarray:
 
 def shared_ranks(members: Sequence[Pools]) -> list[str]:
     """Name the pools that all members have scores in."""
-    labels = [list(m.facts["ranks"][m.facts["n_dimensions"] > 0]) for m in members]
+    labels = [list(m.rows["ranks"][m.rows["n_dimensions"] > 0]) for m in members]
     return [ranks for ranks in labels[0] if all(ranks in own for own in labels)]
 
 
@@ -61,30 +61,30 @@ def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
     names = list(dict.fromkeys(name for member in members for name in member.clusters))
     clusters = {name: position for position, name in enumerate(names)}
     common, equally = shared_ranks(members), np.ones(len(members))
-    means, facts = [], []
+    means, labels = [], []
     for ranks in common:
-        chosen = [(m, [list(m.facts["ranks"]).index(ranks)]) for m in members]
+        chosen = [(m, [list(m.rows["ranks"]).index(ranks)]) for m in members]
         rows = Influence.concatenate(
             [_on_clusters(member, row, clusters) for member, row in chosen]
         )
-        mean, pooled = pool_rows(rows, pd.concat([m.facts.iloc[r] for m, r in chosen]), equally)
+        mean, pooled = pool_rows(rows, pd.concat([m.rows.iloc[r] for m, r in chosen]), equally)
         if subjects:
             mean = replace(mean, subjects=_subject_cells(rows))
         means.append(mean)
-        facts.append(pooled)
-    table = pd.DataFrame(facts).astype({"n_dimensions": int}).assign(ranks=common)
+        labels.append(pooled)
+    table = pd.DataFrame(labels).astype({"n_dimensions": int}).assign(ranks=common)
     return Pools(
         key, table, Influence.concatenate(means), names, members[0].folds, members[0].synthetic
     )
 
 
-def with_wider_pools(pools: Iterable[Pools]) -> list[Pools]:
+def with_means(pools: Iterable[Pools]) -> list[Pools]:
     """Add the means over layers, and then those over subjects, wherever there are several."""
     found = list(pools)
     for field, label in (("layer", ALL_LAYERS), ("subject", ALL_SUBJECTS)):
         groups = grouped(found, **{field: label})
         for key, members in groups.items():
-            scored = [member for member in members if member.facts["n_dimensions"].iloc[0] > 0]
+            scored = [member for member in members if member.rows["n_dimensions"].iloc[0] > 0]
             if len(scored) > 1:
                 found.append(_mean(key, scored, subjects=field == "subject"))
     return found

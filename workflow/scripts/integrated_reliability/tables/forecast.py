@@ -1,13 +1,13 @@
 """plan.tsv: what averaging more seeds or more trials would give."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import Key, Scored
-from integrated_reliability.control.curve import ControlCurve
+from integrated_reliability.analysis.scored import Key, LayerScores
+from integrated_reliability.pipeline.analysis_settings import PlannerSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import averaged_variance, with_bounds
 from integrated_reliability.reliability.uncertainty import Estimates, summarise
@@ -19,11 +19,16 @@ _COLUMNS = [
     *(name + end for name in ("similarity", "ceiling") for end in ("", "_low", "_high")),
     *("gain_from_doubling_seeds", "gain_from_doubling_trials", "next_step", "synthetic"),
 ]
+# For central differences: far below any correlation's error, and far above float64's.
 _STEP = 1e-4
 
 
 def _forecast(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """Give the similarity and ceiling of averages, as (2, designs, dimensions), with maps fixed."""
+    """Give the similarity and ceiling of averages, as (2, designs, dimensions), with maps fixed.
+
+    Averaging m seeds and n trials divides both by
+    sqrt((r_xx + (1 - r_xx) / m) (r_yy + (1 - r_yy) / n)).
+    """
     r_xx, r_yy = np.clip(values[:, XX], 0, 1), np.clip(values[:, YY], 0, 1)
     spread = np.sqrt(
         averaged_variance(r_xx, seeds[:, None]) * averaged_variance(r_yy, trials[:, None])
@@ -38,25 +43,14 @@ def _slopes(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.nda
     return np.nan_to_num(rise / (2 * _STEP))
 
 
-def _better_fit(scored: Scored, trials: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Give the most that refitting on `trials` would scale the score: as it scales the control."""
-    facts = scored.facts[scored.facts["usable"]]
-    if not (scored.control_curve > 0).any():
-        return np.ones(len(trials))
-    curve = ControlCurve(scored.control_curve, scored.control_curve)
-    share = facts["training_share"].clip(lower=0).to_numpy()
-    signal = share * trials[:, None] / facts["repeats"].to_numpy()
-    then, now = curve.at(signal / (signal + 1 - share)), curve.at(share)
-    return np.nan_to_num((then * weights).sum(axis=1) / (now * weights).sum(axis=1), nan=1)
-
-
 @np.errstate(divide="ignore", invalid="ignore")
-def _plan(scored: Scored, seed_counts: Sequence[int], trial_counts: Sequence[int]) -> pd.DataFrame:
+def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
     pools = scored.pools
-    now = (round(pools.facts["n_models"].iloc[0]), round(pools.facts["repeats"].iloc[0], 2))
-    designs = sorted({*product({*seed_counts, now[0]}, {*trial_counts, now[1]})})
+    now = (round(pools.rows["n_models"].iloc[0]), round(pools.rows["repeats"].iloc[0], 2))
+    designs = sorted({*product({*settings.seeds, now[0]}, {*settings.trials, now[1]})})
     seeds, trials = np.array(designs, float).T
-    values = scored.estimates.values[scored.facts["usable"]]
+    usable = scored.dimensions["usable"].to_numpy()
+    values = scored.estimates.values[usable]
     pooled: Estimates = summarise(pools.influence.rows([0]), pools.folds).rows(
         np.zeros(len(seeds), int)
     )
@@ -66,7 +60,8 @@ def _plan(scored: Scored, seed_counts: Sequence[int], trial_counts: Sequence[int
     slopes = _slopes(pooled.values[:1], seeds, trials)
     half, ceiling_half = (pooled.error(slope).half_width for slope in slopes)
     # A readout that is easy to learn gains nothing from the refit, and the hardest gains all of it.
-    refitted = similarity * _better_fit(scored, trials, each[1])
+    factors = trials[:, None] / scored.dimensions["repeats"].to_numpy()[usable]
+    refitted = similarity * scored.control.gain_from_trials(usable, factors, each[1])
     low, high = np.minimum(similarity, refitted) - half, np.maximum(similarity, refitted) + half
 
     by_seeds, by_trials = (2 * seeds, trials), (seeds, 2 * trials)
@@ -87,12 +82,10 @@ def _plan(scored: Scored, seed_counts: Sequence[int], trial_counts: Sequence[int
     )
 
 
-def plan_table(
-    scores: Iterable[Scored], seeds: Sequence[int], trials: Sequence[int]
-) -> pd.DataFrame:
+def forecast_table(scores: Iterable[LayerScores], settings: PlannerSettings) -> pd.DataFrame:
     """Forecast each layer's mean similarity and ceiling with these numbers averaged."""
     tables = (
-        _plan(scored, seeds, trials)
+        _forecasts(scored, settings)
         for scored in scores
         if scored.pools.key.replicates == "trials"
         and np.isfinite(scored.pools.influence.values[0, YY])

@@ -1,0 +1,29 @@
+"""A basis that fits nothing: a region's mean response against a layer's mean activation."""
+
+import numpy as np
+
+from integrated_reliability.analysis.basis import Measurement
+from integrated_reliability.analysis.scored import one_pool
+from integrated_reliability.control.scores import NothingFitted
+from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+
+
+class MeanActivity:
+    """Between trials. Between subjects, if it is given the summaries of all, on the same images."""
+
+    def __init__(self, inputs, subjects=()):
+        self.subject, self.subjects = inputs.subject, subjects
+
+    def measure(self, layer):
+        split = self.subject.split
+        models = np.array([seed[split.tested].mean(axis=1, keepdims=True) for seed in layer.seeds])
+        for region, channels in self.subject.responses.regions.items():
+            if self.subjects:
+                brains = np.array([one.arrays[region, layer.name]["mean"] for one in self.subjects])
+            else:
+                brains = self.subject.trials.single(split.tested, channels).mean(-1, keepdims=True)
+            statistics = correlate_dimensions(
+                [Aligned(models, brains)], split.stimuli, one_pool(1), subjects=bool(self.subjects)
+            )
+            summary = {"mean": brains.mean(axis=0)}
+            yield Measurement(region, ["mean"], statistics, NothingFitted(), summary=summary)

@@ -1,0 +1,91 @@
+"""The bases that exist, and what each needs. The Snakefile asks here, so imports stay light."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from integrated_reliability.pipeline import costs
+
+if TYPE_CHECKING:
+    from integrated_reliability.analysis.basis import BetweenSubjects, WithinSubject
+
+
+@dataclass(frozen=True)
+class BasisEntry:
+    """How to run one basis.
+
+    Attributes:
+        rule: the name of its rule in the workflow.
+        within_subject: imports the basis, with a subject's trials as the brain's replicates.
+        cost: the memory and time of one subject's job.
+        between_subjects: imports it with subjects as the replicates, if it can do that.
+        needs_components: whether it reads the principal components of each region.
+        leading_only: whether the first `analysis.components` of them will do, to save memory.
+        needs_first_subject: whether it reads the features of the first subject's images too.
+        ignores: keys of `analysis` that it does not read, so that changing them reruns nothing.
+    """
+
+    rule: str
+    within_subject: "Callable[[], WithinSubject]"
+    cost: Callable[[costs.Workload], costs.Cost]
+    between_subjects: "Callable[[], BetweenSubjects] | None" = None
+    needs_components: bool = False
+    leading_only: bool = False
+    needs_first_subject: bool = False
+    ignores: tuple[str, ...] = ()
+
+
+def _channels() -> "WithinSubject":
+    from integrated_reliability.analysis.channel import Channels
+
+    return Channels
+
+
+def _brain_pcs() -> "WithinSubject":
+    from integrated_reliability.analysis.brain_pc import BrainPCs
+
+    return BrainPCs
+
+
+def _model_pcs() -> "WithinSubject":
+    from integrated_reliability.analysis.model_pc import ModelPCs
+
+    return ModelPCs
+
+
+def _model_pcs_between_subjects() -> "BetweenSubjects":
+    from integrated_reliability.analysis.model_pc import ModelPCsBetweenSubjects
+
+    return ModelPCsBetweenSubjects
+
+
+BASES = {
+    "channel": BasisEntry(
+        "score_channels", _channels, costs.score_channels, ignores=("components", "reference_seeds")
+    ),
+    "brain_pc": BasisEntry(
+        "score_brain_pcs",
+        _brain_pcs,
+        costs.score_brain_pcs,
+        needs_components=True,
+        leading_only=True,
+        ignores=("reference_seeds",),
+    ),
+    "model_pc": BasisEntry(
+        "score_model_pcs",
+        _model_pcs,
+        costs.score_model_pcs,
+        between_subjects=_model_pcs_between_subjects,
+        needs_components=True,
+        needs_first_subject=True,
+    ),
+}
+
+
+def list_analyses(subjects: Sequence[str], bases: Sequence[str]) -> list[tuple[str | None, str]]:
+    """List one population's (subject, basis) in the tables' order; None is between subjects."""
+    between = [basis for basis in bases if BASES[basis].between_subjects and len(subjects) > 1]
+    return [
+        *((subject, basis) for subject in subjects for basis in bases),
+        *((None, basis) for basis in between),
+    ]

@@ -1,0 +1,152 @@
+"""Correlate aligned arrays a few dimensions at a time, for each dimension and for pools of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from integrated_reliability.reliability.correlations import Influence, correlate
+from integrated_reliability.reliability.pools import PoolSums, is_clear
+from integrated_reliability.reliability.standardise import Stimuli
+from integrated_reliability.reliability.uncertainty import Estimates, summarise
+
+# Values in a chunk: few enough to stay in the processor's cache between passes.
+_CHUNK = 150_000
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """Model and brain instances, each (instances, stimuli, dimensions); NaN where missing."""
+
+    models: np.ndarray
+    brains: np.ndarray
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The correlations of some dimensions, and of pools of them.
+
+    Attributes:
+        estimates: a row for each dimension.
+        counts: a row for each dimension, of what was usable, and whether its ceiling is `clear`.
+        usable: (dimensions,) whether a dimension has every correlation that it could have.
+        pools: for each pool's name, a (dimensions,) mask of its members.
+        sums: for each pool, over its usable dimensions.
+        stimuli: the folds and clusters that they were measured on.
+    """
+
+    estimates: Estimates
+    counts: pd.DataFrame
+    usable: np.ndarray
+    pools: Mapping[str, np.ndarray]
+    sums: PoolSums
+    stimuli: Stimuli
+
+    @classmethod
+    def of(
+        cls,
+        influence: Influence,
+        counts: Mapping[str, np.ndarray],
+        expected: np.ndarray,
+        pools: Mapping[str, np.ndarray],
+        stimuli: Stimuli,
+    ) -> "Statistics":
+        """Reduce the influences of any measure of similarity.
+
+        `counts` are as `correlate` gives them. `expected` is (3,): whether there are the
+        instances for r_xx, r_xy and r_yy.
+        """
+        usable = np.isfinite(influence.values[:, expected]).all(axis=1)
+        members = np.array(list(pools.values()), bool).reshape(len(pools), len(usable))
+        return cls(
+            summarise(influence, len(stimuli.fold_sizes)),
+            pd.DataFrame({**counts, "clear": is_clear(influence)}),
+            usable,
+            pools,
+            PoolSums.of(influence, members & usable),
+            stimuli,
+        )
+
+    @classmethod
+    def concatenate(cls, runs: "Iterable[Statistics]") -> "Statistics":
+        """Join consecutive runs of dimensions. Only one run's sums are held at a time."""
+        estimates, counts, usable, pools, sums = [], [], [], [], None
+        for run in runs:
+            estimates.append(run.estimates)
+            counts.append(run.counts)
+            usable.append(run.usable)
+            pools.append(run.pools)
+            sums = run.sums if sums is None else sums + run.sums
+        assert sums is not None
+        return cls(
+            Estimates.concatenate(estimates),
+            pd.concat(counts, ignore_index=True),
+            np.concatenate(usable),
+            {name: np.concatenate([own[name] for own in pools]) for name in pools[0]},
+            sums,
+            run.stimuli,
+        )
+
+    def only(self, pool: str, renamed: str) -> "Statistics":
+        """Keep one pool and its dimensions."""
+        inside = self.pools[pool]
+        return Statistics(
+            self.estimates.rows(inside),
+            self.counts[inside].reset_index(drop=True),
+            self.usable[inside],
+            {renamed: inside[inside]},
+            self.sums.select(list(self.pools).index(pool)),
+            self.stimuli,
+        )
+
+    def pool_means(self) -> Influence:
+        """Give a row for each pool."""
+        return Influence.concatenate([self.sums.mean(pool) for pool in range(len(self.pools))])
+
+
+def correlate_dimensions(
+    views: Sequence[Aligned],
+    stimuli: Stimuli,
+    pools: Mapping[str, np.ndarray],
+    *,
+    subjects: bool = False,
+) -> Statistics:
+    """Find r_xx, r_xy and r_yy of aligned arrays.
+
+    Args:
+        views: arrays whose statistics are averaged by dimension, such as one for each reference.
+        stimuli: the folds and clusters of the stimulus axis.
+        pools: for each pool's name, a (dimensions,) mask of its members.
+        subjects: whether brain instances are subjects rather than trials.
+    """
+    seeds, length, dimensions = views[0].models.shape
+    step = max(1, _CHUNK // (length * max(seeds, len(views[0].brains))))
+    expected = np.array([_present(views[0].models) > 1, True, _present(views[0].brains) > 1])
+
+    def correlate_chunk(chunk: slice) -> Statistics:
+        influence, counts = _average_views(views, chunk, stimuli, subjects)
+        members = {name: inside[chunk] for name, inside in pools.items()}
+        return Statistics.of(influence, counts, expected, members, stimuli)
+
+    return Statistics.concatenate(
+        correlate_chunk(slice(start, start + step)) for start in range(0, dimensions, step)
+    )
+
+
+def _present(instances: np.ndarray) -> int:
+    """Count the instances that are not missing altogether, as a reference seed is."""
+    return sum(not np.isnan(instance).all() for instance in instances)
+
+
+def _average_views(
+    views: Sequence[Aligned], chunk: slice, stimuli: Stimuli, subjects: bool
+) -> tuple[Influence, dict[str, np.ndarray]]:
+    results = [
+        correlate(view.models[..., chunk], view.brains[..., chunk], stimuli, subjects=subjects)
+        for view in views
+    ]
+    if len(results) == 1:
+        return results[0]
+    parts = zip(*(influence.parts() for influence, _ in results), strict=True)
+    return Influence(*(np.mean(part, axis=0) for part in parts)), results[0][1]
