@@ -76,6 +76,23 @@ def test_mistakes_are_named(changes, message):
         analyse(**arguments | changes)
 
 
+def test_a_code_for_missing_data_is_refused_until_it_is_declared():
+    coded, masked = SUBJECTS["a"].copy(), SUBJECTS["a"].copy()
+    coded[7], masked[7] = -9999, np.nan
+    with pytest.raises(InputError, match="missing_values"):
+        analyse(MADE.features, coded, MADE.images)
+    table = analyse(MADE.features, coded, MADE.images, missing_values=[-9999])
+    pd.testing.assert_frame_equal(table, analyse(MADE.features, masked, MADE.images))
+    assert (coded[7] == -9999).all()
+
+
+def test_a_copied_run_is_refused():
+    responses = SUBJECTS["a"].copy()
+    responses[300:] = responses[:150].round(2)
+    with pytest.raises(InputError, match="is a copy of trial"):
+        analyse(MADE.features, responses, MADE.images)
+
+
 def test_the_schema_offers_the_registered_bases():
     assert set(schema("config")["properties"]["bases"]["items"]["enum"]) == set(BASES)
 

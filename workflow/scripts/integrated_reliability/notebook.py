@@ -19,11 +19,14 @@ from integrated_reliability.analysis.basis import SubjectSummary
 from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.analysis.score import score
 from integrated_reliability.analysis.scored import LayerScores, Pools
+from integrated_reliability.datasets.files.codes import mask_codes
+from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.pipeline.config import refuse, resolve_options
 from integrated_reliability.reliability.estimate import as_floats
 from integrated_reliability.storage.image_names import fitting_names, match_names
+from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
@@ -130,26 +133,43 @@ def _regions(given: Labels | Mapping[str, ArrayLike] | None, count: int) -> dict
 
 
 def _responses(
-    responses: ArrayLike, labels: Mapping[str, Any], tested: list[str] | None, synthetic: bool
+    responses: ArrayLike,
+    labels: Mapping[str, Any],
+    tested: list[str] | None,
+    dataset: Mapping[str, Any],
 ) -> Responses:
-    """Check one subject. `labels` has its `images`, `channels`, `groups` and `regions`."""
-    values = as_float32(as_floats(responses, "responses", ("trials", "channels")))
+    """Check one subject. `labels` has its `images`, `channels`, `groups` and `regions`.
+
+    `dataset` has `synthetic`, `missing_values` and `real_values`, as a config's dataset does.
+    """
+    values = as_floats(responses, "responses", ("trials", "channels"))
     trials, count = values.shape
     images = _labels(labels["images"], "images", trials, "trials")
     channels, groups = labels["channels"], labels["groups"]
+    names = _labels(range(count) if channels is None else channels, "channels", count, "channels")
+    # Codes are masked in place, and the array may be the caller's.
+    values = values.copy() if len(dataset["missing_values"]) else values
+    mask_codes({**dataset, "responses": "responses"}, values, Trials("images", images), names, 1)
+    recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
+    refuse_copied_trials(
+        values if len(recorded) == trials else values[recorded],
+        [images[trial] for trial in recorded],
+        "responses",
+        may_lack_noise=dataset["synthetic"],
+    )
     is_test = None
     if tested is not None:
         distinct = sorted(set(images))
         chosen = [distinct[at] for fits in fitting_names(tested, distinct) for at in fits]
         is_test = np.isin(images, chosen)
     return Responses(
-        values,
+        as_float32(values),
         images,
-        _labels(range(count) if channels is None else channels, "channels", count, "channels"),
+        names,
         _regions(labels["regions"], count),
         groups=None if groups is None else _labels(groups, "groups", trials, "trials"),
         is_test=is_test,
-        metadata={"synthetic": synthetic},
+        metadata={"synthetic": dataset["synthetic"]},
     )
 
 
@@ -157,7 +177,7 @@ def _subjects(
     responses: Mapping[str, ArrayLike],
     labels: Mapping[str, Any],
     tested: list[str] | None,
-    synthetic: bool,
+    dataset: Mapping[str, Any],
 ) -> dict[str, Responses]:
     """Check several subjects. A dict of `labels` whose keys name subjects is one by subject."""
     if not responses:
@@ -175,7 +195,7 @@ def _subjects(
     for name, values in responses.items():
         own = {key: given[name] if key in by_subject else given for key, given in labels.items()}
         try:
-            subjects[str(name)] = _responses(values, own, tested, synthetic)
+            subjects[str(name)] = _responses(values, own, tested, dataset)
         except InputError as error:
             raise InputError(f"Subject {name!r}: {error}") from error
     refuse(list(copied_subjects(subjects.items())) if len(subjects) > 1 else [])
@@ -204,6 +224,8 @@ def analyse_all(
     regions: SubjectLabels | Mapping[str, Any] | None = None,
     groups: SubjectLabels | None = None,
     test_images: Labels | None = None,
+    missing_values: Sequence[float] = (),
+    real_values: Sequence[float] = (),
     subject: str = "subject",
     population: str = "population",
     synthetic: bool = False,
@@ -224,6 +246,8 @@ def analyse_all(
         regions: (channels,) each one's region, or a dict with each region's positions or mask.
         groups: (trials,) images with the same label stay in one fold.
         test_images: a fixed test set, in place of folds.
+        missing_values: codes for missing data among the responses, such as -9999.
+        real_values: values that look like such a code, but were measured.
         subject: the tables' label for a single subject.
         population: the tables' label for a single population.
         synthetic: marks the tables, and so the figures.
@@ -231,11 +255,12 @@ def analyse_all(
     """
     chosen = AnalysisOptions.of(resolve_options(options))
     labels = {"images": images, "channels": channels, "regions": regions, "groups": groups}
+    dataset = {"synthetic": synthetic, "missing_values": missing_values, "real_values": real_values}
     tested = None if test_images is None else [str(name) for name in test_images]
     if isinstance(responses, Mapping):
-        recordings = _subjects(responses, labels, tested, synthetic)
+        recordings = _subjects(responses, labels, tested, dataset)
     else:
-        recordings = {subject: _responses(responses, labels, tested, synthetic)}
+        recordings = {subject: _responses(responses, labels, tested, dataset)}
     if tested is not None:
         _require_shown(tested, recordings)
     populations = _populations(features, population)
