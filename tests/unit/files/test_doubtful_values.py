@@ -86,6 +86,12 @@ def test_copied_trials_are_refused(copy, rows):
         load(save(pasted, IMAGES + IMAGES[rows]))
 
 
+def test_one_copied_trial_of_counts_is_refused():
+    counts = np.c_[COUNTS, COUNTS[::-1]]
+    with pytest.raises(InputError, match=r"trial 301 .* is a copy of trial 8"):
+        load(save(np.r_[counts, counts[7:8]], IMAGES + IMAGES[7:8]))
+
+
 @pytest.mark.parametrize("clean", [VALUES, COUNTS // 6], ids=["graded", "sparse"])
 def test_a_copied_run_with_a_gain_for_each_channel_is_refused(clean):
     pasted = np.r_[clean, clean[:60] * np.arange(1, 21)]

@@ -53,11 +53,12 @@ def _identical_trials(values: np.ndarray, sample: np.ndarray, counts: np.ndarray
     again = np.flatnonzero(first[which] != np.arange(len(rows)))
     # How often the other trials have each value. Common ones, such as no spike, prove nothing.
     share = (counts[again] - copies[which[again], None] + 0.01) / len(rows)
-    surprise = -np.log(share).sum(axis=1, where=share < 0.05)
+    surprise = -np.log(share).sum(axis=1, where=share < 0.5)
     # Chance has trials squared tries, and channels that fire together need a wide margin.
     for trial in again[surprise > 2 * np.log(len(rows)) + 25]:
         own = values[trial]
-        if np.nanmax(own) > np.nanmin(own) and np.array_equal(
+        # Padding, saturation and patterns of a few spikes recur by themselves.
+        if len(np.unique(own[~np.isnan(own)])) > 3 and np.array_equal(
             values[first[which[trial]]], own, equal_nan=True
         ):
             return first[which[trial]], trial
