@@ -52,7 +52,7 @@ properties:
     default: {}
     properties:
       seed:
-        description: Seeds the folds and the control. It is no network's seed.
+        description: Seeds the folds. It is no network's seed.
         type: integer
         minimum: 0
         default: 0
@@ -75,10 +75,18 @@ properties:
         default: 3
       control:
         description: >-
-          Plant a brain that the model is right about, and score it too. Without it no mismatch can
-          be called.
+          Measure the asymptotes and the control. Without them `channel` and `brain_pc` get no
+          verdict.
         type: boolean
         default: true
+      least_readout_exponent:
+        description: >-
+          In a layer with about as many features as images, or more, a right model is taken to have
+          a readout exponent of at least this. A lower value credits the features with more.
+        type: number
+        minimum: 0.1
+        maximum: 1
+        default: 0.25
   verdicts:
     description: How scores become verdicts.
     type: object
@@ -86,7 +94,7 @@ properties:
     default: {}
     properties:
       margin:
-        description: The share of a right model's score that counts as close enough.
+        description: The asymptote that counts as close enough to a right model's, which is 1.
         type: number
         exclusiveMinimum: 0
         maximum: 1
@@ -115,6 +123,11 @@ properties:
         minItems: 1
         items: {type: integer, minimum: 1}
         default: [1, 2, 3, 6, 10, 20]
+      image_multiples:
+        description: Multiples of the present number of images, with the present seeds and trials.
+        type: array
+        items: {type: number, exclusiveMinimum: 0}
+        default: [2, 4, 8]
   figures:
     description: The look of the figures.
     type: object

@@ -12,7 +12,7 @@ from integrated_reliability.analysis.basis import Measurement
 from integrated_reliability.analysis.score import layer_scores
 from integrated_reliability.analysis.scored import Key, rank_bins, rank_names
 from integrated_reliability.analysis.store import read_scores, write_scores
-from integrated_reliability.control.scores import NothingFitted
+from integrated_reliability.control.scores import NO_FIT
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions, PlannerSettings
 from integrated_reliability.pipeline.config import resolve_options
 from integrated_reliability.reliability.standardise import Stimuli
@@ -38,7 +38,7 @@ def scored(models, brains, **labels):
     stimuli = Stimuli((length,), tuple(map(str, range(length))))
     statistics = correlate_dimensions([Aligned(models, brains)], stimuli, rank_bins(count))
     key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
-    measurement = Measurement(key.region, rank_names(count), statistics, NothingFitted())
+    measurement = Measurement(key.region, rank_names(count), statistics, NO_FIT)
     return layer_scores(key, measurement, np.ones(seeds, bool), synthetic=True)
 
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from integrated_reliability.alignment.estimator import RidgeGCV
     from integrated_reliability.errors import InputError
     from integrated_reliability.notebook import analyse, analyse_all
-    from integrated_reliability.reliability.estimate import estimate
+    from integrated_reliability.tables.estimate import estimate
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "estimate"]
@@ -18,7 +18,7 @@ _HOMES = {
     "RidgeGCV": "alignment.estimator",
     "analyse": "notebook",
     "analyse_all": "notebook",
-    "estimate": "reliability.estimate",
+    "estimate": "tables.estimate",
 }
 
 

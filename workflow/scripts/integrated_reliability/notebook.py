@@ -24,13 +24,13 @@ from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.pipeline.config import refuse, resolve_options
-from integrated_reliability.reliability.estimate import as_floats
 from integrated_reliability.storage.image_names import fitting_names, match_names
 from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
-from integrated_reliability.tables.forecast import forecast_table
+from integrated_reliability.tables.estimate import as_floats
+from integrated_reliability.tables.forecast import forecast_table, learning_table
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import gap_table, pooled_table
 
@@ -42,7 +42,7 @@ SubjectLabels = Labels | Mapping[str, Labels]
 
 @dataclass(frozen=True)
 class Results:
-    """The workflow's five tables, each named as its file is."""
+    """The workflow's tables, each named as its file is."""
 
     scores: list[LayerScores]
     options: AnalysisOptions
@@ -68,8 +68,13 @@ class Results:
 
     @cached_property
     def plan(self) -> pd.DataFrame:
-        """Forecasts for more seeds and trials."""
+        """Forecasts for more seeds, trials and images."""
         return forecast_table(self.scores, self.options.planner)
+
+    @cached_property
+    def learning(self) -> pd.DataFrame:
+        """The score by the number of training images."""
+        return learning_table(self.scores)
 
     @cached_property
     def comparison(self) -> pd.DataFrame:

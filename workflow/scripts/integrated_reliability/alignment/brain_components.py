@@ -1,34 +1,59 @@
-"""The one decomposition of a region, which serves `brain_pc` and every decoder."""
+"""The decompositions of a region, which serve `brain_pc` and every decoder."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import h5py
 import numpy as np
 
 from integrated_reliability.alignment.projection import Projection, project_channels
 from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.alignment.trials import Trials, filled
+from integrated_reliability.alignment.trials import TrialMeans, Trials, filled
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Twice the paper's 512. Later PCs get no asymptote, which bounds the stored size.
+_MOST_CROSSED = 1024
 
 
-def decompose_region(trials: Trials, channels: np.ndarray) -> list[Projection]:
-    """Decompose each fold's trial-averaged training responses, and score its single test trials.
+@dataclass(frozen=True)
+class RegionComponents:
+    """The PCs of one region.
 
-    Returns:
-        For each fold, a projection whose held-out scores are (repeats, test images, rank).
+    Attributes:
+        folds: the PCs of each fold's training means, with its single test trials' scores as
+            (repeats, test images, rank).
+        halves: for each of `Split.halves`, its scores on the PCs of the other half. PCs lean
+            towards the noise that they were fitted to, so power must be measured on other images.
     """
-    averages, _ = trials.averaged(channels)
-    split = trials.split
-    return [
+
+    folds: Sequence[Projection]
+    halves: Sequence[TrialMeans]
+
+
+def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
+    """Decompose the trial means of each fold's training images, and of each half."""
+    averages, split = trials.averaged(channels)[0], trials.split
+    folds = [
         project_channels(
             filled(averages[split.training(fold)]), trials.single(split.testing(fold), channels)
         )
         for fold in range(split.count)
     ]
+    halves = []
+    for own, other in (split.halves, split.halves[::-1]):
+        rows = trials.rows[:, own]
+        recorded = trials.values[np.ix_(rows[rows >= 0], channels)].astype(np.float32, copy=False)
+        scores = project_channels(filled(averages[other]), recorded, _MOST_CROSSED).held_out
+        by_image = np.full((*rows.shape, scores.shape[1]), np.nan, np.float32)
+        by_image[rows >= 0] = scores
+        halves.append(TrialMeans.of(by_image))
+    return RegionComponents(folds, halves)
 
 
-def decompose_regions(subject: Subject) -> dict[str, list[Projection]]:
+def decompose_regions(subject: Subject) -> dict[str, RegionComponents]:
     """Decompose each of a subject's regions."""
     regions = subject.responses.regions
     return {name: decompose_region(subject.trials, channels) for name, channels in regions.items()}
@@ -39,23 +64,36 @@ def write_components(path: FilePath, subject: Subject) -> None:
     with container.create(path, "brain components", FORMAT_VERSION, {}) as file:
         container.write_names(file, "regions", subject.responses.regions)
         for region, channels in enumerate(subject.responses.regions.values()):
-            for fold, projection in enumerate(decompose_region(subject.trials, channels)):
+            components = decompose_region(subject.trials, channels)
+            for fold, projection in enumerate(components.folds):
                 file[f"{region}/{fold}/eigenvalues"] = projection.spectrum.eigenvalues
                 file[f"{region}/{fold}/left"] = projection.spectrum.left
                 file[f"{region}/{fold}/held_out"] = projection.held_out
+            for half, means in enumerate(components.halves):
+                for name, values in vars(means).items():
+                    file[f"halves/{region}/{half}/{name}"] = values
 
 
-def read_components(path: FilePath, limit: int | None = None) -> dict[str, list[Projection]]:
-    """Read the folds of each region, with up to `limit` components."""
+def _numbered(group: h5py.Group) -> list[h5py.Group]:
+    return [group[str(number)] for number in range(len(group))]
+
+
+def read_components(path: FilePath, limit: int | None = None) -> dict[str, RegionComponents]:
+    """Read each region, with up to `limit` components. Version 1 has no halves."""
     with container.open_stored(path, "brain components", FORMAT_VERSION) as file:
-        regions = {}
-        for position, name in enumerate(container.read_names(file, "regions")):
-            group = file[str(position)]
-            regions[name] = [
-                Projection(
-                    Spectrum(fold["eigenvalues"][:limit], fold["left"][:, :limit]),
-                    fold["held_out"][..., :limit],
-                )
-                for fold in (group[str(number)] for number in range(len(group)))
-            ]
-        return regions
+        return {
+            name: RegionComponents(
+                [
+                    Projection(
+                        Spectrum(fold["eigenvalues"][:limit], fold["left"][:, :limit]),
+                        fold["held_out"][..., :limit],
+                    )
+                    for fold in _numbered(file[str(region)])
+                ],
+                [
+                    TrialMeans(**{key: values[:, :limit] for key, values in half.items()})
+                    for half in _numbered(file.get(f"halves/{region}", {}))
+                ],
+            )
+            for region, name in enumerate(container.read_names(file, "regions"))
+        }

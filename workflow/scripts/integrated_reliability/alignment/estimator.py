@@ -42,9 +42,8 @@ class RidgeGCV(MultiOutputMixin, RegressorMixin, BaseEstimator):
         targets = Targets(given.reshape(len(given), -1).astype(predictors.dtype, copy=False))
         centred, mean = centre(predictors)
         spectrum, components = decompose(centred)
-        weights, chosen = solve(
-            spectrum, targets, default_alphas(spectrum) if alphas is None else alphas
-        )
+        alphas = default_alphas(spectrum) if alphas is None else alphas
+        weights, chosen = solve(spectrum, targets.along(spectrum), targets.power, alphas)
         if components is None:
             coef = (spectrum.left @ (weights / spectrum.singular_values[:, None])).T @ centred
         else:

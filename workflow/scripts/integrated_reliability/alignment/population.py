@@ -62,6 +62,11 @@ class Layer:
     on_anchor: list[np.ndarray]
     distinct: np.ndarray
 
+    @property
+    def description(self) -> str:
+        """Say what the features are, for a verdict to name them."""
+        return f"{self.seeds[0].shape[1]:,} units"
+
 
 @dataclass(frozen=True)
 class Features:

@@ -42,7 +42,10 @@ class Projection:
 
     def predict(self, targets: Targets) -> np.ndarray:
         """Fit the targets by ridge, and predict (..., targets) less the training mean."""
-        weights, _ = solve(self.spectrum, targets, default_alphas(self.spectrum))
+        spectrum = self.spectrum
+        weights, _ = solve(
+            spectrum, targets.along(spectrum), targets.power, default_alphas(spectrum)
+        )
         return self.held_out @ weights
 
 
@@ -54,28 +57,32 @@ def channel_scales(averages: np.ndarray) -> np.ndarray:
     return np.where(varies, spread, np.inf).astype(np.float32)
 
 
-def project_channels(training: np.ndarray, held_out: np.ndarray) -> Projection:
+def project_channels(
+    training: np.ndarray, held_out: np.ndarray, limit: int | None = None
+) -> Projection:
     """Project responses in units of each channel's training deviation. Both are overwritten."""
     scales = channel_scales(training)
     training /= scales
     held_out /= scales
-    return project(training, held_out)
+    return project(training, held_out, limit)
 
 
-def project(training: np.ndarray, held_out: np.ndarray) -> Projection:
+def project(training: np.ndarray, held_out: np.ndarray, limit: int | None = None) -> Projection:
     """Decompose (samples, features), and score `held_out` (..., features) on the components.
 
+    At most `limit` components are kept.
     A held-out value that is NaN counts as the training mean, unless its whole row is missing.
     """
     centred, mean = centre(training)
     spectrum, components = decompose(centred)
+    spectrum = Spectrum(spectrum.eigenvalues[:limit], spectrum.left[:, :limit])
     rows = held_out.reshape(-1, training.shape[1]) - mean
     missing = np.isnan(rows)
     rows[missing] = 0
     if components is None:
         scores = (rows @ centred.T) @ spectrum.left / spectrum.singular_values
     else:
-        scores = rows @ components
+        scores = rows @ components[:, :limit]
     scores[missing.all(axis=1)] = np.nan
     # Separate jobs must agree on each component's sign, which the solver leaves open.
     left = spectrum.left

@@ -43,6 +43,10 @@ class Targets:
         self.centred, self.mean = centre(values)
         self.power = np.einsum("ij,ij->j", self.centred, self.centred).astype(np.float64)
 
+    def along(self, spectrum: Spectrum) -> np.ndarray:
+        """Give the (rank, targets) coordinates u_j'y."""
+        return spectrum.left.T @ self.centred
+
 
 def _eigenpairs(gram: np.ndarray, largest_rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Decompose in float64, and drop what is only the rounding error of `gram`."""
@@ -76,7 +80,7 @@ def default_alphas(spectrum: Spectrum) -> np.ndarray:
 
 
 def solve(
-    spectrum: Spectrum, targets: Targets, alphas: np.ndarray
+    spectrum: Spectrum, coordinates: np.ndarray, totals: np.ndarray, alphas: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit each target y by ridge: minimise |y - X w|^2 + alpha |w|^2.
 
@@ -85,18 +89,24 @@ def solve(
     RSS / (samples - 1 - df)^2, where RSS is the residual sum of squares and df is
     sum_j l_j / (l_j + alpha).
 
+    Args:
+        spectrum: of the predictors.
+        coordinates: `Targets.along` it. They are overwritten.
+        totals: `Targets.power`.
+        alphas: the candidates.
+
     Returns:
         The weights on the components' scores (rank, targets), and the chosen alphas (targets,).
     """
     samples, rank = spectrum.left.shape
-    weights = spectrum.left.T @ targets.centred
-    power = np.square(weights, dtype=np.float64)
+    weights = coordinates
+    power = np.square(coordinates, dtype=np.float64)
     damped = spectrum.eigenvalues + alphas[:, None]
     # Counted from what is left unfitted, which stays exact as a wide fit nears interpolation.
     unfitted, spare = alphas[:, None] / damped, samples - 1 - rank
     residual = unfitted**2 @ power
     if spare:
-        residual += np.maximum(targets.power - power.sum(axis=0), 0)
+        residual += np.maximum(totals - power.sum(axis=0), 0)
     chosen = (residual / (spare + unfitted.sum(axis=1))[:, None] ** 2).argmin(axis=0)
     weights *= (np.sqrt(spectrum.eigenvalues) / damped).T.astype(weights.dtype)[:, chosen]
     return weights, alphas[chosen]

@@ -45,10 +45,20 @@ class Split:
         """Index the images that a fold is fitted on."""
         return np.flatnonzero(self.folds != fold)
 
-    @property
-    def ever_training(self) -> np.ndarray | slice:
-        """Index the images that any fold is fitted on."""
-        return self.training(0) if self.count == 1 else slice(None)
+    @cached_property
+    def cluster_numbers(self) -> np.ndarray:
+        """(images,) the clusters, numbered from 0 in the order of the images."""
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(self.clusters))}
+        return np.array([numbers[name] for name in self.clusters])
+
+    @cached_property
+    def halves(self) -> list[np.ndarray]:
+        """Index two random halves of the clusters, each with half of every fold."""
+        numbers = self.cluster_numbers
+        _, firsts = np.unique(numbers, return_index=True)
+        lots = np.random.default_rng(0).random(len(firsts))
+        sides = np.argsort(np.lexsort([lots, self.folds[firsts]])) % 2
+        return [np.flatnonzero(sides[numbers] == side) for side in range(2)]
 
     def testing(self, fold: int) -> np.ndarray:
         """Index the images that a fold is scored on."""

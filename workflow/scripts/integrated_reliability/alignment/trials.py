@@ -1,5 +1,6 @@
 """A subject's trials, arranged by image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,37 @@ import numpy as np
 from integrated_reliability.alignment.split import Split
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.responses import Responses
+
+
+@dataclass(frozen=True)
+class TrialMeans:
+    """Each image's mean response, all (images, dimensions).
+
+    Attributes:
+        values: NaN where there is no trial.
+        counts: the number of trials.
+        scatter: the sum of the trials' squared deviations from their mean.
+    """
+
+    values: np.ndarray
+    counts: np.ndarray
+    scatter: np.ndarray
+
+    @classmethod
+    def of(cls, trials: np.ndarray) -> "TrialMeans":
+        """Summarise (repeats, images, dimensions) trials, with NaN for those that are missing."""
+        counts = (~np.isnan(trials)).sum(axis=0, dtype=np.float32)
+        values = np.nansum(trials, axis=0) / np.where(counts > 0, counts, np.nan)
+        return cls(values, counts, np.nansum(np.square(trials - values), axis=0))
+
+    @classmethod
+    def side_by_side(cls, parts: "Sequence[TrialMeans]") -> "TrialMeans":
+        """Join the dimensions of several."""
+        return cls(*map(np.hstack, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def columns(self, which: np.ndarray | slice) -> "TrialMeans":
+        """Select dimensions."""
+        return TrialMeans(self.values[:, which], self.counts[:, which], self.scatter[:, which])
 
 
 @dataclass(frozen=True)
@@ -35,11 +67,6 @@ class Trials:
         rows[repeats, columns[order]] = order
         return cls(responses.values, rows, split)
 
-    @property
-    def repeats(self) -> np.ndarray:
-        """(images,) the number of trials of each."""
-        return (self.rows >= 0).sum(axis=0)
-
     @cached_property
     def scored_repeats(self) -> int:
         """Count the repeats that hold enough test images to be instances."""
@@ -66,6 +93,19 @@ class Trials:
             total[shown] += step / np.maximum(counts[shown], 1).astype(np.float32)
         total[counts == 0] = np.nan
         return total, counts
+
+    def means(self, channels: np.ndarray) -> TrialMeans:
+        """Summarise channels, each scaled by a power of two so that float32 can square it."""
+        averages, counts = self.averaged(channels)
+        exponents = -np.frexp(np.fmax.reduce(np.abs(averages)))[1]
+        np.ldexp(averages, exponents, out=averages)
+        scatter = np.zeros_like(averages)
+        for rows in self.rows:
+            shown = np.flatnonzero(rows >= 0)
+            deviations = np.ldexp(self.values[np.ix_(rows[shown], channels)], exponents)
+            deviations -= averages[shown]
+            scatter[shown] += np.fmax(np.square(deviations, out=deviations), 0)
+        return TrialMeans(averages, counts.astype(np.min_scalar_type(len(self.rows))), scatter)
 
 
 def filled(averages: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
+from integrated_reliability.alignment.brain_components import RegionComponents
 from integrated_reliability.alignment.population import Features, Layer
-from integrated_reliability.alignment.projection import Projection
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.control.scores import Control
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
@@ -25,12 +25,12 @@ class Inputs:
 
     Attributes:
         features: on `subject.split.images`.
-        components: for each region and fold, the responses' PCs; only if the basis needs them.
+        components: for each region, the responses' PCs; only if the basis needs them.
     """
 
     subject: Subject
     features: Features
-    components: Mapping[str, Sequence[Projection]]
+    components: Mapping[str, RegionComponents]
     settings: AnalysisSettings
 
     @property
@@ -47,7 +47,7 @@ class Measurement:
     Attributes:
         dimensions: their names.
         statistics: a row for each dimension, and sums for each pool of them.
-        control: says what a right model would score; without one, no mismatch is called.
+        control: says what a right model would score, and how a verdict is reached.
         universality: (dimensions,) how well the other seeds predict a model PC.
         summary: what the comparison between subjects needs from this subject.
     """
@@ -55,7 +55,7 @@ class Measurement:
     region: str
     dimensions: Sequence[str]
     statistics: Statistics
-    control: Control | None
+    control: Control
     universality: np.ndarray | None = None
     summary: Arrays = field(default_factory=dict)
 

@@ -1,14 +1,16 @@
 """The `brain_pc` basis: each seed predicts the principal components (PCs) of the responses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.population import Layer
+from integrated_reliability.alignment.trials import TrialMeans
 from integrated_reliability.analysis.basis import Inputs, Measurement
-from integrated_reliability.analysis.scored import rank_bins, rank_names
-from integrated_reliability.control.encoding import BrainPCControl, plant
+from integrated_reliability.analysis.scored import ALL_RANKS, rank_bins, rank_names
+from integrated_reliability.control.asymptote import LayerFit, ReadoutControl, draws_from
+from integrated_reliability.control.scores import NO_CONTROL, Control
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 
 
@@ -17,22 +19,35 @@ class BrainPCs:
 
     def __init__(self, inputs: Inputs) -> None:
         self._subject, self._settings = inputs.subject, inputs.settings
-        limit = inputs.settings.components
+        limit, split = inputs.settings.components, inputs.subject.split
         self._regions = {
-            region: [fold.leading(min(limit, *(each.rank for each in folds))) for fold in folds]
-            for region, folds in inputs.components.items()
+            region: [fold.leading(min(limit, *(f.rank for f in own.folds))) for fold in own.folds]
+            for region, own in inputs.components.items()
         }
         # All regions' PCs side by side, so that each seed is decomposed once in a fold.
         self._targets = [
             np.hstack([folds[fold].training_scores(limit) for folds in self._regions.values()])
-            for fold in range(inputs.subject.split.count)
+            for fold in range(split.count)
+        ]
+        self._crossed = {
+            region: min(self._regions[region][0].rank, *(h.values.shape[1] for h in own.halves))
+            for region, own in inputs.components.items()
+        }
+        self._halves = [
+            TrialMeans.side_by_side(
+                [
+                    own.halves[half].columns(slice(self._crossed[region]))
+                    for region, own in inputs.components.items()
+                ]
+            )
+            for half in range(2)
         ]
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
-        split, trials = self._subject.split, self._subject.trials
-        planted = plant(layer.seeds, trials, self._settings, weak_too=True)
-        predictions = encode(layer.seeds, split, self._targets, planted)
+        split = self._subject.split
+        predictions = encode(layer.seeds, split, self._targets)
+        controls = self._controls(layer.seeds)
         for region, folds in self._regions.items():
             count = folds[0].rank
             models, predictions = np.split(predictions, [count], axis=-1)
@@ -41,5 +56,36 @@ class BrainPCs:
                 region,
                 rank_names(count),
                 correlate_dimensions([Aligned(models, brains)], split.stimuli, rank_bins(count)),
-                BrainPCControl(planted, trials, folds) if planted else None,
+                controls[region],
             )
+
+    def _controls(self, seeds: Sequence[np.ndarray]) -> dict[str, Control]:
+        """Measure asymptotes on the halves. Each bin of ranks has a readout of its own."""
+        split = self._subject.split
+        if not self._settings.control:
+            return dict.fromkeys(self._regions, NO_CONTROL)
+        draws = draws_from(split.halves, split.cluster_numbers)
+        if not all(draws):
+            return dict.fromkeys(self._regions, ReadoutControl.unmeasured())
+        bins, first = {}, 0
+        for region, crossed in self._crossed.items():
+            for name, members in rank_bins(self._regions[region][0].rank).items():
+                if name != ALL_RANKS and members[:crossed].any():
+                    bins[region, name] = first + np.flatnonzero(members[:crossed])
+            first += crossed
+        means = [
+            (half, np.searchsorted(images, draw.images))
+            for half, images, own in zip(self._halves, split.halves, draws, strict=True)
+            for draw in own
+        ]
+        least = self._settings.least_readout_exponent
+        fit = LayerFit([*draws[0], *draws[1]], means, list(bins.values()), len(seeds), least)
+        fit.decompose(seeds)
+        results = dict(zip(bins, fit.finish(), strict=True))
+        controls: dict[str, Control] = {}
+        for region in self._regions:
+            names = [name for own, name in results if own == region]
+            pools = {name: slice(at, at + 1) for at, name in enumerate(names)}
+            families = [results[region, name] for name in names]
+            controls[region] = ReadoutControl(families, pools | {ALL_RANKS: slice(None)})
+        return controls

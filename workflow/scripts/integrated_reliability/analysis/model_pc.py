@@ -1,4 +1,8 @@
-"""The `model_pc` basis: other seeds and the brain predict a reference seed's PCs."""
+"""The `model_pc` basis: other seeds and the brain predict a reference seed's PCs.
+
+Its score says how well the brain decodes each PC. That rises with the number of channels, which
+average away whatever else they carry, so it is no test of the model and gets no verdict.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,9 +15,10 @@ from integrated_reliability.alignment.model_components import (
     model_components,
 )
 from integrated_reliability.alignment.population import Layer
-from integrated_reliability.analysis.basis import Arrays, Inputs, Measurement, SubjectSummary
+from integrated_reliability.alignment.split import Split
+from integrated_reliability.analysis.basis import Inputs, Measurement, SubjectSummary
 from integrated_reliability.analysis.scored import rank_bins, rank_names
-from integrated_reliability.control.decoding import FEWEST_SEEDS, DecodingControl, plant_regions
+from integrated_reliability.control.scores import DECODED, FixedControl
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli, standardise
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 
@@ -23,19 +28,23 @@ class ModelPCs:
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
-        self._planted = plant_regions(inputs.subject, inputs.features, inputs.settings)
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
-        """Compare one layer with each region."""
-        subject, model = self._inputs.subject, _fit(self._inputs, layer)
-        for region, folds in self._inputs.components.items():
-            decoded = {"real": decode(folds, model)}
-            if self._planted and len(layer.seeds) >= FEWEST_SEEDS:
-                decoded["planted"] = decode(self._planted[region], model)
+        """Compare one layer with each region.
+
+        The subject decodes the PCs of its own images, so its scores do not depend on who is listed
+        first. For the comparison between subjects it decodes the first subject's PCs too.
+        """
+        subject = self._inputs.subject
+        common = model = _fit(self._inputs, layer, layer.seeds, subject.split)
+        if subject.anchor.images != subject.split.images:
+            common = _fit(self._inputs, layer, layer.on_anchor, subject.anchor)
+        for region, components in self._inputs.components.items():
+            decoded = decode(components.folds, model)
             measurement = _measure(region, model, decoded, subject.split.stimuli, subjects=False)
             if subject.comparable:
-                summary = decoded | {"real": _mean_of_trials(decoded["real"])}
-                measurement = replace(measurement, summary=summary)
+                decoded = decoded if common is model else decode(components.folds, common)
+                measurement = replace(measurement, summary={"decoded": _mean_of_trials(decoded)})
             yield measurement
 
 
@@ -49,7 +58,8 @@ class ModelPCsBetweenSubjects:
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region that two subjects have."""
-        model, stimuli = _fit(self._inputs, layer), self._inputs.subject.split.stimuli
+        split = self._inputs.subject.split
+        model, stimuli = _fit(self._inputs, layer, layer.seeds, split), split.stimuli
         for region in dict.fromkeys(name for one in self._subjects for name, _ in one.arrays):
             key = (region, layer.name)
             rows = self._rows[[key in subject.arrays for subject in self._subjects]]
@@ -57,35 +67,31 @@ class ModelPCsBetweenSubjects:
             if (rows >= 0).any(axis=0).sum() < FEWEST_STIMULI:
                 continue
             each = [subject.arrays[key] for subject in self._subjects if key in subject.arrays]
-            decoded = {name: _stack([one[name] for one in each], rows) for name in each[0]}
+            decoded = _stack([one["decoded"] for one in each], rows)
             yield _measure(region, model, decoded, stimuli, subjects=True)
 
 
-def _fit(inputs: Inputs, layer: Layer) -> ModelComponents:
-    subject, settings = inputs.subject, inputs.settings
+def _fit(
+    inputs: Inputs, layer: Layer, on_anchor: Sequence[np.ndarray], anchor: Split
+) -> ModelComponents:
+    """Fit PCs on the `anchor`'s images, and score the subject's."""
+    split, settings = inputs.subject.split, inputs.settings
     return model_components(
-        layer.seeds,
-        layer.on_anchor,
-        subject.split,
-        subject.anchor,
-        settings.reference_seeds,
-        settings.components,
+        layer.seeds, on_anchor, split, anchor, settings.reference_seeds, settings.components
     )
 
 
 def _measure(
-    region: str, model: ModelComponents, decoded: Arrays, stimuli: Stimuli, *, subjects: bool
+    region: str, model: ModelComponents, decoded: np.ndarray, stimuli: Stimuli, *, subjects: bool
 ) -> Measurement:
     """Correlate (references, instances, test images, PCs) decodings with the seeds' predictions."""
     count = model.truth.shape[-1]
-    views = [Aligned(*pair) for pair in zip(model.predictions, decoded["real"], strict=True)]
+    views = [Aligned(*pair) for pair in zip(model.predictions, decoded, strict=True)]
     return Measurement(
         region,
         rank_names(count),
         correlate_dimensions(views, stimuli, rank_bins(count), subjects=subjects),
-        DecodingControl(model.predictions, decoded["planted"], stimuli)
-        if "planted" in decoded
-        else None,
+        FixedControl(DECODED),
         _universality(model, stimuli) if model.predictions.shape[1] > 1 else None,
     )
 

@@ -78,6 +78,7 @@ BASES = {
         between_subjects=_model_pcs_between_subjects,
         needs_components=True,
         needs_first_subject=True,
+        ignores=("control", "least_readout_exponent"),
     ),
 }
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.alignment.population import Population
-from integrated_reliability.alignment.projection import Projection
+from integrated_reliability.alignment.brain_components import RegionComponents
+from integrated_reliability.alignment.population import Layer, Population
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Basis, Inputs, Measurement, SubjectSummary
 from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.analysis.scored import ALL_SUBJECTS, COUNTS, Key, LayerScores, Pools
-from integrated_reliability.control.scores import ControlScores
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.reliability.correlations import Influence
@@ -25,7 +24,7 @@ def score(
     population: Population,
     settings: AnalysisSettings,
     *,
-    components: Mapping[str, Sequence[Projection]] | None = None,
+    components: Mapping[str, RegionComponents] | None = None,
     between: Sequence[SubjectSummary] = (),
 ) -> tuple[list[LayerScores], SubjectSummary]:
     """Score every layer of a population against every region, in one basis.
@@ -63,7 +62,9 @@ def score(
         layer = features.layer(name, anchor)
         for measurement in measurer.measure(layer):
             key = Key(who, measurement.region, population.name, name, basis, replicates)
-            scores.append(layer_scores(key, measurement, layer.distinct, synthetic=synthetic))
+            scores.append(
+                layer_scores(key, measurement, layer, len(features.images), synthetic=synthetic)
+            )
             if measurement.summary:
                 summary.arrays[measurement.region, name] = measurement.summary
         # Or two layers of all seeds would be in memory at once.
@@ -72,15 +73,11 @@ def score(
 
 
 def layer_scores(
-    key: Key, measurement: Measurement, distinct: np.ndarray, *, synthetic: bool
+    key: Key, measurement: Measurement, layer: Layer, images: int, *, synthetic: bool
 ) -> LayerScores:
-    """Add the control to a measurement, and pool it. `distinct` marks the seeds that it has."""
+    """Add the control to a measurement, and pool it. The subject saw this many `images`."""
     statistics = measurement.statistics
-    control = (
-        measurement.control.scores(statistics.estimates)
-        if measurement.control
-        else ControlScores.absent(len(statistics.usable))
-    )
+    control = measurement.control.scores(statistics.estimates)
     dimensions = statistics.counts.assign(
         dimension=list(measurement.dimensions),
         usable=statistics.usable,
@@ -93,21 +90,32 @@ def layer_scores(
         if inside.any():
             clear = own["clear"].to_numpy()
             weights = ceiling_shares(statistics.estimates.values[inside], clear, np.ones(len(own)))
-            pooled = control.pooled(inside, weights, clear)
+            # One readout lies behind all controls, so their errors do not average out.
+            pooled = _mean(control.score[inside], weights), _mean(control.error[inside], weights)
         rows.append(
             {"ranks": name, "n_dimensions": len(own)}
             | {"control": pooled[0], "control_error": pooled[1]}
             | own[[*COUNTS, "universality"]].mean().to_dict()
+            | measurement.control.pooled_powers(name)
         )
     pools = Pools(
         key,
         pd.DataFrame(rows),
-        _on_all_seeds(statistics.pool_means(), distinct),
+        _on_all_seeds(statistics.pool_means(), layer.distinct),
         statistics.stimuli.cluster_names,
         len(statistics.stimuli.fold_sizes),
         synthetic,
+        control.method,
+        layer.description,
+        images,
     )
     return LayerScores(dimensions, statistics.estimates, control, pools)
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> float:
+    """Average those values that are known."""
+    known = np.isfinite(values) & (weights > 0)
+    return float(np.average(values[known], weights=weights[known])) if known.any() else np.nan
 
 
 def _on_all_seeds(influence: Influence, distinct: np.ndarray) -> Influence:

@@ -30,9 +30,12 @@ class Pools:
     """Means over dimensions: all of them first, then any bins of ranks.
 
     Attributes:
-        rows: for each pool, its `ranks`, counts and control.
+        rows: for each pool, its `ranks`, counts, control and any powers.
         influence: a row for each pool.
         clusters: the labels along the influence's last axis.
+        method: that of the control.
+        features: says what the layer's units are.
+        images: the number of images that the subject saw; NaN if it was not stored.
     """
 
     key: Key
@@ -41,6 +44,9 @@ class Pools:
     clusters: list[str]
     folds: int
     synthetic: bool
+    method: str
+    features: str
+    images: float
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,7 @@ import pandas as pd
 
 from integrated_reliability.analysis.basis import SubjectSummary
 from integrated_reliability.analysis.scored import Key, LayerScores, Pools
-from integrated_reliability.control.scores import (
-    ABSENT,
-    PLANTED_CHANNELS,
-    PLANTED_REGION,
-    ControlScores,
-)
+from integrated_reliability.control.scores import ControlScores
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.uncertainty import Estimates
@@ -25,16 +20,12 @@ from integrated_reliability.storage.atomic import FilePath
 
 FORMAT_VERSION = 2
 _SUMMARY_VERSION = 1
+_POOL_ATTRIBUTES = ("folds", "synthetic", "method", "features", "images")
 # Version 1 stored these arrays as "0", "1" and so on.
 _ESTIMATES_1 = ("values", "stimuli", "excess", "freedom", "overlap")
 _INFLUENCE_1 = ("values", "stimuli", "seeds", "subjects")
-# It kept the control among the dimensions' columns.
-_CONTROL_1 = {
-    "score": "control",
-    "error": "control_error",
-    "slope": "control_slope",
-    "training_share": "training_share",
-}
+# Its controls were planted, and it had no asymptotes.
+_METHOD_1 = "planted"
 
 
 def _write_frame(group: h5py.Group, frame: pd.DataFrame) -> None:
@@ -68,10 +59,14 @@ def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: Analys
     with container.create(path, "scores", FORMAT_VERSION, {"analysis": asdict(settings)}) as file:
         for position, scored in enumerate(scores):
             group, pools = file.create_group(str(position)), scored.pools
-            group.attrs.update(pools.key._asdict(), folds=pools.folds, synthetic=pools.synthetic)
+            group.attrs.update(
+                pools.key._asdict(), **{name: getattr(pools, name) for name in _POOL_ATTRIBUTES}
+            )
             _write_frame(group.create_group("dimensions"), scored.dimensions)
             _write_fields(group.create_group("estimates"), vars(scored.estimates))
-            _write_fields(group.create_group("control"), vars(scored.control))
+            control = dict(vars(scored.control))
+            _write_frame(group.create_group("powers"), control.pop("powers"))
+            _write_fields(group.create_group("control"), control)
             _write_frame(group.create_group("pools"), pools.rows)
             _write_fields(group.create_group("influence"), vars(pools.influence))
             container.write_names(group, "clusters", pools.clusters)
@@ -103,18 +98,19 @@ def _read_pools(version: int, group: h5py.Group) -> Pools:
         clusters=container.read_names(group, "clusters"),
         folds=int(group.attrs["folds"]),
         synthetic=bool(group.attrs["synthetic"]),
+        method=group.attrs.get("method", _METHOD_1),
+        features=group.attrs.get("features", ""),
+        images=float(group.attrs.get("images", np.nan)),
     )
 
 
 def _read_version_1(group: h5py.Group) -> LayerScores:
     dimensions, curve = _read_frame(group["facts"]), group["control_curve"][()]
-    control = {field: dimensions.pop(column).to_numpy() for field, column in _CONTROL_1.items()}
-    decoded = np.isfinite(control["score"]).any()
-    method = PLANTED_CHANNELS if curve.size else PLANTED_REGION if decoded else ABSENT
+    score, error = (dimensions.pop(name).to_numpy() for name in ("control", "control_error"))
     return LayerScores(
         dimensions,
         Estimates(**_numbered(group["estimates"], _ESTIMATES_1)),
-        ControlScores(method=method, curve=curve, **control),
+        ControlScores(_METHOD_1, score, error, curve),
         _read_pools(1, group),
     )
 
@@ -133,7 +129,9 @@ def read_scores(paths: Iterable[FilePath]) -> Iterator[LayerScores]:
             yield LayerScores(
                 _read_frame(group["dimensions"]),
                 Estimates(**_read_fields(group["estimates"])),
-                ControlScores(**_read_fields(group["control"])),
+                ControlScores(
+                    **_read_fields(group["control"]), powers=_read_frame(group["powers"])
+                ),
                 _read_pools(version, group),
             )
 

@@ -1,1 +1,1 @@
-"""What a right model would score on data of this size and noise."""
+"""What fitting error hides: the score with unlimited images, and what a right model scores now."""

@@ -14,6 +14,7 @@ class AnalysisSettings:
     components: int
     reference_seeds: int
     control: bool
+    least_readout_exponent: float
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,11 @@ class VerdictSettings:
 
 @dataclass(frozen=True)
 class PlannerSettings:
-    """The `planner` keys: the numbers of seeds and trials to forecast for."""
+    """The `planner` keys: the experiments to forecast for."""
 
     seeds: tuple[int, ...]
     trials: tuple[int, ...]
+    image_multiples: tuple[float, ...]
 
 
 @dataclass(frozen=True)

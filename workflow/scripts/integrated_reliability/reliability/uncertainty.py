@@ -80,6 +80,14 @@ class Estimates:
         """Join blocks of rows."""
         return cls(*map(np.concatenate, zip(*(block.parts() for block in blocks), strict=True)))
 
+    def where_unknown(self, which: int, rows: np.ndarray) -> "Estimates":
+        """Take one of the three correlations as exactly 1 in the rows of a mask."""
+        values, stimuli, excess = self.values.copy(), self.stimuli.copy(), self.excess.copy()
+        values[rows, which] = 1
+        for covariance in (stimuli, excess):
+            covariance[rows, ..., which, :] = covariance[rows, ..., which] = 0
+        return Estimates(values, stimuli, excess, self.freedom, self.overlap)
+
     def error(self, gradient: np.ndarray) -> Error:
         """Find the error of a function with this (rows, 3) gradient g.
 

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from integrated_reliability.figures.selection import CASE, VIEW, by_layer, groups
-from integrated_reliability.reliability.verdicts import MISMATCH, RELIABILITY_LIMITED, UNDETERMINED
 from integrated_reliability.tables.pooled import GAP_PARTS
+from integrated_reliability.tables.verdicts import MISMATCH, RELIABILITY_LIMITED, UNDETERMINED
 
 VERDICTS = (MISMATCH, RELIABILITY_LIMITED, UNDETERMINED)
 STEPS = ("trials", "seeds", "unclear")

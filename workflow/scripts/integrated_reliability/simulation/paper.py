@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.pipeline.config import refuse, schema, schema_problems, with_defaults
-from integrated_reliability.reliability.estimate import estimate
 from integrated_reliability.simulation.instances import simulate_instances, simulate_signals
+from integrated_reliability.tables.estimate import estimate
 
 _MEASURED = ["r_xx", "r_yy", "r_xy", "integrated_reliability", "corrected"]
 

@@ -6,16 +6,17 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
-from integrated_reliability.reliability.verdicts import reliability_rows
+from integrated_reliability.tables.verdicts import reliability_rows
 
 _BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_ceiling", "integrated_reliability")
 SCORE_COLUMNS = [
     *(
         name + end
-        for name in (*_BOUNDED, "brain_corrected", "corrected")
+        for name in (*_BOUNDED, "brain_corrected", "corrected", "brain_asymptote", "asymptote")
         for end in ("", "_low", "_high")
     ),
-    *("above_ceiling", "control", "control_error", "verdict", "reason", "universality"),
+    *("readout_exponent", "above_ceiling", "control", "control_error"),
+    *("verdict", "reason", "r_xx_needed", "features", "universality"),
     *(f"{name}_averaged" for name in _BOUNDED[1:]),
     *COUNTS,
     "synthetic",
@@ -33,9 +34,9 @@ def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) ->
     tables = (
         reliability_rows(
             scored.estimates,
-            scored.dimensions.assign(**scored.control.columns()),
-            settings.margin,
-            settings.false_discovery_rate,
+            scored.dimensions.assign(**scored.control.columns(), features=scored.pools.features),
+            scored.control.method,
+            settings,
         ).assign(**scored.pools.key._asdict(), synthetic=scored.pools.synthetic)
         for scored in scores
     )

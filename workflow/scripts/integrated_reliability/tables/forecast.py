@@ -1,29 +1,101 @@
-"""plan.tsv: what averaging more seeds or more trials would give."""
+"""plan.tsv and learning.tsv: what more seeds, trials or training images would give."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, LayerScores
+from integrated_reliability.control.powers import Share
+from integrated_reliability.control.scores import READOUT, read_curve
 from integrated_reliability.pipeline.analysis_settings import PlannerSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
-from integrated_reliability.reliability.intervals import averaged_variance, with_bounds
-from integrated_reliability.reliability.uncertainty import Estimates, summarise
+from integrated_reliability.reliability.intervals import (
+    Columns,
+    averaged_variance,
+    score_columns,
+    with_bounds,
+)
+from integrated_reliability.reliability.uncertainty import summarise
 from integrated_reliability.tables.dimensions import joined
 
-_COLUMNS = [
+_STEPS = ("seeds", "trials", "images")
+_ENDS = ("", "_low", "_high")
+_PLAN_COLUMNS = [
     *Key._fields,
-    *("seeds", "trials", "is_current"),
-    *(name + end for name in ("similarity", "ceiling") for end in ("", "_low", "_high")),
-    *("gain_from_doubling_seeds", "gain_from_doubling_trials", "next_step", "synthetic"),
+    *_STEPS,
+    "is_current",
+    *(name + end for name in ("similarity", "ceiling") for end in _ENDS),
+    *(f"gain_from_doubling_{step}" for step in _STEPS),
+    *("next_step", "synthetic"),
+]
+_LEARNING_COLUMNS = [
+    *Key._fields,
+    *("images", "kind"),
+    *(name + end for name in ("brain_corrected", "brain_asymptote") for end in _ENDS),
+    "synthetic",
 ]
 # For central differences: far below any correlation's error, and far above float64's.
 _STEP = 1e-4
+# Forecasts on real features missed by up to this share of the change that they forecast.
+_FORECAST_ERROR = 0.3
+# One step is better than another if it gains this many times as much.
+_CLEARLY = 1.25
+# The learning curve is forecast at these multiples of the images.
+_FURTHER = np.array([2, 4, 8, 16])
 
 
-def _forecast(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class _Fit:
+    """How one layer's fit to a region would change. Without asymptotes it is held fixed."""
+
+    scored: LayerScores
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the fitting error was measured."""
+        control = self.scored.control
+        return control.method == READOUT and bool(self.scored.pools.rows["signal"].iloc[0] > 0)
+
+    def scores(self) -> Columns:
+        """Give the whole pool's scores and `brain_asymptote`, each as (1,)."""
+        pools = self.scored.pools
+        estimates = summarise(pools.influence.rows([0]), pools.folds)
+        found = score_columns(estimates, pools.rows["repeats"].to_numpy(float)[:1])
+        return found | Share.of(pools.rows[:1], False).columns("brain_asymptote")
+
+    def from_images(self, factors: np.ndarray) -> np.ndarray:
+        """Give the score with these multiples of the training images, over the present one.
+
+        With s = (score / asymptote)^2, the odds s / (1 - s) grow as a power of the images.
+        """
+        if not self.is_known:
+            return np.where(factors == 1, 1, np.nan)
+        scores = self.scores()
+        ratio = max(scores["brain_corrected"][0], 0) / max(scores["brain_asymptote"][0], 1e-9)
+        learnt, growth = np.clip(ratio**2, 0.05, 1), factors**self.scored.control.rate
+        return np.sqrt(growth / (learnt * growth + 1 - learnt))
+
+    def from_trials(self, factors: np.ndarray) -> np.ndarray:
+        """Give the same for a fit to these multiples of the trials.
+
+        Noise shrinks, so what the features hold becomes a larger share of the training variance.
+        Signal that they lack still acts as noise.
+        """
+        if not self.is_known:
+            return np.ones(len(factors))
+        row = self.scored.pools.rows.iloc[0]
+        signal, held = min(row["signal"], 1), max(np.fmax(row["held"], row["shared"]), 0.01)
+        then, now = (
+            read_curve(self.scored.control.curve, held / (signal + (1 - signal) / factor))
+            for factor in (factors, 1)
+        )
+        return then / now if now > 0 else np.ones(len(factors))
+
+
+def _averaged(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """Give the similarity and ceiling of averages, as (2, designs, dimensions), with maps fixed.
 
     Averaging m seeds and n trials divides both by
@@ -37,57 +109,90 @@ def _forecast(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.n
 
 
 def _slopes(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """Differentiate the forecast of one pooled row, as (2, designs, 3)."""
+    """Differentiate `_averaged` for one pooled row, as (2, designs, 3)."""
     steps = _STEP * np.eye(3)
-    rise = _forecast(values + steps, seeds, trials) - _forecast(values - steps, seeds, trials)
+    rise = _averaged(values + steps, seeds, trials) - _averaged(values - steps, seeds, trials)
     return np.nan_to_num(rise / (2 * _STEP))
+
+
+def _next_step(gains: np.ndarray) -> np.ndarray:
+    """Name the clearly largest of (steps, designs) gains. Only that of seeds may be unknown."""
+    known = np.vstack([np.nan_to_num(gains[:1]), gains[1:]])
+    *_, second, best = np.sort(known, axis=0)
+    clear = (best > _CLEARLY * second) & (best > 0)
+    return np.where(clear, np.array(_STEPS)[known.argmax(axis=0)], "unclear")
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
-    pools = scored.pools
-    now = (round(pools.rows["n_models"].iloc[0]), round(pools.rows["repeats"].iloc[0], 2))
-    designs = sorted({*product({*settings.seeds, now[0]}, {*settings.trials, now[1]})})
-    seeds, trials = np.array(designs, float).T
-    usable = scored.dimensions["usable"].to_numpy()
-    values = scored.estimates.values[usable]
-    pooled: Estimates = summarise(pools.influence.rows([0]), pools.folds).rows(
-        np.zeros(len(seeds), int)
-    )
+    pools, fit = scored.pools, _Fit(scored)
+    whole = pools.rows.iloc[0]
+    now = (round(whole["n_models"]), round(whole["repeats"], 2), 1.0)
+    designs = {*product({*settings.seeds, now[0]}, {*settings.trials, now[1]}, [1.0])}
+    designs |= {(*now[:2], factor) for factor in settings.image_multiples if fit.is_known}
+    seeds, trials, multiples = np.array(sorted(designs), float).T
+    pooled = summarise(pools.influence.rows([0]), pools.folds).rows(np.zeros(len(seeds), int))
 
-    each = _forecast(values, seeds, trials)
-    similarity, ceiling = each.mean(axis=-1)
+    values = scored.estimates.values[scored.dimensions["usable"].to_numpy()]
+    fixed, ceiling = _averaged(values, seeds, trials).mean(axis=-1)
     slopes = _slopes(pooled.values[:1], seeds, trials)
     half, ceiling_half = (pooled.error(slope).half_width for slope in slopes)
-    # A readout that is easy to learn gains nothing from the refit, and the hardest gains all of it.
-    factors = trials[:, None] / scored.dimensions["repeats"].to_numpy()[usable]
-    refitted = similarity * scored.control.gain_from_trials(usable, factors, each[1])
-    low, high = np.minimum(similarity, refitted) - half, np.maximum(similarity, refitted) + half
+    by_trials, by_images = fit.from_trials(trials / now[1]), fit.from_images(multiples)
+    similarity = fixed * by_trials * by_images
+    half = np.hypot(half * by_trials * by_images, _FORECAST_ERROR * (similarity - fixed))
 
-    by_seeds, by_trials = (2 * seeds, trials), (seeds, 2 * trials)
-    gains = [_forecast(values, *step)[1].mean(axis=-1) - ceiling for step in (by_seeds, by_trials)]
-    contrast = _slopes(pooled.values[:1], *by_seeds)[1] - _slopes(pooled.values[:1], *by_trials)[1]
-    lead, doubt = gains[0] - gains[1], pooled.error(contrast).half_width
+    r_xx, r_xy, r_yy = pooled.values[0]
+    score = r_xy / np.sqrt(r_yy * averaged_variance(r_xx, seeds)) * by_trials * by_images
+    factors = [
+        np.sqrt(averaged_variance(r_xx, seeds) / averaged_variance(r_xx, 2 * seeds)),
+        fit.from_trials(2 * trials / now[1]) / by_trials if fit.is_known else np.nan * trials,
+        fit.from_images(2 * multiples) / by_images,
+    ]
+    gains = score * (np.array(factors) - 1)
     return pd.DataFrame(
         pools.key._asdict()
-        | {"seeds": seeds.astype(int), "trials": trials, "is_current": [d == now for d in designs]}
-        | with_bounds("similarity", (similarity + refitted) / 2, low, high)
+        | {"seeds": seeds.astype(int), "trials": trials, "images": multiples * pools.images}
+        | {"is_current": [design == now for design in sorted(designs)]}
+        | with_bounds("similarity", similarity, similarity - half, similarity + half)
         | with_bounds("ceiling", ceiling, ceiling - ceiling_half, ceiling + ceiling_half)
-        | {
-            "gain_from_doubling_seeds": gains[0],
-            "gain_from_doubling_trials": gains[1],
-            "next_step": np.select([lead > doubt, lead < -doubt], ["seeds", "trials"], "unclear"),
-            "synthetic": pools.synthetic,
-        }
+        | {f"gain_from_doubling_{step}": gain for step, gain in zip(_STEPS, gains, strict=True)}
+        | {"next_step": _next_step(gains), "synthetic": pools.synthetic}
     )
 
 
 def forecast_table(scores: Iterable[LayerScores], settings: PlannerSettings) -> pd.DataFrame:
-    """Forecast each layer's mean similarity and ceiling with these numbers averaged."""
+    """Forecast each layer's mean similarity and ceiling, for other experiments."""
     tables = (
         _forecasts(scored, settings)
         for scored in scores
         if scored.pools.key.replicates == "trials"
         and np.isfinite(scored.pools.influence.values[0, YY])
     )
-    return joined(tables, _COLUMNS)
+    return joined(tables, _PLAN_COLUMNS)
+
+
+def _learning_curve(scored: LayerScores) -> pd.DataFrame:
+    fit, (images, measured) = _Fit(scored), scored.control.learning
+    scores = {name: value[0] for name, value in fit.scores().items()}
+    relative = np.append(measured, fit.from_images(_FURTHER))
+    forecast = np.arange(len(relative)) >= len(measured)
+    now = scores["brain_corrected"]
+    value = now * relative
+    low, high = (
+        value + sign * np.hypot(scores[bound] - now, forecast * _FORECAST_ERROR * (value - now))
+        for sign, bound in ((-1, "brain_corrected_low"), (1, "brain_corrected_high"))
+    )
+    return pd.DataFrame(
+        scored.pools.key._asdict()
+        | {"images": np.append(images, images[-1] * _FURTHER).round().astype(int)}
+        | {"kind": np.where(forecast, "forecast", "measured")}
+        | with_bounds("brain_corrected", value, low, high)
+        | {f"brain_asymptote{end}": scores[f"brain_asymptote{end}"] for end in _ENDS}
+        | {"synthetic": scored.pools.synthetic}
+    )
+
+
+def learning_table(scores: Iterable[LayerScores]) -> pd.DataFrame:
+    """Give each layer's pooled brain-corrected score by the number of training images."""
+    curves = (_learning_curve(one) for one in scores if one.control.learning.size)
+    return joined(curves, _LEARNING_COLUMNS)

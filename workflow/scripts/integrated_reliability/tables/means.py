@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_SUBJECTS, Key, Pools
+from integrated_reliability.control import powers
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.pools import PoolSums, ceiling_shares, is_clear
 
@@ -39,6 +40,9 @@ def pool_rows(
     pooled["n_dimensions"] = labels["n_dimensions"].sum()
     for name in ("control", "control_error"):
         pooled[name] = shares @ labels[name].to_numpy()
+    for name in labels.columns.intersection(powers.COLUMNS):
+        # Variances are averaged too, since the rows share their images and their doubts.
+        pooled[name] = np.average(labels[name], weights=weights)
     return PoolSums.of(rows, weights[None]).mean(0), pooled
 
 
@@ -73,8 +77,13 @@ def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
         means.append(mean)
         labels.append(pooled)
     table = pd.DataFrame(labels).astype({"n_dimensions": int}).assign(ranks=common)
-    return Pools(
-        key, table, Influence.concatenate(means), names, members[0].folds, members[0].synthetic
+    return replace(
+        members[0],
+        key=key,
+        rows=table,
+        influence=Influence.concatenate(means),
+        clusters=names,
+        features=members[0].features if subjects else f"mean of {len(members)} layers",
     )
 
 

@@ -7,40 +7,45 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Pools
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
-from integrated_reliability.reliability.correlations import XY, YY
+from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
 from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise
-from integrated_reliability.reliability.verdicts import reliability_rows
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
 from integrated_reliability.tables.means import grouped
+from integrated_reliability.tables.verdicts import reliability_rows
 
 _LABELS = [*Key._fields, "ranks", "n_dimensions"]
 GAP_PARTS = ("brain_noise", "seed_variation", "fitting_error", "mismatch")
 
 
-def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame]]:
+def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame, str]]:
     """Yield the pools of each family of tests: all layers and ranks of one region and basis."""
     for members in grouped(pools, layer="").values():
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
         rows = pd.concat(
-            [m.rows.assign(**m.key._asdict(), synthetic=m.synthetic) for m in members],
+            [
+                m.rows.assign(**m.key._asdict(), synthetic=m.synthetic, features=m.features)
+                for m in members
+            ],
             ignore_index=True,
         )
-        yield estimates, rows.assign(control_slope=0.0)
+        yield estimates, rows, members[0].method
 
 
 def pooled_table(pools: Sequence[Pools], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate pools. Correlations are averaged first and divided afterwards."""
-    tables = (
-        reliability_rows(*family, settings.margin, settings.false_discovery_rate)
-        for family in _families(pools)
-    )
+    tables = (reliability_rows(*family, settings) for family in _families(pools))
     return joined(tables, [*_LABELS, *SCORE_COLUMNS])
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _gap_rows(estimates: Estimates, rows: pd.DataFrame) -> pd.DataFrame:
-    """Split 1 - r_xy at the steps of 1, sqrt(r_yy), the ceiling, a right model's r_xy, and r_xy."""
+    """Split 1 - r_xy at the steps of 1, sqrt(r_yy), the ceiling, a right model's r_xy, and r_xy.
+
+    A single network's ceiling is sqrt(r_yy): its seed variation is unknown, and part of `mismatch`.
+    """
+    single = np.isnan(estimates.values[:, XX])
+    estimates = estimates.where_unknown(XX, single)
     r_xy, brain = estimates.values[:, XY], root(estimates.values[:, YY])
     integrated, slope = ceiling(estimates.values)
     control = rows["control"].to_numpy()
@@ -58,10 +63,14 @@ def _gap_rows(estimates: Estimates, rows: pd.DataFrame) -> pd.DataFrame:
         error = estimates.error(slopes[step] - slopes[step + 1])
         half = (error + of_control if step >= 2 else error).half_width
         part = levels[step] - levels[step + 1]
+        if name == "seed_variation":
+            part[single] = np.nan
         columns |= with_bounds(name, part, part - half, part + half)
     return rows[_LABELS].assign(**columns, synthetic=rows["synthetic"])
 
 
 def gap_table(pools: Sequence[Pools]) -> pd.DataFrame:
     """Split each pool's distance from r_xy to 1 into four parts that sum to it."""
-    return pd.concat([_gap_rows(*family) for family in _families(pools)], ignore_index=True)
+    return pd.concat(
+        [_gap_rows(estimates, rows) for estimates, rows, _ in _families(pools)], ignore_index=True
+    )

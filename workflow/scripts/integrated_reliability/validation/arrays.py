@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.reliability.estimate import estimate
+from integrated_reliability.tables.estimate import estimate
 from integrated_reliability.validation.evidence import Evidence
 
 # Draws that are estimated in one call, which bounds the memory.

@@ -56,7 +56,7 @@ def backtest(subject: Subject, population: Population, settings: AnalysisSetting
         replace(population, seeds=dict(islice(population.seeds.items(), _PILOT_SEEDS))),
         replace(settings, control=True),
     )
-    forecast = forecast_table(pilot, PlannerSettings((len(features.seeds),), (trials,)))
+    forecast = forecast_table(pilot, PlannerSettings((len(features.seeds),), (trials,), ()))
     forecast = forecast[(forecast["seeds"] == len(features.seeds)) & (forecast["trials"] == trials)]
     measured = [
         _measured(whole, features.layer(layer).seeds, subject.responses.regions[region])

@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from integrated_reliability.control import powers
+from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.errors import InputError
+from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
-from integrated_reliability.reliability.verdicts import reliability_rows
+from integrated_reliability.tables.verdicts import reliability_rows
 
 
 def as_floats(values: ArrayLike, name: str, axes: Sequence[str]) -> np.ndarray:
@@ -42,7 +45,7 @@ def estimate(
     """Estimate reliabilities, similarity and verdicts for each dimension.
 
     The verdicts take the arrays as they are, with a control of 1. If the models were fitted to the
-    brain, fitting error would pass for mismatch: use `analyse`, which plants a control.
+    brain, fitting error would pass for mismatch: use `analyse`, which removes it.
 
     Args:
         models: (seeds, stimuli, dimensions).
@@ -76,6 +79,8 @@ def estimate(
         [aligned], Stimuli((length,), clusters), {}, subjects=replicates == "subjects"
     )
     labels = statistics.counts.drop(columns="clear").assign(
-        control=1.0, control_error=0.0, control_slope=0.0
+        control=1.0, control_error=0.0, features="as aligned"
     )
-    return reliability_rows(statistics.estimates, labels, margin, false_discovery_rate)
+    settings = VerdictSettings(margin, false_discovery_rate)
+    rows = reliability_rows(statistics.estimates, labels, NOTHING_FITTED, settings)
+    return rows.drop(columns=[*powers.COLUMNS, "features", *rows.filter(like="asymptote")])

@@ -1,0 +1,168 @@
+"""Say whether a model is wrong, or the data too noisy to tell."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import false_discovery_control
+
+from integrated_reliability.control import powers
+from integrated_reliability.control.scores import DECODED, NOTHING_FITTED, READOUT
+from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.reliability.correlations import XX, XY, YY
+from integrated_reliability.reliability.intervals import ceiling, gradient, score_columns
+from integrated_reliability.reliability.uncertainty import Estimates
+
+MISMATCH, NETWORK_MISMATCH = "mismatch", "network_mismatch"
+RELIABILITY_LIMITED, UNDETERMINED = "reliability_limited", "undetermined"
+_NO_TEST = {
+    DECODED: (
+        "model_pc measures how well the brain decodes a model PC, which does not test the model: "
+        "read the channel rows"
+    ),
+}
+_NO_ASYMPTOTE = "no asymptote was measured: run again with analysis.control: true"
+
+
+class _Test(NamedTuple):
+    """The score that a verdict rests on. All arrays are (rows,).
+
+    Attributes:
+        name: its column.
+        chance_below: the p-value for a score below the margin.
+        chance_above: that for a score above it.
+    """
+
+    name: np.ndarray
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    chance_below: np.ndarray
+    chance_above: np.ndarray
+
+
+def _corrected_chances(
+    estimates: Estimates, single: np.ndarray, margin: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Test r_xy - margin x ceiling against 0, which does not divide by an uncertain ceiling.
+
+    A single network's ceiling is the brain's alone. Either claim needs a ceiling, so neither is
+    surer than that r_xx and r_yy are positive.
+    """
+    known = estimates.where_unknown(XX, single)
+    value, along = ceiling(known.values)
+    distance = known.values[:, XY] - margin * value
+    error = known.error(gradient(0, np.ones(len(value)), 0) - margin * along)
+    axes = {which: np.tile(np.eye(3)[which], (len(value), 1)) for which in (XX, YY)}
+    no_ceiling = np.max(
+        [known.error(axis).probability_below(-known.values[:, at]) for at, axis in axes.items()], 0
+    )
+    return (
+        np.maximum(error.probability_below(distance), no_ceiling),
+        np.maximum(error.probability_below(-distance), no_ceiling),
+    )
+
+
+def _test(estimates: Estimates, rows: pd.DataFrame, method: str, margin: float) -> _Test:
+    single = np.isnan(estimates.values[:, XX])
+    if method == NOTHING_FITTED:
+        names = "brain_corrected", "corrected"
+        chances = _corrected_chances(estimates, single, margin)
+    else:
+        single = rows["shared"].isna().to_numpy()
+        names = "brain_asymptote", "asymptote"
+        chances = powers.Share.of(rows, ~single).chances(margin)
+    columns = (
+        np.where(single, rows[names[0] + end], rows[names[1] + end])
+        for end in ("", "_low", "_high")
+    )
+    value, low, high = columns
+    return _Test(np.where(single, *names), value, low, high, *chances)
+
+
+def _discoveries(chances: np.ndarray, allowed: np.ndarray, rate: float) -> np.ndarray:
+    """Apply Benjamini and Hochberg's procedure, to rows whose interval agrees.
+
+    Rows that are not `allowed` stay in the family: the same data ruled them out.
+    """
+    return false_discovery_control(np.where(allowed & np.isfinite(chances), chances, 1)) <= rate
+
+
+def _reasons(
+    rows: pd.DataFrame, test: _Test, method: str, verdict: np.ndarray, settings: VerdictSettings
+) -> np.ndarray:
+    """Give each row the first reason that applies. A verdict's names its score and its features."""
+    margin, score = f"{settings.margin:g}", pd.Series(test.name, rows.index)
+    tested = method in (READOUT, NOTHING_FITTED)
+    about = score + " of these features (" + rows["features"] + ") is credibly "
+    wide = np.where(
+        rows["extrapolated"] > 0, ", if the readout has at least its lowest exponent", ""
+    )
+    falls_short = about + f"below {margin}"
+    holds_margin = (test.low <= settings.margin) & (test.high >= settings.margin)
+    reasons = [
+        (verdict == MISMATCH, falls_short + wide),
+        (verdict == NETWORK_MISMATCH, falls_short + wide + "; other seeds are unknown"),
+        (verdict == RELIABILITY_LIMITED, about + f"above {margin}"),
+        (rows["r_xy"].isna(), "no usable pair of model and brain values: constant or missing"),
+        (not tested, _NO_TEST.get(method, _NO_ASYMPTOTE)),
+        (rows["r_yy"].isna() & rows["signal"].isna(), "r_yy is unknown: no stimulus is repeated"),
+        (
+            (method == READOUT) & rows["signal"].isna(),
+            "too few images, or too few of them in independent groups, to measure an asymptote",
+        ),
+        (~np.isfinite(test.high - test.low), "the signal cannot be told from zero: more trials"),
+        (
+            holds_margin & (rows["noise_doubt"] > 0),
+            "images shown once vary unlike the repeated ones, so their noise is uncertain",
+        ),
+        (
+            holds_margin & (rows["between_groups"] > 0) & (test.value > settings.margin),
+            "too few groups to tell a fit from what the images of a group share",
+        ),
+        (holds_margin, "the interval of " + score + f" includes {margin}"),
+    ]
+    conditions = [np.broadcast_to(condition, len(rows)) for condition, _ in reasons]
+    texts = [np.asarray(text, object) for _, text in reasons]
+    return np.select(conditions, texts, "not credible among this many tests: read the pooled row")
+
+
+def reliability_rows(
+    estimates: Estimates, labels: pd.DataFrame, method: str, settings: VerdictSettings
+) -> pd.DataFrame:
+    """Tabulate one family of rows, with a `verdict` and its `reason`.
+
+    The verdict rests on the score without fitting error: the asymptote, or the corrected score
+    where nothing was fitted. A single network has only the brain's correction.
+
+        mismatch, network_mismatch:  that score is credibly below the margin
+        reliability_limited:         it is credibly above
+
+    Args:
+        estimates: the rows' correlations.
+        labels: their counts, `features`, control and any `powers.COLUMNS`.
+        method: that of their control.
+        settings: the margin and the false discovery rate.
+    """
+    absent = [name for name in powers.COLUMNS if name not in labels]
+    labels = labels.reset_index(drop=True).reindex(columns=[*labels, *absent])
+    scores = score_columns(estimates, labels["repeats"].to_numpy(float))
+    for name, part in powers.PARTS.items():
+        scores |= powers.Share.of(labels, part == "shared").columns(name)
+    rows = pd.concat([pd.DataFrame(scores), labels], axis=1)
+
+    test, rate = _test(estimates, rows, method, settings.margin), settings.false_discovery_rate
+    below = _discoveries(test.chance_below, test.high < settings.margin, rate)
+    above = _discoveries(test.chance_above, test.low > settings.margin, rate)
+    single = np.char.startswith(test.name, "brain_")
+    verdict = np.select(
+        [below & single, below, above],
+        [NETWORK_MISMATCH, MISMATCH, RELIABILITY_LIMITED],
+        UNDETERMINED,
+    )
+    return rows.assign(
+        above_ceiling=rows["corrected"] > 1,
+        verdict=verdict,
+        reason=_reasons(rows, test, method, verdict, settings).astype(str),
+        r_xx_needed=np.where(single, np.clip(test.value, 0, 1) ** 2, np.nan),
+    )
