@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from integrated_reliability import analyse_all
-from integrated_reliability.alignment.population import Population, SeedArrays
+from integrated_reliability.alignment.population import Layer, Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Measurement
 from integrated_reliability.analysis.score import layer_scores
@@ -39,7 +39,8 @@ def scored(models, brains, **labels):
     statistics = correlate_dimensions([Aligned(models, brains)], stimuli, rank_bins(count))
     key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
     measurement = Measurement(key.region, rank_names(count), statistics, NO_FIT)
-    return layer_scores(key, measurement, np.ones(seeds, bool), synthetic=True)
+    layer = Layer(key.layer, list(models), list(models), np.ones(seeds, bool))
+    return layer_scores(key, measurement, layer, length, synthetic=True)
 
 
 def test_an_even_pool_averages_correlations_before_dividing():
@@ -153,17 +154,16 @@ def test_the_gap_sums_exactly_and_finds_the_planted_parts():
     assert_allclose(gap.loc[0, list(GAP_PARTS)].tolist(), [0.5, 0.1, 0, 0.2], atol=0.01)
 
 
-@pytest.mark.parametrize(("r_xx", "r_yy", "step"), [(0.9, 0.2, "trials"), (0.15, 0.8, "seeds")])
-def test_the_planner_forecasts_real_averages(r_xx, r_yy, step):
+@pytest.mark.parametrize(("r_xx", "r_yy"), [(0.9, 0.2), (0.15, 0.8)])
+def test_the_planner_forecasts_real_averages(r_xx, r_yy):
     models, brains = planted_arrays(0, r_xx, r_yy, 0.8, seeds=10, trials=12, stimuli=2000)
-    plan = forecast_table([scored(models[:3], brains[:3])], PlannerSettings((10,), (12,)))
+    plan = forecast_table([scored(models[:3], brains[:3])], PlannerSettings((10,), (12,), ()))
     forecast = plan.query("seeds == 10 and trials == 12").iloc[0]
     real = np.mean(
         [np.corrcoef(models[..., d].mean(0), brains[..., d].mean(0))[0, 1] for d in range(4)]
     )
     assert forecast["similarity_low"] < real < forecast["similarity_high"]
     assert forecast["similarity_high"] - forecast["similarity_low"] < 0.08
-    assert plan.loc[plan["is_current"], "next_step"].tolist() == [step]
 
 
 def test_the_planner_allows_for_the_better_fit_that_more_trials_give():
@@ -178,10 +178,8 @@ def test_the_planner_allows_for_the_better_fit_that_more_trials_give():
 
 
 @pytest.mark.parametrize("trials", [1, 2])
-@pytest.mark.parametrize(
-    ("similarity", "verdict"), [(1.0, "reliability_limited"), (0.6, "mismatch")]
-)
-def test_subjects_as_replicates(similarity, verdict, trials):
+@pytest.mark.parametrize("similarity", [1.0, 0.6])
+def test_subjects_as_replicates(similarity, trials):
     design = Experiment(
         500, 0, features=8, channels=60, seeds=4, trials=trials, similarity=similarity
     )
@@ -196,7 +194,7 @@ def test_subjects_as_replicates(similarity, verdict, trials):
         analysis={"components": 8, "reference_seeds": 2},
     ).pooled
     row = pooled.query("replicates == 'subjects'").iloc[0]
-    assert (row["replicates"], row["n_brains"], row["verdict"]) == ("subjects", 3, verdict)
+    assert (row["replicates"], row["n_brains"], row["verdict"]) == ("subjects", 3, "undetermined")
     assert row["corrected"] == pytest.approx(similarity, abs=0.06)
 
 
@@ -208,5 +206,5 @@ def test_stored_scores_give_the_same_tables(tmp_path):
     assert [one.control.method for one in stored.scores] == [
         one.control.method for one in results.scores
     ]
-    for name in ("reliability", "pooled", "gap", "plan"):
+    for name in ("reliability", "pooled", "gap", "plan", "learning"):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(results, name))

@@ -84,7 +84,8 @@ def test_two_negative_reliabilities_make_no_ceiling():
 def test_one_seed_gets_the_brain_only_result():
     table = estimate(*planted_arrays(4, 1.0, 0.4, 0.7, seeds=1))
     assert table[["r_xx", "corrected"]].isna().all(axis=None)
-    assert table["reason"].str.contains("r_xx is unknown").all()
+    assert set(table["verdict"]) == {"network_mismatch"}
+    assert_allclose(table["r_xx_needed"], table["brain_corrected"] ** 2)
     assert ((table["brain_corrected_low"] < 0.75) & (table["brain_corrected_high"] > 0.65)).all()
 
 

@@ -20,12 +20,20 @@ def test_scores_give_the_tables_that_they_gave(name):
     table = getattr(Results(list(read_scores(SCORES)), options), name)
     released = read_table(V1 / "scores" / f"{name}.tsv")
     assert len(released) >= 3
+    # Verdicts and forecasts now rest on asymptotes, which these scores do not hold.
+    released = released.drop(columns=released.filter(regex="verdict|reason|gain|next|similarity"))
     pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, atol=1e-5)
 
 
 def test_their_controls_name_their_method():
     methods = {scored.pools.key.basis: scored.control.method for scored in read_scores(SCORES)}
-    assert list(methods.values()) == ["planted channels", "planted channels", "planted region"]
+    assert set(methods.values()) == {"planted"}
+
+
+def test_their_rows_ask_for_a_new_run_in_place_of_a_verdict():
+    pooled = Results(list(read_scores(SCORES)), AnalysisOptions.of(resolve_options({}))).pooled
+    assert set(pooled["verdict"]) == {"undetermined"}
+    assert pooled["reason"].str.contains("run again").all()
 
 
 def test_a_trained_checkpoint_computes_what_it_did():

@@ -84,7 +84,7 @@ class Sample:
 
 
 def _unlike(squares: np.ndarray, counts: np.ndarray) -> float:
-    """Give how far single trials' variance differs between images shown once and repeated ones.
+    """Bound how far single trials' variance differs between images shown once and repeated ones.
 
     `squares` has each image's mean squared trial as (images, dimensions). 0 if it may be chance.
     """
@@ -96,7 +96,7 @@ def _unlike(squares: np.ndarray, counts: np.ndarray) -> float:
         return 0
     difference = abs(sides[0].mean() - sides[1].mean())
     error = np.sqrt(sum(side.var(ddof=1) / len(side) for side in sides))
-    return float(difference) if difference > _DIFFERENT * error else 0
+    return float(difference + 2 * error) if difference > _DIFFERENT * error else 0
 
 
 def _between_groups(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ class Experiment:
         readout: the brain's weights on latent k fall as k to the minus this; 0.25 is spread.
         spectrum: the features' variance on latent k falls as k to the minus this.
         unit_reliability: the share of each feature that seeds have in common.
+        reliability_decay: that share falls by a factor of e over this many latents.
         test_images: a fixed test set beside the training images; 0 leaves all to the folds.
     """
 
@@ -28,6 +29,7 @@ class Experiment:
     unit_reliability: float = 0.7
     readout: float = 0.5
     spectrum: float = 1.0
+    reliability_decay: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,17 @@ def simulate_experiment(design: Experiment, seed: int, subjects: int = 1) -> Rec
     def noise(*shape: int) -> np.ndarray:
         return rng.standard_normal(shape, np.float32)
 
-    def mix(signal: np.ndarray, share: float) -> np.ndarray:
+    def mix(signal: np.ndarray, share: float | np.ndarray) -> np.ndarray:
         return share**0.5 * signal + (1 - share) ** 0.5 * noise(*signal.shape)
 
     names = np.array([f"{n:05d}" for n in range(design.training_images + design.test_images)])
     latents = noise(len(names), design.features)
     ranks = np.arange(1, design.features + 1, dtype=np.float32)
+    reliability = design.unit_reliability * np.exp(-ranks / design.reliability_decay)
     features = []
     for _ in range(design.seeds):
         rotation, _ = np.linalg.qr(noise(design.features, design.features))
-        layer = mix(latents, design.unit_reliability) / ranks ** (design.spectrum / 2) @ rotation
+        layer = mix(latents, reliability) / ranks ** (design.spectrum / 2) @ rotation
         features.append({"image": names, "layer": layer})
     brain_latents = mix(latents, design.similarity**2)
     responses = []

@@ -21,6 +21,7 @@ _NO_TEST = {
         "read the channel rows"
     ),
 }
+_ASSUMPTION = ", assuming a readout exponent of at least analysis.least_readout_exponent"
 _NO_ASYMPTOTE = "no asymptote was measured: run again with analysis.control: true"
 
 
@@ -95,9 +96,7 @@ def _reasons(
     margin, score = f"{settings.margin:g}", pd.Series(test.name, rows.index)
     tested = method in (READOUT, NOTHING_FITTED)
     about = score + " of these features (" + rows["features"] + ") is credibly "
-    wide = np.where(
-        rows["extrapolated"] > 0, ", if the readout has at least its lowest exponent", ""
-    )
+    wide = np.where(rows["extrapolated"] > 0, _ASSUMPTION, "")
     falls_short = about + f"below {margin}"
     holds_margin = (test.low <= settings.margin) & (test.high >= settings.margin)
     reasons = [
@@ -105,13 +104,18 @@ def _reasons(
         (verdict == NETWORK_MISMATCH, falls_short + wide + "; other seeds are unknown"),
         (verdict == RELIABILITY_LIMITED, about + f"above {margin}"),
         (rows["r_xy"].isna(), "no usable pair of model and brain values: constant or missing"),
+        (
+            rows["r_yy"].isna() & rows["signal"].isna(),
+            "r_yy is unknown: no stimulus has two brain instances",
+        ),
         (not tested, _NO_TEST.get(method, _NO_ASYMPTOTE)),
-        (rows["r_yy"].isna() & rows["signal"].isna(), "r_yy is unknown: no stimulus is repeated"),
+        ((method == NOTHING_FITTED) & (rows["r_xx"] <= 0), "no ceiling: r_xx is not positive"),
+        (np.isnan(test.value) & (rows["r_yy"] <= 0), "no ceiling: r_yy is not positive"),
         (
             (method == READOUT) & rows["signal"].isna(),
             "too few images, or too few of them in independent groups, to measure an asymptote",
         ),
-        (~np.isfinite(test.high - test.low), "the signal cannot be told from zero: more trials"),
+        (~np.isfinite(test.high - test.low), "the signal cannot be told from zero"),
         (
             holds_margin & (rows["noise_doubt"] > 0),
             "images shown once vary unlike the repeated ones, so their noise is uncertain",
