@@ -174,7 +174,7 @@ def test_the_planner_allows_for_the_better_fit_that_more_trials_give():
     seeds = [SeedArrays("", made.images[:400], {"layer": s["layer"]}) for s in made.features]
     subject = Subject.prepare("s", responses, responses, 5, 0)
     table = backtest(subject, Population.in_memory("p", seeds), DEFAULTS.analysis)
-    assert table["within"].tolist() == [True]
+    assert table["within"].tolist() == [True] * 5
 
 
 @pytest.mark.parametrize("trials", [1, 2])

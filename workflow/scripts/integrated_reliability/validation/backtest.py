@@ -1,7 +1,8 @@
 """Check the planner on a subject's own data: forecast from a part, then measure the whole."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from integrated_reliability.alignment.population import Population
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.analysis.score import score
+from integrated_reliability.analysis.scored import LayerScores
+from integrated_reliability.control.powers import Share
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings, PlannerSettings
 from integrated_reliability.reliability.correlations import XY
@@ -19,6 +22,25 @@ from integrated_reliability.tables.forecast import forecast_table
 
 # The fewest that give r_xx.
 _PILOT_SEEDS = 2
+_QUARTERS = 4
+_COLUMNS = [
+    "subject",
+    "region",
+    "population",
+    "layer",
+    "pilot",
+    "seeds",
+    "trials",
+    "images",
+    "similarity",
+    "similarity_low",
+    "similarity_high",
+    "measured",
+    "within",
+    "pilot_brain_asymptote",
+    "brain_asymptote",
+    "synthetic",
+]
 
 
 def _first_repeats(subject: Subject, count: int) -> Subject:
@@ -39,8 +61,10 @@ def _measured(subject: Subject, seeds: list[np.ndarray], channels: np.ndarray) -
     return float(np.nanmean(scored.estimates.values[:, XY]))
 
 
-def backtest(subject: Subject, population: Population, settings: AnalysisSettings) -> pd.DataFrame:
-    """Forecast from two seeds and half of the trials that every image has, in the channel basis."""
+def _more_seeds_and_trials(
+    subject: Subject, population: Population, settings: AnalysisSettings
+) -> pd.DataFrame:
+    """Forecast from two seeds and half of the trials that every image has."""
     features = population.on(subject.split.images)
     trials = int((subject.trials.rows >= 0).all(axis=1).sum())
     if trials < 3 or len(features.seeds) <= _PILOT_SEEDS:
@@ -54,7 +78,7 @@ def backtest(subject: Subject, population: Population, settings: AnalysisSetting
         "channel",
         _first_repeats(subject, pilot_trials),
         replace(population, seeds=dict(islice(population.seeds.items(), _PILOT_SEEDS))),
-        replace(settings, control=True),
+        settings,
     )
     forecast = forecast_table(pilot, PlannerSettings((len(features.seeds),), (trials,), ()))
     forecast = forecast[(forecast["seeds"] == len(features.seeds)) & (forecast["trials"] == trials)]
@@ -62,12 +86,48 @@ def backtest(subject: Subject, population: Population, settings: AnalysisSetting
         _measured(whole, features.layer(layer).seeds, subject.responses.regions[region])
         for region, layer in zip(forecast["region"], forecast["layer"], strict=True)
     ]
-    labels = ["subject", "region", "population", "layer", "seeds", "trials"]
-    return forecast[
-        [*labels, "similarity", "similarity_low", "similarity_high", "synthetic"]
-    ].assign(
-        pilot_seeds=_PILOT_SEEDS,
-        pilot_trials=pilot_trials,
-        measured=measured,
-        within=(forecast["similarity_low"] <= measured) & (forecast["similarity_high"] >= measured),
-    )
+    return forecast.assign(pilot=f"{_PILOT_SEEDS} seeds, {pilot_trials} trials", measured=measured)
+
+
+def _brain_asymptotes(scores: list[LayerScores]) -> list[float]:
+    return [Share.of(one.pools.rows, False).columns("value")["value"][0] for one in scores]
+
+
+def _more_images(
+    subject: Subject, population: Population, settings: AnalysisSettings
+) -> Iterator[pd.DataFrame]:
+    """Forecast from each quarter of the images. All are scored in folds."""
+    split, responses = subject.split, replace(subject.responses, is_test=None)
+    lots = np.random.default_rng(settings.seed).permutation(len(split.images)) % _QUARTERS
+    quarter_of = dict(zip(split.images, lots[split.cluster_numbers], strict=True))
+    quarters = np.array([quarter_of[image] for image in responses.images])
+
+    def scores_on(trials: np.ndarray) -> list[LayerScores]:
+        part = replace(
+            responses,
+            values=responses.values[trials],
+            images=list(compress(responses.images, trials)),
+            groups=responses.groups and list(compress(responses.groups, trials)),
+        )
+        prepared = Subject.prepare(subject.name, part, part, settings.folds, settings.seed)
+        return score("channel", prepared, population, settings)[0]
+
+    whole = scores_on(quarters >= 0)
+    measured = forecast_table(whole, PlannerSettings((), (), ()))["similarity"].to_numpy()
+    for quarter in range(_QUARTERS):
+        pilot = scores_on(quarters == quarter)
+        forecast = forecast_table(pilot, PlannerSettings((), (), (_QUARTERS,)))
+        yield forecast[~forecast["is_current"]].assign(
+            pilot=f"quarter {quarter + 1} of the images",
+            measured=measured,
+            pilot_brain_asymptote=_brain_asymptotes(pilot),
+            brain_asymptote=_brain_asymptotes(whole),
+        )
+
+
+def backtest(subject: Subject, population: Population, settings: AnalysisSettings) -> pd.DataFrame:
+    """Set forecasts in the channel basis beside what all the data give."""
+    arguments = subject, population, replace(settings, control=True)
+    table = pd.concat([_more_seeds_and_trials(*arguments), *_more_images(*arguments)])
+    within = table["measured"].between(table["similarity_low"], table["similarity_high"])
+    return table.assign(within=within)[_COLUMNS]

@@ -5,7 +5,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-_BASES = ["channel", "brain_pc", "model_pc"]
+_BASES = ["channel", "brain_pc"]
 
 
 def _strips(ax: Axes, rows: pd.DataFrame, hue: str, limits: list[float], title: str) -> None:
@@ -63,7 +63,7 @@ def plot_evidence(evidence: pd.DataFrame, figure: Figure) -> None:
     rows = study["false_mismatches"]
     plain = rows["measure"].isin(_BASES)
     rows = rows.assign(
-        reading=plain.map({True: "against the control", False: "interval below 1"}),
+        reading=plain.map({True: "by the asymptote", False: "by the corrected score"}),
         measure=rows["measure"].str.partition(",")[0],
     )
     _strips(false, rows, "reading", [0.05], "c  A right model")

@@ -60,14 +60,20 @@ def fold_coverage(draws: int = 8) -> Iterator[Evidence]:
 def _verdicts(design: Experiment, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Give the rows of single dimensions, and the pooled rows."""
     results = [
-        analyse_all(made.features, made.responses[0], made.images, test_images=made.test_images)
+        analyse_all(
+            made.features,
+            made.responses[0],
+            made.images,
+            test_images=made.test_images,
+            bases=["channel", "brain_pc"],
+        )
         for made in (simulate_experiment(design, seed) for seed in range(draws))
     ]
     return pd.concat(r.reliability for r in results), pd.concat(r.pooled for r in results)
 
 
 def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
-    """Count how often a right model is called wrong, with the control and by a naive reading."""
+    """Count how often a right model is called wrong, by its asymptote and by a naive reading."""
     designs = [
         *(
             Experiment(training_images=images, readout=readout)
@@ -93,6 +99,12 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
         Experiment(features=48, readout=1, spectrum=3),
         Experiment(500, features=144, channels=50, spectrum=3),
         Experiment(features=100, readout=0.75, spectrum=2),
+        # Seed reliability that falls with rank.
+        *(
+            Experiment(1250, 0, unit_reliability=1, reliability_decay=50, readout=r)
+            for r in (0.5, 0.25)
+        ),
+        Experiment(640, 0, features=1600, channels=50, unit_reliability=1, reliability_decay=400),
     ]
     pools = []
     for design in designs:
@@ -104,7 +116,7 @@ def false_mismatches(draws: int = 3) -> Iterator[Evidence]:
                 (rows["corrected_high"] < 1).mean(),
             )
             yield Evidence(describe(design), basis, called, len(rows), at_most=0.05)
-            yield Evidence(describe(design), f"{basis}, without the control", naive, len(rows))
+            yield Evidence(describe(design), f"{basis}, by the corrected score", naive, len(rows))
     for basis, rows in pd.concat(pools).groupby("basis", sort=False):
         called = (rows["verdict"] == MISMATCH).mean()
         yield Evidence("pooled rows of all cases", basis, called, len(rows), at_most=0.05)
@@ -118,13 +130,16 @@ def found_mismatches(draws: int = 3) -> Iterator[Evidence]:
         Experiment(1250, 0),
         Experiment(9000),
         Experiment(1000, channels=50),
+        Experiment(1000, features=1600),
     ]
-    beyond = [Experiment(200), Experiment(1000, r_yy=0.1), Experiment(1000, features=1600)]
+    beyond = [Experiment(200), Experiment(1000, r_yy=0.1)]
     for design in [*designs, *beyond]:
-        dimensions, _ = _verdicts(replace(design, similarity=0.6), draws)
+        dimensions, pooled = _verdicts(replace(design, similarity=0.6), draws)
         for basis, rows in dimensions.groupby("basis", sort=False):
             verdicts, case = rows["verdict"], describe(design)
             least = 0.9 if design in designs else None
             yield Evidence(case, basis, (verdicts == MISMATCH).mean(), len(rows), at_least=least)
             passed = (verdicts == RELIABILITY_LIMITED).mean()
             yield Evidence(case, f"{basis}, passed as right", passed, len(rows), at_most=0.05)
+            whole = pooled[(pooled["basis"] == basis) & (pooled["ranks"] == "all")]["verdict"]
+            yield Evidence(case, f"{basis}, pooled", (whole == MISMATCH).mean(), len(whole), least)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ _UNITS_PER_LAYER, _BATCH = 100, 125
 
 
 def _maps(
-    pixels: np.ndarray, preprocess: dict, forward: Callable[[torch.Tensor], list[torch.Tensor]]
+    pixels: np.ndarray, preprocess: Any, forward: Callable[[torch.Tensor], list[torch.Tensor]]
 ) -> list[np.ndarray]:
     """Give each of the (images, channels, height, width) maps of `forward`, as float16."""
     with torch.inference_mode():
@@ -79,7 +80,7 @@ def _pooled(maps: np.ndarray, grid: int) -> np.ndarray:
 
 
 def _pretrained(
-    name: str, pixels: np.ndarray, layers: list[int], **options: int
+    name: str, pixels: np.ndarray, layers: list[int], **options: Any
 ) -> list[np.ndarray]:
     network = timm.create_model(name, True, features_only=True, out_indices=layers, **options)
     forward = torch.nn.Sequential(torch.nn.Upsample(_SIDE, mode="bilinear"), network).eval()
