@@ -4,7 +4,7 @@ include: "networks_inputs.smk"
 rule download_cifar10:
     """Download the official CIFAR-10 archive, and verify its checksum."""
     output:
-        archive=update(os.path.join(DOWNLOADS, network_plan.CIFAR10)),
+        archive=update(os.path.join(DOWNLOADS, trained.CIFAR10)),
     log:
         "logs/networks/download_cifar10.log",
     localrule: True
@@ -18,7 +18,7 @@ rule download_cifar10:
     params:
         program=untracked_program(
             "download_file.py",
-            lambda wildcards: network_plan.CIFAR10_DOWNLOAD,
+            lambda wildcards: trained.CIFAR10_DOWNLOAD,
         ),
     shell:
         "{params.program:q} {output.archive:q} --log {log:q}"
@@ -27,7 +27,7 @@ rule download_cifar10:
 rule download_zoo:
     """Download a model zoo's zip or tar."""
     output:
-        archive=update(os.path.join(DOWNLOADS, network_plan.ZOO_ARCHIVE)),
+        archive=update(os.path.join(DOWNLOADS, zoo.ARCHIVE)),
     log:
         "logs/networks/download_zoo/{source}.log",
     wildcard_constraints:
@@ -41,10 +41,7 @@ rule download_zoo:
         runtime=growing(240),
         downloads=1,
     params:
-        program=untracked_program(
-            "download_file.py",
-            lambda wildcards: network_plan.zoo_download(POPULATIONS.values(), wildcards.source),
-        ),
+        program=untracked_program("download_file.py", zoo_download),
     shell:
         "{params.program:q} {output.archive:q} --log {log:q}"
 
@@ -52,11 +49,11 @@ rule download_zoo:
 rule download_weights:
     """Download the weights of a torchvision or timm model."""
     output:
-        weights=update(os.path.join(DOWNLOADS, network_plan.PRETRAINED)),
+        weights=update(os.path.join(DOWNLOADS, pretrained.WEIGHTS)),
     log:
         "logs/networks/download_weights/{model}/{weights}.log",
     wildcard_constraints:
-        model=network_plan.PUBLISHED_NAME,
+        model=pretrained.MODEL_NAME,
         weights=r"\w+",
     localrule: True
     conda:
@@ -76,23 +73,21 @@ rule download_weights:
 rule store_training_images:
     """Decode and resize the labelled images, once for all seeds."""
     input:
-        images=lambda wildcards: source_as_input(training_source(wildcards)),
+        images=file_of(training_images_job),
     output:
-        images=network_plan.TRAINING_IMAGES,
+        images=trained.TRAINING_IMAGES,
     log:
         "logs/networks/{population}/store_training_images.log",
     wildcard_constraints:
-        population=populations_with("train"),
+        population=populations_of(trained.Trained),
     conda:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: training_images_cost(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: training_images_cost(wildcards).runtime),
+        mem_mb=growing(lambda wildcards: training_images_job(wildcards).mem_mb),
+        runtime=growing(lambda wildcards: training_images_job(wildcards).minutes),
     params:
-        settings=lambda wildcards: network_jobs.training_images(
-            POPULATIONS[wildcards.population], DOWNLOADS
-        ),
+        settings=lambda wildcards: training_images_job(wildcards).params,
         code=code("store_training_images.py"),
     script:
         "../scripts/store_training_images.py"
@@ -103,23 +98,21 @@ rule train_network:
     input:
         images=rules.store_training_images.output.images,
     output:
-        checkpoint=network_plan.CHECKPOINT,
+        checkpoint=trained.CHECKPOINT,
     log:
         "logs/networks/{population}/train_network/{seed}.log",
     wildcard_constraints:
-        population=populations_with("train"),
+        population=populations_of(trained.Trained),
         seed=r"seed\d+",
     conda:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: training_cost(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: training_cost(wildcards).runtime),
-        gpu=GPUS,
+        mem_mb=growing(lambda wildcards: training_job(wildcards).mem_mb),
+        runtime=growing(lambda wildcards: training_job(wildcards).minutes),
+        gpu=lambda wildcards: int(POPULATIONS[wildcards.population].device != "cpu"),
     params:
-        settings=lambda wildcards: network_jobs.training(
-            POPULATIONS[wildcards.population], wildcards.seed, SETTINGS["device"]
-        ),
+        settings=lambda wildcards: training_job(wildcards).params,
         code=code("train_network.py"),
     script:
         "../scripts/train_network.py"
@@ -128,17 +121,13 @@ rule train_network:
 rule tabulate_accuracy:
     """Tabulate each trained seed's accuracy on the test images."""
     input:
-        checkpoints=lambda wildcards: expand(
-            network_plan.CHECKPOINT,
-            population=wildcards.population,
-            seed=network_plan.seeds(POPULATIONS[wildcards.population]),
-        ),
+        checkpoints=lambda wildcards: POPULATIONS[wildcards.population].checkpoints,
     output:
-        table=network_plan.ACCURACY,
+        table=trained.ACCURACY,
     log:
         "logs/networks/{population}/tabulate_accuracy.log",
     wildcard_constraints:
-        population=populations_with("train"),
+        population=populations_of(trained.Trained),
     conda:
         "../../envs/networks.yaml"
     threads: 1
@@ -146,7 +135,7 @@ rule tabulate_accuracy:
         mem_mb=growing(500),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: network_jobs.accuracy(POPULATIONS[wildcards.population]),
+        settings=lambda wildcards: POPULATIONS[wildcards.population].accuracy_params(),
         code=code("tabulate_accuracy.py"),
     script:
         "../scripts/tabulate_accuracy.py"
@@ -155,23 +144,21 @@ rule tabulate_accuracy:
 rule resize_images:
     """Decode and resize a set of stimuli, once for all seeds."""
     input:
-        images=lambda wildcards: source_as_input(stimulus_source(wildcards)),
+        images=file_of(resizing_job),
     output:
-        images=network_plan.RESIZED,
+        images=network.RESIZED,
     log:
         "logs/{dataset}/resize_images/{population}/{stimulus_set}.log",
     wildcard_constraints:
-        population=populations_with("features", present=False),
+        population=populations_of(network.NetworkSource),
     conda:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: resizing_cost(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: resizing_cost(wildcards).runtime),
+        mem_mb=growing(lambda wildcards: resizing_job(wildcards).mem_mb),
+        runtime=growing(lambda wildcards: resizing_job(wildcards).minutes),
     params:
-        settings=lambda wildcards: network_jobs.resizing(
-            POPULATIONS[wildcards.population], stimulus_source(wildcards)
-        ),
+        settings=lambda wildcards: resizing_job(wildcards).params,
         code=code("resize_images.py"),
     script:
         "../scripts/resize_images.py"
@@ -181,31 +168,25 @@ rule extract_activations:
     """Compute all layers of one seed for a set of stimuli."""
     input:
         images=rules.resize_images.output.images,
-        weights=lambda wildcards: source_as_input(weights_source(wildcards)),
-        architecture=lambda wildcards: ancient(
-            network_jobs.architecture_files(POPULATIONS[wildcards.population])
-        ),
+        weights=file_of(extraction_job),
+        architecture=lambda wildcards: ancient(POPULATIONS[wildcards.population].network.files),
     output:
         activations=layout.ACTIVATIONS,
     log:
         "logs/{dataset}/extract_activations/{population}/{stimulus_set}/{seed}.log",
     wildcard_constraints:
-        population=populations_with("features", present=False),
+        population=populations_of(network.NetworkSource),
     conda:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: extraction_cost(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: extraction_cost(wildcards).runtime),
-        gpu=GPUS,
+        mem_mb=growing(lambda wildcards: extraction_job(wildcards).mem_mb),
+        runtime=growing(lambda wildcards: extraction_job(wildcards).minutes),
+        gpu=lambda wildcards: int(POPULATIONS[wildcards.population].device != "cpu"),
     params:
-        settings=lambda wildcards: network_jobs.extraction(
-            POPULATIONS[wildcards.population],
-            wildcards.seed,
-            DOWNLOADS,
-            SETTINGS["device"],
-        ),
+        settings=lambda wildcards: extraction_job(wildcards).params,
         code=code("extract_activations.py"),
+        loading_code=loading_code,
     script:
         "../scripts/extract_activations.py"
 
@@ -213,24 +194,24 @@ rule extract_activations:
 rule import_features:
     """Store one seed's precomputed features as its activations."""
     input:
-        features=lambda wildcards: source_as_input(weights_source(wildcards)),
+        features=file_of(features_job),
     output:
         activations=layout.ACTIVATIONS,
     log:
         "logs/{dataset}/import_features/{population}/{stimulus_set}/{seed}.log",
     wildcard_constraints:
-        population=populations_with("features"),
-        stimulus_set=network_plan.ALL_IMAGES,
+        population=populations_of(ImportedSource),
+        stimulus_set=ImportedSource.ALL_IMAGES,
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: feature_import_cost(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: feature_import_cost(wildcards).runtime),
+        mem_mb=growing(lambda wildcards: features_job(wildcards).mem_mb),
+        runtime=growing(lambda wildcards: features_job(wildcards).minutes),
     params:
-        settings=lambda wildcards: network_jobs.feature_import(
-            POPULATIONS[wildcards.population], wildcards.seed
-        ),
+        settings=lambda wildcards: features_job(wildcards).params,
+        kind=lambda wildcards: POPULATIONS[wildcards.population].kind,
         code=code("import_features.py"),
+        loading_code=loading_code,
     script:
         "../scripts/import_features.py"

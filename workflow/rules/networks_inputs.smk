@@ -1,61 +1,72 @@
 import functools
+import inspect
 
-from integrated_reliability.networks import costs as network_costs
-from integrated_reliability.networks import job_settings as network_jobs
-from integrated_reliability.networks import plan as network_plan
-
-
-def populations_with(key, present=True):
-    """A wildcard constraint for the populations that have this key, or that lack it."""
-    return one_of(name for name, entry in POPULATIONS.items() if (key in entry) == present)
+from integrated_reliability.networks.sources import network, pretrained, trained, zoo
+from integrated_reliability.networks.sources.base import ImportedSource, count_files
+from integrated_reliability.pipeline.code_digest import code_digest
 
 
-def source_as_input(source):
-    if source is None:
-        return []
-    return source.path if source.made else ancient(source.path)
+def populations_of(kind):
+    """A wildcard constraint for the populations whose source is of this class."""
+    return one_of(name for name, source in POPULATIONS.items() if isinstance(source, kind))
 
 
-def stimulus_source(wildcards):
-    dataset = DATASETS[wildcards.dataset]
-    return network_jobs.Source(
-        *plan_of(dataset).image_source(dataset, wildcards.stimulus_set, DOWNLOADS)
+def file_of(job):
+    """An input function for a job's file. A user's file counts by its hash, not by its date."""
+
+    def path(wildcards):
+        file = job(wildcards).file
+        if file is None:
+            return []
+        return file.path if file.made else ancient(file.path)
+
+    return path
+
+
+def loading_code(wildcards):
+    """A param that changes with the code of this population's source, and of no other."""
+    return code_digest(Path(inspect.getfile(type(POPULATIONS[wildcards.population]))))
+
+
+def zoo_download(wildcards):
+    return next(
+        source.download_arguments
+        for source in POPULATIONS.values()
+        if isinstance(source, zoo.Zoo) and source.download_name == wildcards.source
     )
-
-
-def training_source(wildcards):
-    return network_jobs.training_source(POPULATIONS[wildcards.population], DOWNLOADS)
-
-
-def weights_source(wildcards):
-    return network_jobs.weights_source(POPULATIONS[wildcards.population], wildcards.seed, DOWNLOADS)
 
 
 @functools.cache
-def images_in_set(dataset_name, stimulus_set):
-    dataset = DATASETS[dataset_name]
-    return network_costs.images_in_set(dataset, stimulus_set, DOWNLOADS)
-
-
-def resizing_cost(wildcards):
-    return network_costs.resizing(images_in_set(wildcards.dataset, wildcards.stimulus_set))
-
-
-def training_images_cost(wildcards):
-    return network_costs.training_images(training_source(wildcards))
-
-
-def training_cost(wildcards):
-    return network_costs.training(POPULATIONS[wildcards.population], training_source(wildcards))
-
-
-def extraction_cost(wildcards):
-    return network_costs.extraction(
-        POPULATIONS[wildcards.population],
-        images_in_set(wildcards.dataset, wildcards.stimulus_set),
-        weights_source(wildcards),
+def images_in_set(name, stimulus_set):
+    """Count a user's images, or take the largest number that a subject who saw this set saw."""
+    dataset = DATASETS[name]
+    return count_files(dataset.image_source(stimulus_set)) or max(
+        dataset.size(subject).images
+        for subject in dataset.subjects
+        if stimulus_set in dataset.stimulus_sets(subject)
     )
 
 
-def feature_import_cost(wildcards):
-    return network_costs.feature_import(POPULATIONS[wildcards.population], wildcards.seed)
+def training_images_job(wildcards):
+    return POPULATIONS[wildcards.population].training_images_job()
+
+
+def training_job(wildcards):
+    return POPULATIONS[wildcards.population].training_job(wildcards.seed)
+
+
+def resizing_job(wildcards):
+    return POPULATIONS[wildcards.population].resizing_job(
+        DATASETS[wildcards.dataset].image_source(wildcards.stimulus_set),
+        images_in_set(wildcards.dataset, wildcards.stimulus_set),
+    )
+
+
+def extraction_job(wildcards):
+    return POPULATIONS[wildcards.population].extraction_job(
+        wildcards.seed, images_in_set(wildcards.dataset, wildcards.stimulus_set)
+    )
+
+
+def features_job(wildcards):
+    return POPULATIONS[wildcards.population].import_job(wildcards.seed)

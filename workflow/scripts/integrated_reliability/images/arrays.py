@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.images.decoding import MOST_PIXELS
+from integrated_reliability.images.decoding import MAX_PIXELS
 
 _COLOURS = (1, 3, 4)
 
@@ -78,9 +78,10 @@ class ImageArray:
             key for key, each in arrays.items() if each.ndim > 2 and each.dtype.kind in "biuf"
         ]
         if len(stacks) != 1:
-            cause = f"several arrays of images: {listing(stacks)}" if stacks else "no images"
             raise InputError(
-                f"{path} holds {cause}. Save the stimuli in a file of their own, as one array of "
+                f"{path} holds "
+                + (f"several arrays of images: {listing(stacks)}" if stacks else "no images")
+                + ". Save the stimuli in a file of their own, as one array of "
                 "images x height x width x colours."
             )
         self._pixels, self._path = arrays[stacks[0]], path
@@ -90,8 +91,8 @@ class ImageArray:
         # MATLAB stores the axes in reverse.
         self._is_transposed = "MATLAB_class" in getattr(self._pixels, "attrs", ())
         sides = sorted(self._pixels.shape[1:])[-2:]
-        if sides[0] * sides[1] > MOST_PIXELS:
-            raise InputError(f"The images in {path} have over {MOST_PIXELS:,} pixels. Shrink them.")
+        if sides[0] * sides[1] > MAX_PIXELS:
+            raise InputError(f"The images in {path} have over {MAX_PIXELS:,} pixels. Shrink them.")
 
     @functools.cached_property
     def _white(self) -> int | None:

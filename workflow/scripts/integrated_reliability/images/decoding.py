@@ -10,7 +10,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 
 # Pillow knows more, but hands some of them (EPS) to other programs.
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "AVIF", "PPM", "JPEG2000", "TGA")
-MOST_PIXELS = 150_000_000
+# Above any camera, and below the size at which Pillow suspects a decompression bomb.
+MAX_PIXELS = 150_000_000
 
 
 def _is_a_film(image: Image.Image) -> bool:
@@ -28,8 +29,8 @@ def open_image(file: IO[bytes]) -> Image.Image:
     """Read a file's header. The format is taken from the content, whatever the file's ending."""
     Image.init()
     image = Image.open(file, formats=[name for name in FORMATS if name in Image.OPEN])
-    if image.width * image.height > MOST_PIXELS:
-        raise ValueError(f"it has over {MOST_PIXELS:,} pixels")
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(f"it has over {MAX_PIXELS:,} pixels")
     if _is_a_film(image):
         raise ValueError("it has several frames or pages, and a network sees only one")
     return image

@@ -108,11 +108,14 @@ class ImageSource:
             raise
         # Decoders raise all sorts of things on a damaged file.
         except Exception as error:
-            unknown = isinstance(error, UnidentifiedImageError)
-            cause = "it is damaged, or in a format that is not supported" if unknown else error
             raise InputError(
-                f"The image {name!r} in {self._path} cannot be read: {cause}. "
-                "Save it again as an ordinary, still PNG or JPEG."
+                f"The image {name!r} in {self._path} cannot be read: "
+                + (
+                    "it is damaged, or in a format that is not supported. "
+                    if isinstance(error, UnidentifiedImageError)
+                    else f"{error}. "
+                )
+                + "Save it again as an ordinary, still PNG or JPEG."
             ) from error
 
     def check_header(self, name: str) -> None:

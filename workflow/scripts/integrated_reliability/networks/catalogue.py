@@ -7,7 +7,7 @@ SMALL_RESNET_INPUT = {"size": 32, "mean": [0.5] * 3, "std": [0.25] * 3}
 SMALL_RESNET_WIDTHS = (16, 32, 64)
 
 
-class Zoo(NamedTuple):
+class PublishedZoo(NamedTuple):
     """A zoo of ResNet-18 seeds (Schürholt et al. 2022), and the input that it was trained on."""
 
     classes: int
@@ -17,18 +17,18 @@ class Zoo(NamedTuple):
 
 
 ZOOS = {
-    "zoo/tiny-imagenet-resnet18": Zoo(
+    "zoo/tiny-imagenet-resnet18": PublishedZoo(
         classes=200,
         last_epoch=60,
         preprocess={"size": 64, "mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]},
         url="https://zenodo.org/records/7023278/files/tiny-imagenet_resnet18_subset.zip?download=1",
     ),
-    "zoo/cifar100-resnet18": Zoo(
+    "zoo/cifar100-resnet18": PublishedZoo(
         classes=100,
         last_epoch=60,
         preprocess={"size": 32, "mean": [0.5071, 0.4867, 0.4408], "std": [0.2675, 0.2565, 0.2761]},
     ),
-    "zoo/cifar10-resnet18": Zoo(
+    "zoo/cifar10-resnet18": PublishedZoo(
         classes=10,
         last_epoch=50,
         preprocess={
@@ -38,6 +38,7 @@ ZOOS = {
         },
     ),
 }
+# The 20 seeds of the paper's population.
 ZOO_SEEDS = range(1, 97, 5)
 # A block calls its ReLU twice. The authors record the first call, in the middle of the block.
 ZOO_LAYERS = ["relu", *(f"layer{stage}.{block}.relu@1" for stage in "1234" for block in "01")]

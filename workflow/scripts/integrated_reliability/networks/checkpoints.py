@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors.torch
@@ -13,10 +14,13 @@ import torch
 from torch import nn
 
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.networks.architectures import build
+from integrated_reliability.networks.training_record import read_training_record
 
 Tensors = dict[str, torch.Tensor]
 # A file's state dicts, by their place in it: "" at the top, or such as "models.ema.".
 StateDicts = dict[str, Tensors]
+# Trainers nest a state dict two or three levels down, and a pickle can refer to itself.
 _DEEPEST = 4
 # What torch.compile, DataParallel, FSDP and gradient checkpointing add around a submodule.
 _WRAPPER = re.compile(r"\.(_orig_mod|module|_fsdp_wrapped_module|_checkpoint_wrapped_module)(?=\.)")
@@ -195,6 +199,18 @@ def load_strictly(
     # The network's own dict carries its modules' versions, without which MNASNet loads nothing.
     expected.update(tensors)
     network.load_state_dict(expected)
+
+
+def load_file(network: nn.Module, path: str, prefix: str | None = None) -> nn.Module:
+    """Load a checkpoint strictly, and return the network."""
+    load_strictly(network, read_tensors(Path(path).read_bytes(), path), path, prefix)
+    return network
+
+
+def load_trained(architecture: Mapping[str, Any], path: str) -> nn.Module:
+    """Build and load a small ResNet that was trained here. Its record tells its classes."""
+    arguments = architecture["arguments"] | {"num_classes": read_training_record(path)["classes"]}
+    return load_file(build({**architecture, "arguments": arguments}), path)
 
 
 def weights_sha256(network: nn.Module) -> str:

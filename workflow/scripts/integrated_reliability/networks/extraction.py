@@ -2,13 +2,14 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from torch import nn
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.checkpoints import weights_sha256
 from integrated_reliability.networks.extractor import Extractor
-from integrated_reliability.networks.loading import load_network
 from integrated_reliability.networks.published import complete_preprocess, find
 from integrated_reliability.networks.runtime import one_thread
 from integrated_reliability.pipeline.jobs import progress
@@ -19,10 +20,9 @@ from integrated_reliability.storage.stimuli import open_stimuli
 
 
 def _extract(
-    images: FilePath, weights: str | None, output: FilePath, settings: Mapping[str, Any]
+    network: nn.Module, images: FilePath, output: FilePath, settings: Mapping[str, Any]
 ) -> None:
     preprocess = complete_preprocess(settings["preprocess"], settings["published"])
-    network = load_network(settings["architecture"], settings["weights"], weights)
     extractor = Extractor(
         network, settings["layers"], settings["pooling"], preprocess, settings["device"]
     )
@@ -44,11 +44,16 @@ def _extract(
 
 
 def extract_activations(
-    images: FilePath, weights: str | None, output: FilePath, settings: Mapping[str, Any]
+    load: Callable[..., nn.Module],
+    weights: str,
+    images: FilePath,
+    output: FilePath,
+    settings: Mapping[str, Any],
 ) -> None:
-    """Stream every layer's pooled activations of resized `images` to disk."""
+    """Load a seed with its source's `load`, and store its activations for resized `images`."""
     try:
         with one_thread():
-            _extract(images, weights, output, settings)
+            network = load(settings["architecture"], settings["weights"], weights)
+            _extract(network, images, output, settings)
     except InputError as error:
         raise InputError(f"{settings['population']}, {settings['seed']}: {error}") from error

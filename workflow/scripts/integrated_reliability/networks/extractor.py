@@ -1,28 +1,34 @@
 """Pooled activations of one network, batch by batch."""
 
+import copy
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import fx, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.folding import folded
-from integrated_reliability.networks.limits import check_units
 from integrated_reliability.networks.pooling import Pooler, pooler_for
 from integrated_reliability.networks.runtime import as_input, find_device
 from integrated_reliability.networks.taps import find_layer, survey, watching
 from integrated_reliability.networks.tokens import TokenSurvey
 from integrated_reliability.pipeline.config import refuse
+from integrated_reliability.storage.activations import check_units
 
 Activations = dict[str, np.ndarray]
 _POOLING = {"kind": "mean", "grid": 1, "tokens": "patches"}
 # A batch's largest map, in values. On a CPU, batches that stay near the cache are the fastest.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
+# As shares of a layer's largest value. Folding only reorders float32 sums. Another batch size may
+# select other kernels, which round more, while dropout or a kept state changes far more.
+_FOLDING_TOLERANCE = 5e-5
+_BATCH_TOLERANCE = 1e-3
 
 
 class _AllRecorded(Exception):
@@ -38,6 +44,36 @@ def probe_pixels(size: int) -> np.ndarray:
 def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
     """Whether two arrays differ by at most `tolerance` of the first one's largest value."""
     return bool(np.abs(first - second).max() <= tolerance * np.abs(first).max())
+
+
+def _inside(module: str, container: str) -> bool:
+    return f"{module}.".startswith(f"{container}.")
+
+
+def folded(network: nn.Module, tapped: Collection[str]) -> nn.Module:
+    """Make a faster, channels-last copy, with batch norm folded into the convolutions.
+
+    The output of every `tapped` module stays as it is. It raises if torch.fx cannot trace the
+    network. The graph only finds the pairs to fold: the copy keeps its own modules and `forward`.
+    """
+    fast = copy.deepcopy(network)
+    calls = [node for node in fx.Tracer().trace(fast).nodes if node.op == "call_module"]
+    uses = Counter(node.target for node in calls)
+    for node in calls:
+        users = list(node.users)
+        if len(users) != 1 or users[0].op != "call_module":
+            continue
+        first, second = str(node.target), str(users[0].target)
+        convolution, norm = fast.get_submodule(first), fast.get_submodule(second)
+        if (
+            type(convolution) is nn.Conv2d
+            and type(norm) is nn.BatchNorm2d
+            and uses[first] == uses[second] == 1
+            and not any(_inside(first, tap) and not _inside(second, tap) for tap in tapped)
+        ):
+            fast.set_submodule(first, fuse_conv_bn_eval(convolution, norm))
+            fast.set_submodule(second, nn.Identity())
+    return fast.to(memory_format=torch.channels_last)
 
 
 class Extractor:
@@ -115,7 +151,7 @@ class Extractor:
         of_three = self.probe()
         of_two = self._record(self._network, self._probe[[1, 0]], fast=False)
         for name, values in of_three.items():
-            if not agree(values[[1, 0]], of_two[name], 1e-3):
+            if not agree(values[[1, 0]], of_two[name], _BATCH_TOLERANCE):
                 raise InputError(
                     f"The layer {name!r} gives one image different values from batch to batch, "
                     "even in eval mode. Reset any state that the network keeps between calls at "
@@ -133,7 +169,7 @@ class Extractor:
         except Exception as error:
             logging.info("The network runs as it is written (%s).", type(error).__name__)
             return False
-        if all(agree(expected[name], found[name], 5e-5) for name in expected):
+        if all(agree(expected[name], found[name], _FOLDING_TOLERANCE) for name in expected):
             self._network, self._accelerated = fast, True
         return self._accelerated
 

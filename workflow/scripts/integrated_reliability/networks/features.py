@@ -12,13 +12,13 @@ import numpy as np
 from numpy.lib import format as npy
 
 from integrated_reliability.errors import InputError, listing, suggestion
-from integrated_reliability.networks.limits import check_units
-from integrated_reliability.storage.activations import write_activations
+from integrated_reliability.storage.activations import check_units, write_activations
 from integrated_reliability.storage.atomic import FilePath
 
 
 def _as_float32(values: np.ndarray) -> np.ndarray:
     """Convert (images, units), first dropping any offset that would round away a unit's changes."""
+    # float32 has seven digits, so an offset of 1,000 ranges leaves four for the changes.
     if not np.can_cast(values.dtype, np.float32):
         lowest, highest = values.min(axis=0), values.max(axis=0)
         spread = highest.astype(np.float64) - lowest

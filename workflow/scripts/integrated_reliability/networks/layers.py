@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.catalogue import split_own
 from integrated_reliability.networks.extractor import probe_pixels
-from integrated_reliability.networks.job_settings import published
 from integrated_reliability.networks.published import complete_preprocess
 from integrated_reliability.networks.runtime import as_input
+from integrated_reliability.networks.sources.network import Network
 from integrated_reliability.networks.taps import survey
 
 
@@ -25,14 +24,11 @@ def describe_layers(
 
     `size` is the side of the input; a named architecture knows its own.
     """
-    population = {"name": architecture, "architecture": architecture, "pretrained": False}
-    settings_of.origin(population)
+    known = Network.parse({"name": architecture, "architecture": architecture})
     if size is None and split_own(architecture):
         raise InputError(f"The input size of {architecture} is not known. Give it with --size.")
     if size is None:
-        size = complete_preprocess(settings_of.preprocess(population), published(population))[
-            "size"
-        ]
+        size = complete_preprocess(known.preprocess, known.published)["size"]
     network = build({"name": architecture, "arguments": dict(arguments or {})})
     inputs = as_input(probe_pixels(size), {"mean": [0.5], "std": [0.25], "greyscale": greyscale})
     rows = [("layer", "module", f"shape for one image of {size} px")]

@@ -3,12 +3,13 @@
 Each library takes seconds to import, so it is imported only where a name calls for it.
 """
 
+import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from integrated_reliability.errors import InputError, suggestion
+from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 FORMAT_VERSION = 1
@@ -114,7 +115,7 @@ def _arguments_of_weights(found: Published) -> dict[str, Any]:
     return {}
 
 
-def require_stated_input(architecture: Mapping[str, Any]) -> None:
+def require_stated_rescaling(architecture: Mapping[str, Any]) -> None:
     """Refuse checkpoints of a model whose weights do not show how it treated its input."""
     found = find(architecture)
     implied = _arguments_of_weights(found) if found.library == "torchvision" else {}
@@ -150,6 +151,35 @@ def build_published(architecture: Mapping[str, Any]) -> Any:
     if "weights" in architecture and found.library == "torchvision":
         implied = _arguments_of_weights(found)
     return _create(found, implied | architecture["arguments"], download=False)
+
+
+def _shapes(network: Any) -> dict[str, tuple[int, ...]]:
+    """Leave out auxiliary classifiers, which serve only in training."""
+    tensors = network.state_dict().items()
+    return {key: tuple(each.shape) for key, each in tensors if not key.lower().startswith("aux")}
+
+
+@functools.cache
+def _published_shapes(name: str) -> dict[str, tuple[int, ...]]:
+    found = find({"name": name})
+    implied = _arguments_of_weights(found) if found.library == "torchvision" else {}
+    return _shapes(_create(found, implied, download=False))
+
+
+def require_published_shapes(network: Any, name: str, unstated: Sequence[str]) -> None:
+    """Refuse to take the `unstated` keys of `preprocess` from a library for another network.
+
+    One whose tensors have other shapes, such as a classifier for 10 classes, was not trained on
+    the library's images, and its checkpoints do not show what input it had.
+    """
+    if _shapes(network) != _published_shapes(name):
+        own = complete_preprocess({}, {"name": name})
+        raise InputError(
+            f"With these `arguments`, {name} is not the network that its library trained, so its "
+            f"input may differ too. Give {listing(unstated)} under `preprocess`, as in your "
+            f"training. If that kept the library's input, set `preprocess: {{size: {own['size']}, "
+            f"mean: {own['mean']}, std: {own['std']}}}`."
+        )
 
 
 def download_weights(name: str, weights: str, output: FilePath) -> None:

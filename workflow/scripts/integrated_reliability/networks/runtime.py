@@ -13,11 +13,6 @@ from integrated_reliability.errors import InputError
 
 # ITU-R 601, as in Pillow and torchvision.
 _LUMINANCE = (0.299, 0.587, 0.114)
-_OLDER_CARDS = (
-    "If the card is free, it may be too old for this build. A V100, a P100 or a driver before 580 "
-    "needs the build for CUDA 12.6: `pip install --force-reinstall 'torch==2.14.*' torchvision "
-    "--index-url https://download.pytorch.org/whl/cu126`. "
-)
 
 
 def require_device(name: str) -> None:
@@ -35,11 +30,17 @@ def require_device(name: str) -> None:
     try:
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:
-        cause = str(error).partition("\n")[0]
         raise InputError(
             f"The config has `device: {name}`, but PyTorch {torch.__version__} cannot compute "
-            f"there ({cause}). {_OLDER_CARDS if device.type == 'cuda' else ''}"
-            "`device: cpu` works everywhere."
+            + "there ({}). ".format(str(error).partition("\n")[0])
+            + (
+                "If the card is free, it may be too old for this build. A V100, a P100 or a driver "
+                "before 580 needs the build for CUDA 12.6: `pip install --force-reinstall "
+                "'torch==2.14.*' torchvision --index-url https://download.pytorch.org/whl/cu126`. "
+                if device.type == "cuda"
+                else ""
+            )
+            + "`device: cpu` works everywhere."
         ) from error
 
 

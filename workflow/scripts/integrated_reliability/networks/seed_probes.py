@@ -1,20 +1,18 @@
-"""Load each seed and show it fixed images, to find faulty seeds and copies before any job."""
+"""Show each seed fixed images, to find faulty seeds and copies before any job."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import nn
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import job_settings, plan
-from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.checkpoints import equal_but_for_rounding, sample_weights
 from integrated_reliability.networks.extractor import Activations, Extractor, agree
-from integrated_reliability.networks.loading import load_network
-from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.storage.copies import find_originals
 
+# Few enough to be quick, and enough that two seeds do not match by accident.
 _IMAGES = 16
 
 
@@ -22,8 +20,8 @@ class Recording(NamedTuple):
     """What an Extractor needs beside the network."""
 
     layers: Sequence[str]
-    pooling: Settings
-    preprocess: Settings
+    pooling: Mapping[str, Any]
+    preprocess: Mapping[str, Any]
 
 
 class Probe(NamedTuple):
@@ -43,42 +41,42 @@ def _varied_pixels(count: int, size: int) -> np.ndarray:
     return np.clip(pictures, 0, 255).astype(np.uint8)
 
 
-def probe_seed(
-    population: Settings, seed: str, path: str | None, recording: Recording | None, *, rebuild: bool
-) -> Probe | None:
-    """Load a seed, and run it if `recording` is known. `rebuild` tries its architecture too."""
-    architecture = settings_of.architecture(population)
-    weights = job_settings.weights(population, seed)
-    network = load_network(architecture, weights, path)
-    if recording is None:
-        return None
+def extractor_of(network: nn.Module, recording: Recording, where: str) -> Extractor:
+    """Set up a seed's extractor; `where` names the seed in errors."""
     try:
-        extractor = Extractor(network, *recording)
+        return Extractor(network, *recording)
     except InputError as error:
-        raise InputError(f"{path or seed}: {error}") from error
-    if rebuild and weights["origin"] == "checkpoints":
-        again = Extractor(load_network(architecture, weights, path, seed=1), *recording).probe()
-        if not all(agree(values, again[key], 1e-5) for key, values in extractor.probe().items()):
-            raise InputError(
-                f"{architecture['name']} draws random values that its checkpoints do not hold. "
-                "Register them as buffers, and save the checkpoints again."
-            )
-    if len(plan.seeds(population)) == 1:
-        return None
+        raise InputError(f"{where}: {error}") from error
+
+
+def require_same_output(
+    extractor: Extractor, again: nn.Module, recording: Recording, architecture: str
+) -> None:
+    """Refuse a checkpoint that acts differently once it is loaded `again`, from another seed."""
+    second = Extractor(again, *recording).probe()
+    if not all(agree(values, second[key], 1e-5) for key, values in extractor.probe().items()):
+        raise InputError(
+            f"{architecture} draws random values that its checkpoints do not hold. "
+            "Register them as buffers, and save the checkpoints again."
+        )
+
+
+def probe(extractor: Extractor, recording: Recording, loaded: nn.Module | None) -> Probe:
+    """Run a seed on the fixed images. `loaded` is its network, if its weights are from a file."""
     extractor.batch_size = min(extractor.batch_size, _IMAGES)
     batches = list(extractor.batches(_varied_pixels(_IMAGES, recording.preprocess["size"])))
     activations = {key: np.concatenate([each[key] for each in batches]) for key in batches[0]}
-    return Probe(activations, sample_weights(network) if path else None)
+    return Probe(activations, None if loaded is None else sample_weights(loaded))
 
 
 def find_seed_originals(probes: Sequence[Probe]) -> dict[str, list[int]]:
     """Give each layer's `find_originals`."""
     # Deep layers magnify the rounding of half-precision weights until it passes for a difference.
     distinct: list[Probe] = []
-    for probe in probes:
-        distinct.append(next((each for each in distinct if _same_weights(each, probe)), probe))
+    for seed in probes:
+        distinct.append(next((each for each in distinct if _same_weights(each, seed)), seed))
     return {
-        layer: find_originals([probe.activations[layer] for probe in distinct])
+        layer: find_originals([seed.activations[layer] for seed in distinct])
         for layer in probes[0].activations
     }
 

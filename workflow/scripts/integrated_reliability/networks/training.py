@@ -18,6 +18,7 @@ from integrated_reliability.storage.container import software_versions
 from integrated_reliability.storage.stimuli import open_stimuli
 
 FORMAT_VERSION = 1
+# As large as the default training batch, so that testing needs no more memory.
 _EVALUATION_BATCH = 128
 
 

@@ -5,11 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.errors import InputError
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.image_names import match_names
 
 FORMAT_VERSION = 1
+# 10,000 images of this many units take 8 GB.
+MAX_UNITS = 200_000
+
+
+def check_units(layer: str, units: int, where: str = "") -> None:
+    """Refuse a layer too large to store and fit."""
+    if units > MAX_UNITS:
+        raise InputError(
+            f"The layer {layer!r}{where} has {units:,} units, or {units * 4e-6:,.1f} GB for every "
+            f"1,000 images; the limit is {MAX_UNITS:,} units. Pool it on a coarser grid."
+        )
 
 
 def write_activations(

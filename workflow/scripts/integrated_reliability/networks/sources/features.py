@@ -1,0 +1,137 @@
+"""Seeds whose activations the user computed, with an .npz for each."""
+
+# The base classes document the methods.
+# ruff: noqa: D102
+
+import functools
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from integrated_reliability.errors import listing
+from integrated_reliability.networks.sources.base import (
+    START_MINUTES,
+    Entry,
+    ImportedSource,
+    InputFile,
+    Job,
+    Params,
+    note_copied_seeds,
+    refusal,
+)
+from integrated_reliability.networks.sources.seed_files import as_patterns, seed_files
+from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.pipeline.inspection import Inspection
+
+# Of features larger than this in all, only the last layers are read; importing checks the others.
+_QUICK_BYTES = 500_000_000
+# The images on which seeds are compared, and the fewest on which a match is no accident.
+_COMPARED_IMAGES = 64
+_FEWEST_COMPARED = 16
+
+
+def _compare_seeds(files: Mapping[str, str], layers: Sequence[str], found: Inspection) -> None:
+    """Read the seeds layer by layer. Large files are read only until all seeds have differed."""
+    from integrated_reliability.networks.features import open_features
+    from integrated_reliability.storage.copies import copied_seeds, evenly, find_originals
+
+    thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
+    common = sorted(set.intersection(*(set(found.images[path]) for path in files.values())))
+    compared = [common[row] for row in evenly(len(common), _COMPARED_IMAGES)]
+    originals: dict[str, list[int]] = {}
+    # A frozen layer is most often an early one.
+    for layer in reversed(layers):
+        samples = []
+        for path in files.values():
+            with found.collecting(), open_features(path, [layer]) as file:
+                rows = {name: row for row, name in enumerate(file.images)}
+                samples.append(file.read(layer)[[rows[name] for name in compared]])
+        if len(samples) < len(files):
+            return
+        if len(compared) >= _FEWEST_COMPARED:
+            originals[layer] = find_originals(samples)
+        if not (thorough or any(copied_seeds(list(files), originals))):
+            break
+    note_copied_seeds(list(files), originals, found)
+
+
+@dataclass(frozen=True)
+class Features(ImportedSource):
+    """A population with `features`. Without `layers`, it takes all arrays."""
+
+    kind = "features"
+    description = "brings `features`"
+    keys = ("features", "layers")
+
+    patterns: tuple[str, ...]
+    layers: list[str] | None
+
+    @classmethod
+    def claims(cls, entry: Entry) -> bool:
+        return "features" in entry
+
+    @classmethod
+    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
+        patterns = as_patterns(entry["features"])
+        return cls(entry["name"], entry["synthetic"], patterns, entry.get("layers"))
+
+    @functools.cached_property
+    def _files(self) -> dict[str, str]:
+        return seed_files(self.name, "features", self.patterns)
+
+    @property
+    def seeds(self) -> list[str]:
+        return list(self._files)
+
+    @property
+    def feature_file(self) -> tuple[str, Sequence[str] | None]:
+        return self._files[self.seeds[0]], self.layers
+
+    @property
+    def layer_count(self) -> int:
+        if self.layers:
+            return len(self.layers)
+        path, _ = self.feature_file
+        if not zipfile.is_zipfile(path):
+            raise refusal(self.name, f"needs .npz files, and {path} is not one. Use numpy.savez.")
+        with zipfile.ZipFile(path) as archive:
+            return max(len(archive.namelist()) - 1, 1)
+
+    def import_job(self, seed: str) -> Job:
+        path, megabytes = self._files[seed], 0.0
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                megabytes = sum(member.file_size for member in archive.infolist()) / 1e6
+        params = {**self._labels(seed), "layers": self.layers, "features_sha256": fingerprint(path)}
+        # It holds all layers and the copies that convert them, and reads a gigabyte in a minute.
+        mem_mb, minutes = 300 + 4 * megabytes, START_MINUTES + megabytes / 1000
+        return Job(InputFile(path, made=False), params, mem_mb, minutes)
+
+    @staticmethod
+    def store(path: str, output: str, params: Params) -> None:
+        from integrated_reliability.networks.features import import_features
+
+        import_features(path, output, params)
+
+    def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
+        from integrated_reliability.networks.features import open_features
+
+        units: dict[str, dict[str, int]] = {}
+        for path in self._files.values():
+            with found.collecting(), open_features(path, self.layers) as file:
+                found.images[path], units[path] = file.images, file.units
+        if not units:
+            return
+        first = next(iter(units))
+        alike = [path for path in units if set(units[path]) == set(units[first])]
+        found.problems += [
+            f"{path} has the layers {listing(units[path])}, but {first} has "
+            f"{listing(units[first])}. Save the same ones for every seed, or choose with `layers`."
+            for path in units
+            if path not in alike
+        ]
+        comparable = {seed: path for seed, path in self._files.items() if path in alike}
+        _compare_seeds(comparable, list(units[first]), found)
+        self._note_size(units[first], images, found)

@@ -1,0 +1,346 @@
+"""Sources whose seeds are networks, which the workflow shows the images."""
+
+import functools
+import os
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from integrated_reliability.errors import listing, suggestion
+from integrated_reliability.networks import catalogue
+from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
+from integrated_reliability.networks.own_architecture import source_files
+from integrated_reliability.networks.published import complete_preprocess
+from integrated_reliability.networks.sources.base import (
+    START_MINUTES,
+    Entry,
+    InputFile,
+    Job,
+    ModelSource,
+    Params,
+    content_hash,
+    note_copied_seeds,
+    refusal,
+)
+from integrated_reliability.networks.sources.seed_files import as_patterns, matching_files
+from integrated_reliability.pipeline.config import schema, with_defaults
+from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.pipeline.inspection import Inspection
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from integrated_reliability.networks.seed_probes import Recording
+
+RESIZED = "results/{dataset}/resized/{population}/{stimulus_set}.h5"
+RECORDING_KEYS = ("layers", "pooling", "preprocess")
+ARCHITECTURE_KEYS = ("architecture", "architecture_files", "arguments")
+# The keys of `preprocess` that act on pixels after they are resized.
+NORMALISATION = ("mean", "std", "greyscale")
+# Five seeds give ten pairs for r_xx, and train in minutes.
+DEFAULT_SEEDS = range(1, 6)
+# What a job holds once it has imported torch and torchvision.
+TORCH_MB = 1500
+# Under half of what the zoo's ResNet-18 reaches on one core.
+MULTIPLY_ADDS_PER_MINUTE = 60 * 2e10
+
+
+def without(settings: Mapping[str, Any], *keys: str) -> Params:
+    """Copy settings, but for some keys."""
+    return {key: value for key, value in settings.items() if key not in keys}
+
+
+def numbered_seeds(numbers: Sequence[int]) -> list[str]:
+    """Name the seeds that the config gives as numbers."""
+    return [f"seed{int(number)}" for number in sorted(numbers)]
+
+
+def seed_number(seed: str) -> int:
+    """Undo `numbered_seeds`."""
+    return int(seed.removeprefix("seed"))
+
+
+@dataclass(frozen=True)
+class Network:
+    """What a population's seeds share: their architecture, their input, and what is recorded.
+
+    Attributes:
+        population: the name that errors use.
+        architecture: the `name` and `arguments` to build, and the name of any published `weights`.
+        pooling: the population's `pooling`, with every default.
+        stated_preprocess: its `preprocess`, without the defaults that depend on the architecture.
+        stated_layers: its `layers`, if it has any.
+        stated_files: the patterns under its `architecture_files`.
+    """
+
+    population: str
+    architecture: Params
+    pooling: Params
+    stated_preprocess: Params
+    stated_layers: tuple[str, ...]
+    stated_files: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, entry: Entry, architecture: Params | None = None) -> Self:
+        """Read an entry's keys. `architecture` stands in for the one that it names."""
+        architecture = architecture or {
+            "name": entry["architecture"],
+            "arguments": entry.get("arguments", {}),
+        }
+        population, name = entry["name"], architecture["name"]
+        if name.startswith("zoo/") and name not in ZOOS:
+            raise refusal(population, f"names an unknown zoo. {suggestion(name, ZOOS)}")
+        if name.endswith(".py"):
+            raise refusal(population, f"must name a class or function, as in {name}:MyNet.")
+        pooling, preprocess = (
+            with_defaults(entry.get(key, {}), schema("population")["properties"][key])
+            for key in ("pooling", "preprocess")
+        )
+        return cls(
+            population,
+            architecture,
+            {"kind": "max" if name in ZOOS else "mean", **pooling},
+            preprocess,
+            tuple(entry.get("layers", ())),
+            as_patterns(entry.get("architecture_files", ())),
+        )
+
+    @property
+    def name(self) -> str:
+        """The architecture's name."""
+        return str(self.architecture["name"])
+
+    @property
+    def published(self) -> Params | None:
+        """The torchvision or timm model whose preprocessing fills in the population's."""
+        if catalogue.is_from_a_library(self.name):
+            return without(self.architecture, "arguments")
+        return None
+
+    @property
+    def _widths(self) -> Sequence[int]:
+        return list(self.architecture["arguments"].get("widths", catalogue.SMALL_RESNET_WIDTHS))
+
+    @property
+    def layers(self) -> list[str]:
+        """The layers to record."""
+        if self.stated_layers:
+            return list(self.stated_layers)
+        if self.name in ZOOS:
+            return list(catalogue.ZOO_LAYERS)
+        if self.name == SMALL_RESNET:
+            return ["stem", *(f"stage{number}" for number in range(1, len(self._widths)))]
+        raise refusal(
+            self.population,
+            f"needs `layers`. `integrated-reliability layers {self.name}` lists them.",
+        )
+
+    @property
+    def preprocess(self) -> Params:
+        """The preprocessing, short of what only torchvision or timm can fill in."""
+        given = dict(self.stated_preprocess)
+        for key in ("mean", "std"):
+            if len(given.get(key, [0])) not in ((1,) if given["greyscale"] else (1, 3)):
+                raise refusal(
+                    self.population, f"needs one value for each channel in `preprocess.{key}`."
+                )
+        if given["greyscale"] and not {"mean", "std"} <= set(given):
+            raise refusal(self.population, "is greyscale, so it needs `preprocess.mean` and `std`.")
+        if self.published:
+            return given
+        if given.get("crop") == "own":
+            raise refusal(
+                self.population, "has no crop of its own. Give `preprocess.crop` a number."
+            )
+        if self.name in ZOOS:
+            given = {**ZOOS[self.name].preprocess, **given}
+        elif self.name == SMALL_RESNET:
+            given = {**catalogue.SMALL_RESNET_INPUT, **given}
+        if missing := [key for key in ("size", "mean", "std") if key not in given]:
+            raise refusal(
+                self.population,
+                f"needs {listing(missing)} under `preprocess`, as in the network's training. "
+                "For pixels from 0 to 1, give `mean: [0]` and `std: [1]`.",
+            )
+        return {"interpolation": "bilinear", **given}
+
+    @functools.cached_property
+    def files(self) -> list[str]:
+        """The user's files that define the architecture."""
+        own = split_own(self.name)
+        imported = source_files(own[0]) if own else []
+        stated = matching_files(self.population, "architecture_files", self.stated_files)
+        return list(dict.fromkeys([*imported, *(file for file, _ in stated)]))
+
+    @property
+    def pixels(self) -> int:
+        """The pixels of one input, for sizing jobs. Most published models take 224 x 224."""
+        return int(self.preprocess.get("size", 224)) ** 2
+
+    @property
+    def multiply_adds(self) -> float:
+        """About how much work one image is. An unknown network counts as a ViT-B."""
+        if self.name in ZOOS:
+            return 5.5e5 * self.pixels
+        if self.name != SMALL_RESNET:
+            return 3.5e5 * self.pixels
+        blocks = self.architecture["arguments"].get("blocks", 1)
+        # A block has two 3 x 3 convolutions, and a stage has a quarter of the pixels before it.
+        stages = (
+            9 * width * (before + (2 * blocks - 1) * width) / 4**number
+            for number, (before, width) in enumerate(pairwise(self._widths), start=1)
+        )
+        return self.pixels * (27 * self._widths[0] + sum(stages))
+
+
+def _describe_input(preprocess: Params) -> str:
+    crop = preprocess.get("crop")
+    part = f"the centre (crop: {crop})" if crop else f"the whole image (fit: {preprocess['fit']})"
+    mean, std = ([round(value, 4) for value in preprocess[key]] for key in ("mean", "std"))
+    return f"Input: {part} at {preprocess['size']} px, with mean {mean} and std {std}."
+
+
+@dataclass(frozen=True)
+class NetworkSource(ModelSource):
+    """Seeds that the rule `extract_activations` loads and runs, one in each job."""
+
+    needs_images = True
+    # Whether the check loads a seed twice, to find random values that its file does not hold.
+    may_lack_random_values: ClassVar[bool] = False
+
+    network: Network
+    device: str
+
+    @staticmethod
+    @abstractmethod
+    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+        """Build a seed, in eval mode, from its `weights` and the path of its `weights_file`.
+
+        This runs in the job. Import torch inside it, and keep the code that it needs in the
+        source's own module or outside this folder: only there does an edit compute results again.
+        """
+
+    def weights(self, seed: str) -> Params:
+        """Say what `load` needs to know about a seed."""
+        return {"origin": self.kind}
+
+    def weights_file(self, seed: str) -> InputFile | None:
+        """Locate the file that holds a seed's weights. Without one, `load` gets an empty path."""
+        return None
+
+    def _weights_hash(self, seed: str, file: InputFile) -> str | None:
+        return content_hash(file)
+
+    @property
+    def layer_count(self) -> int:
+        """How many layers are recorded."""
+        return len(self.network.layers)
+
+    def stored_stages(self, dataset: str, stimulus_sets: Sequence[str]) -> dict[str, list[str]]:
+        """Add the resized images."""
+        resized = [
+            RESIZED.format(dataset=dataset, population=self.name, stimulus_set=name)
+            for name in stimulus_sets
+        ]
+        return {"resized": resized, **super().stored_stages(dataset, stimulus_sets)}
+
+    def require_inputs(self) -> None:
+        """Try the first seed's job too."""
+        super().require_inputs()
+        self.extraction_job(self.seeds[0], image_count=0)
+
+    def resizing_job(self, images: InputFile, image_count: int) -> Job:
+        """Describe the job that resizes a set of stimuli, once for all seeds."""
+        params = {
+            "preprocess": without(self.network.preprocess, *NORMALISATION),
+            "published": self.network.published,
+            "images": content_hash(images),
+        }
+        # A photograph of many megapixels takes 0.2 s and, with timm imported, 500 MB.
+        return Job(images, params, TORCH_MB + 500, START_MINUTES + image_count * 0.2 / 60)
+
+    def extraction_job(self, seed: str, image_count: int) -> Job:
+        """Describe the job that shows a seed a set of stimuli."""
+        network, weights, file = self.network, self.weights(seed), self.weights_file(seed)
+        if file and not file.made:
+            weights["file"] = self._weights_hash(seed, file)
+        params = {
+            **self._labels(seed),
+            "architecture": network.architecture,
+            "architecture_files": {path: fingerprint(path) for path in network.files},
+            "published": network.published,
+            "weights": weights,
+            "layers": network.layers,
+            "pooling": network.pooling,
+            "preprocess": network.preprocess,
+            "device": self.device,
+        }
+        if network.name in ZOOS or network.name == SMALL_RESNET:
+            weights_mb = 50.0
+        elif file and not file.made:
+            weights_mb = os.path.getsize(file.path) / 1e6
+        else:
+            weights_mb = 600.0  # Nearly twice a ViT-B.
+        minutes = image_count * network.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
+        # The weights are held as bytes, as tensors, in the network, and in its folded copy and
+        # the copy that finds its tokens. Images pass through in batches.
+        return Job(file, params, TORCH_MB + 6 * weights_mb, START_MINUTES + minutes)
+
+    def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
+        self._inspect_seeds(self._inspect_architecture(images, found), found)
+
+    def _inspect_architecture(
+        self, images: Mapping[str, int], found: Inspection
+    ) -> "Recording | None":
+        """Build and run the network with random weights. Give what is recorded, if that works."""
+        from integrated_reliability.networks.architectures import build, require_known_imports
+        from integrated_reliability.networks.extractor import Extractor
+        from integrated_reliability.networks.seed_probes import Recording
+
+        network = self.network
+        built = build(network.architecture)
+        with found.collecting():
+            require_known_imports(network.architecture, network.files)
+        preprocess, layers = None, None
+        with found.collecting():
+            preprocess = complete_preprocess(network.preprocess, network.published)
+            found.findings.append(_describe_input(preprocess))
+        with found.collecting():
+            layers = network.layers
+        if preprocess and layers:
+            with found.collecting():
+                recording = Recording(layers, network.pooling, preprocess)
+                poolers = Extractor(built, *recording).poolers
+                self._note_size({key: each.units for key, each in poolers.items()}, images, found)
+                return recording
+        return None
+
+    def _inspect_seeds(self, recording: "Recording | None", found: Inspection) -> None:
+        """Load every seed, run it if possible, and look for copies."""
+        from integrated_reliability.networks import seed_probes
+
+        architecture = self.network.architecture
+        probes: dict[str, seed_probes.Probe] = {}
+        for seed in self.seeds:
+            file, weights = self.weights_file(seed), self.weights(seed)
+            if file and file.made and not os.path.exists(file.path):
+                found.findings.append(
+                    "The weights are not downloaded yet, so they are not checked."
+                )
+                break
+            path = file.path if file else ""
+            with found.collecting():
+                loaded = self.load(architecture, weights, path)
+                if recording is None:
+                    continue
+                extractor = seed_probes.extractor_of(loaded, recording, path or seed)
+                if self.may_lack_random_values and not probes:
+                    again = self.load(architecture, weights | {"seed": 1}, path)
+                    seed_probes.require_same_output(extractor, again, recording, self.network.name)
+                if len(self.seeds) > 1:
+                    probes[seed] = seed_probes.probe(extractor, recording, loaded if path else None)
+        if len(probes) > 1:
+            originals = seed_probes.find_seed_originals(list(probes.values()))
+            note_copied_seeds(list(probes), originals, found)

@@ -1,0 +1,77 @@
+"""One network with the weights that torchvision or timm publishes."""
+
+# The base classes document the methods.
+# ruff: noqa: D102
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from integrated_reliability.networks.catalogue import is_from_a_library
+from integrated_reliability.networks.published import check_download
+from integrated_reliability.networks.sources.base import Entry, InputFile, Params, refusal
+from integrated_reliability.networks.sources.network import RECORDING_KEYS, Network, NetworkSource
+
+if TYPE_CHECKING:
+    from torch import nn
+
+# Inside the folder for downloads.
+WEIGHTS = "networks/pretrained/{model}/{weights}.safetensors"
+MODEL_NAME = r"(?:timm/|torchvision/)?\w[\w.-]*"
+
+
+@dataclass(frozen=True)
+class Pretrained(NetworkSource):
+    """An `architecture` of a library, with no other source of weights."""
+
+    kind = "pretrained"
+    description = "is a single pretrained network (`pretrained: false` gives untrained seeds)"
+    keys = ("architecture", "arguments", "pretrained", *RECORDING_KEYS)
+
+    download_folder: str
+
+    @classmethod
+    def claims(cls, entry: Entry) -> bool:
+        return "architecture" in entry
+
+    @classmethod
+    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
+        if not is_from_a_library(entry["architecture"]):
+            raise refusal(
+                entry["name"],
+                "has no weights. Give `checkpoints`, or `pretrained: false` for untrained seeds.",
+            )
+        tag = entry.get("pretrained")
+        architecture = {
+            "name": entry["architecture"],
+            "arguments": entry.get("arguments", {}),
+            "weights": tag if isinstance(tag, str) else "DEFAULT",
+        }
+        network = Network.parse(entry, architecture)
+        return cls(entry["name"], entry["synthetic"], network, device, downloads)
+
+    @property
+    def seeds(self) -> list[str]:
+        return ["pretrained"]
+
+    @property
+    def downloads(self) -> list[str]:
+        model, weights = self.network.name, self.network.architecture["weights"]
+        if not re.fullmatch(MODEL_NAME, model):
+            raise refusal(
+                self.name,
+                f"has the architecture {model!r}, which is none of FILE.py:NAME, "
+                "torchvision/NAME, timm/NAME and zoo/NAME.",
+            )
+        return [f"{self.download_folder}/{WEIGHTS.format(model=model, weights=weights)}"]
+
+    def weights_file(self, seed: str) -> InputFile:
+        return InputFile(self.downloads[0], made=True)
+
+    @staticmethod
+    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+        from integrated_reliability.networks.architectures import build
+        from integrated_reliability.networks.checkpoints import load_file
+
+        check_download(path, architecture)
+        return load_file(build(architecture), path)

@@ -1,0 +1,33 @@
+"""The kinds of model source, and the choice among them."""
+
+from integrated_reliability.errors import listing
+from integrated_reliability.networks.sources.base import Entry, ModelSource, refusal
+from integrated_reliability.networks.sources.checkpoints import Checkpoints
+from integrated_reliability.networks.sources.features import Features
+from integrated_reliability.networks.sources.pretrained import Pretrained
+from integrated_reliability.networks.sources.trained import Trained
+from integrated_reliability.networks.sources.untrained import Untrained
+from integrated_reliability.networks.sources.zoo import Zoo
+
+# The first to claim an entry gets it. The last takes any `architecture` that is left.
+SOURCES: dict[str, type[ModelSource]] = {
+    Features.kind: Features,
+    Trained.kind: Trained,
+    Checkpoints.kind: Checkpoints,
+    Untrained.kind: Untrained,
+    Zoo.kind: Zoo,
+    Pretrained.kind: Pretrained,
+}
+
+
+def parse_population(entry: Entry, downloads: str, device: str) -> ModelSource:
+    """Parse an entry that fits its schema, reading no file. A key without effect is refused."""
+    kind = next((each for each in SOURCES.values() if each.claims(entry)), None)
+    if kind is None:
+        raise refusal(entry["name"], "needs `architecture`, `train` or `features`.")
+    source = kind.parse(entry, downloads, device)
+    if unused := sorted(set(entry) - {"name", "synthetic", *kind.keys}):
+        raise refusal(
+            source.name, f"{kind.description}, so it has no use for {listing(unused)}. Remove it."
+        )
+    return source

@@ -1,0 +1,187 @@
+"""Small ResNets that the workflow trains, one for each seed."""
+
+# The base classes document the methods.
+# ruff: noqa: D102
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from integrated_reliability.networks.catalogue import SMALL_RESNET
+from integrated_reliability.networks.sources.base import (
+    START_MINUTES,
+    Entry,
+    InputFile,
+    Job,
+    Params,
+    content_hash,
+    count_files,
+)
+from integrated_reliability.networks.sources.network import (
+    DEFAULT_SEEDS,
+    MULTIPLY_ADDS_PER_MINUTE,
+    NORMALISATION,
+    RECORDING_KEYS,
+    TORCH_MB,
+    Network,
+    NetworkSource,
+    numbered_seeds,
+    seed_number,
+    without,
+)
+from integrated_reliability.pipeline.inspection import Inspection
+
+if TYPE_CHECKING:
+    from torch import nn
+
+TRAINING_IMAGES = "results/networks/{population}/training-images.h5"
+CHECKPOINT = "results/networks/{population}/checkpoints/{seed}.safetensors"
+ACCURACY = "results/networks/{population}/accuracy.tsv"
+
+# Inside the folder for downloads.
+CIFAR10 = "networks/cifar-10-python.tar.gz"
+CIFAR10_URL = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
+CIFAR10_MD5 = "c58f30108f718f92721af3b95e74349a"
+CIFAR10_DOWNLOAD = [
+    *("--md5", CIFAR10_MD5),
+    *("--by-hand", "give a copy of cifar-10-python.tar.gz from anywhere as `train.images`"),
+    CIFAR10_URL,
+]
+_CIFAR10_IMAGES = 60_000
+# The check decodes this many: about a second's work, and enough to meet an unreadable format.
+_IMAGES_TRIED = 200
+
+
+@dataclass(frozen=True)
+class Trained(NetworkSource):
+    """A population with `train`. `images` is its `train.images`, and `recipe` the other keys."""
+
+    kind = "train"
+    description = "has `train`"
+    keys = ("train", "seeds", *RECORDING_KEYS)
+
+    numbers: tuple[int, ...]
+    images: str
+    recipe: Params
+    download_folder: str
+
+    @classmethod
+    def claims(cls, entry: Entry) -> bool:
+        return "train" in entry
+
+    @classmethod
+    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
+        train, greyscale = entry["train"], entry.get("preprocess", {}).get("greyscale")
+        arguments = {key: train[key] for key in ("widths", "blocks")}
+        arguments["in_channels"] = 1 if greyscale else 3
+        return cls(
+            entry["name"],
+            entry["synthetic"],
+            Network.parse(entry, {"name": SMALL_RESNET, "arguments": arguments}),
+            device,
+            numbers=tuple(entry.get("seeds", DEFAULT_SEEDS)),
+            images=train["images"],
+            recipe=without(train, "images"),
+            download_folder=downloads,
+        )
+
+    @property
+    def seeds(self) -> list[str]:
+        return numbered_seeds(self.numbers)
+
+    @property
+    def downloads(self) -> list[str]:
+        return [f"{self.download_folder}/{CIFAR10}"] if self.images == "cifar10" else []
+
+    @property
+    def extra_targets(self) -> list[str]:
+        return [ACCURACY.format(population=self.name)]
+
+    @property
+    def checkpoints(self) -> list[str]:
+        """The trained weights of every seed."""
+        return [self.weights_file(seed).path for seed in self.seeds]
+
+    def stored_stages(self, dataset: str, stimulus_sets: Sequence[str]) -> dict[str, list[str]]:
+        return {"checkpoints": self.checkpoints, **super().stored_stages(dataset, stimulus_sets)}
+
+    def weights_file(self, seed: str) -> InputFile:
+        return InputFile(CHECKPOINT.format(population=self.name, seed=seed), made=True)
+
+    @staticmethod
+    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+        from integrated_reliability.networks.checkpoints import load_trained
+
+        return load_trained(architecture, path)
+
+    @property
+    def _labelled_images(self) -> InputFile:
+        """Whatever lies under results/ is a rule's output."""
+        if self.downloads:
+            return InputFile(self.downloads[0], made=True)
+        path = os.path.normpath(os.path.expanduser(self.images))
+        return InputFile(path, made=Path(path).parts[:1] == ("results",))
+
+    @property
+    def _image_count(self) -> int:
+        return count_files(self._labelled_images) or _CIFAR10_IMAGES
+
+    def require_inputs(self) -> None:
+        super().require_inputs()
+        self.training_images_job()
+
+    def training_images_job(self) -> Job:
+        """Describe the job that stores the labelled images. A crop applies only to stimuli."""
+        params = {
+            "preprocess": without(self.network.preprocess, "crop", *NORMALISATION),
+            "images": content_hash(self._labelled_images),
+        }
+        # It holds CIFAR-10 in memory, and takes up to 20 ms for an image.
+        minutes = self._image_count * 0.02 / 60
+        return Job(self._labelled_images, params, TORCH_MB + 500, START_MINUTES + minutes)
+
+    def training_job(self, seed: str) -> Job:
+        """Describe the job that trains a seed."""
+        network, recipe, images = self.network, self.recipe, self._image_count
+        params = {
+            "seed": seed_number(seed),
+            "recipe": recipe,
+            "preprocess": {key: network.preprocess[key] for key in NORMALISATION},
+            "device": self.device,
+        }
+        # It holds all images, and 16 float32 maps and gradients for each block of one batch.
+        maps = sum(width / 4**number for number, width in enumerate(recipe["widths"]))
+        held = network.pixels * (3 * images + 64 * recipe["batch_size"] * recipe["blocks"] * maps)
+        # A step is the work of three forward passes, and narrow layers run at half speed.
+        minutes = 6 * recipe["epochs"] * images * network.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
+        return Job(None, params, TORCH_MB + held / 1e6, START_MINUTES + minutes)
+
+    def accuracy_params(self) -> Params:
+        """Give the labels of the table of accuracies."""
+        return {"population": self.name, "seeds": self.seeds, "synthetic": self.synthetic}
+
+    def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
+        with found.collecting():
+            self._inspect_labelled_images(found)
+        self._inspect_architecture(images, found)
+
+    def _inspect_labelled_images(self, found: Inspection) -> None:
+        from integrated_reliability.images.sources import list_images, unreadable
+        from integrated_reliability.networks import training_images
+
+        path, made = self._labelled_images
+        if made or training_images.is_cifar10(path):
+            # Refuses an archive that is missing.
+            content_hash(self._labelled_images)
+            return
+        training_images.refuse_broken_links(path)
+        names = list_images(path)
+        splits = training_images.split_by_class(names, path)
+        train, test = (sum(map(len, splits[split].values())) for split in ("train", "test"))
+        found.findings.append(
+            f"Training on {train:,} images of {len(splits['train']):,} classes; "
+            f"{test:,} for testing."
+        )
+        found.problems += unreadable(path, names[:: max(len(names) // _IMAGES_TRIED, 1)])[:5]
