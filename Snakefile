@@ -21,13 +21,45 @@ include: "workflow/rules/networks.smk"
 include: "workflow/rules/analysis.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
-include: "workflow/rules/targets.smk"
 include: "workflow/rules/validation.smk"
-include: "workflow/rules/hooks.smk"
+
+
+rule tables:
+    """The result tables and their provenance, without figures."""
+    input:
+        readable_inputs,
+        expand("results/{dataset}/{table}.tsv", dataset=DATASETS, table=layout.TABLES),
+        expand("results/{dataset}/provenance.json", dataset=DATASETS),
+
+
+rule download:
+    """Everything that needs the network."""
+    input:
+        lambda w: PLAN.downloads,
 
 
 rule all:
     """Everything that is configured."""
     default_target: True
     input:
-        everything,
+        rules.tables.input,
+        lambda w: PLAN.extra_targets,
+        rules.simulation.input,
+        expand("results/{dataset}/figures/{name}.png", dataset=DATASETS, name=FIGURES),
+        expand("results/{dataset}/findings.html", dataset=DATASETS),
+
+
+onstart:
+    # Now, so that cluster jobs need not read every input again.
+    save_hashes()
+
+
+onsuccess:
+    startup.name_figure_folders(ENGINE.outputs())
+
+
+onerror:
+    startup.repeat_errors(ENGINE.failed_logs())
+
+
+ENGINE.supervise(POLICY)

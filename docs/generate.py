@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from integrated_reliability.pipeline.config import SECTIONS, Settings, schema
+from integrated_reliability.pipeline.config import SECTIONS, Config, dataset_kinds, schema
 
 INTRODUCTION = """\
 # Config reference
@@ -15,7 +15,7 @@ from `workflow/schemas/`.
 """
 
 
-def _rows(rules: Settings, prefix: str = "") -> Iterator[str]:
+def _rows(rules: Config, prefix: str = "") -> Iterator[str]:
     for key, rule in rules.get("properties", {}).items():
         inner = rule.get("items", rule)
         nested = "properties" in inner
@@ -30,7 +30,7 @@ def _rows(rules: Settings, prefix: str = "") -> Iterator[str]:
 
 def config_reference() -> str:
     """Give the page, with a table for each schema."""
-    kinds = schema("config")["properties"]["datasets"]["items"]["properties"]["kind"]["enum"]
+    kinds = dataset_kinds()
     titles = {"config": "Top level"} | {kind: f"A dataset of `kind: {kind}`" for kind in kinds}
     titles |= {"population": "A population"} | {name: f"`{name}`" for name in SECTIONS}
     head = "| Key | Default | Meaning |\n|---|---|---|"

@@ -1,27 +1,19 @@
-include: "analysis_inputs.smk"
-
-
-wildcard_constraints:
-    basis=one_of(BASES),
-
-
 rule decompose_brain:
     """Decompose each region once, for all populations, layers and alphas."""
     input:
-        responses=layout.RESPONSES,
-        first=fold_setting_responses,
+        responses="results/{dataset}/responses/{subject}.h5",
+        first=lambda w: PLAN[w.dataset].first_responses(w.subject),
     output:
-        components=COMPONENTS,
+        components="results/{dataset}/scores/{subject}/components.h5",
     log:
         "logs/{dataset}/decompose_brain/{subject}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(cost(costs.decompose_brain, "mem_mb")),
-        runtime=growing(cost(costs.decompose_brain, "minutes")),
+        **sized(lambda w: costs.decompose_brain(PLAN[w.dataset].workload(w.subject))),
     params:
-        split=split_settings,
+        split=lambda w: PLAN[w.dataset].split_params(w.subject),
         code=code("decompose_brain.py"),
     script:
         "../scripts/decompose_brain.py"
@@ -34,29 +26,35 @@ for basis_name, basis in BASES.items():
         name:
             basis.rule
         input:
-            **({"components": COMPONENTS} if basis.needs_components else {}),
-            responses=layout.RESPONSES,
-            first=first_responses if basis.needs_first_subject else fold_setting_responses,
-            activations=own_and_first_activations if basis.needs_first_subject else own_activations,
+            **(
+                {"components": rules.decompose_brain.output.components}
+                if basis.needs_components
+                else {}
+            ),
+            responses="results/{dataset}/responses/{subject}.h5",
+            first=lambda w: PLAN[w.dataset].first_responses(w.subject, w.basis),
+            activations=lambda w: PLAN[w.dataset].activations(w.population, w.subject, w.basis),
         output:
-            **({"summary": in_basis(SUMMARY, basis_name)} if basis.between_subjects else {}),
-            scores=in_basis(layout.SCORES, basis_name),
+            **({"summary": layout.SUMMARY} if basis.between_subjects else {}),
+            scores="results/{dataset}/scores/{subject}/{population}/{basis}.h5",
         log:
-            f"logs/{{dataset}}/{basis.rule}/{{subject}}/{{population}}.log",
+            f"logs/{{dataset}}/{basis.rule}/{{subject}}/{{population}}/{{basis}}.log",
         wildcard_constraints:
             subject="[^_/][^/]*",
+            basis=basis_name,
         conda:
             "../../envs/analysis.yaml"
         threads: 1
         resources:
-            mem_mb=growing(cost(basis.cost, "mem_mb")),
-            runtime=growing(cost(basis.cost, "minutes")),
+            **sized(
+                lambda w: BASES[w.basis].cost(PLAN[w.dataset].workload(w.subject, w.population))
+            ),
         params:
             basis=basis_name,
-            split=split_settings,
-            population=population_settings,
-            analysis=analysis_settings(basis_name),
-            code=code("score.py"),
+            split=lambda w: PLAN[w.dataset].split_params(w.subject),
+            population=lambda w: PLAN.population_params(w.population),
+            analysis=PLAN.analysis_params(*basis.ignores),
+            code=code("score.py", lambda w: BASES[w.basis].within_subject),
         script:
             "../scripts/score.py"
 
@@ -64,27 +62,31 @@ for basis_name, basis in BASES.items():
 rule score_between_subjects:
     """Score with subjects, not trials, as the brain's replicates."""
     input:
-        responses=first_responses,
-        first=first_responses,
-        summaries=all_summaries,
-        activations=own_activations,
+        responses=lambda w: PLAN[w.dataset].responses(PLAN[w.dataset].first),
+        first=lambda w: PLAN[w.dataset].responses(PLAN[w.dataset].first),
+        summaries=lambda w: PLAN[w.dataset].summaries(w.population, w.basis),
+        activations=lambda w: PLAN[w.dataset].activations(w.population, PLAN[w.dataset].first),
     output:
-        scores=layout.SCORES.replace("{subject}", layout.BETWEEN_SUBJECTS),
+        scores="results/{dataset}/scores/_between/{population}/{basis}.h5",
     log:
         "logs/{dataset}/score_between_subjects/{population}/{basis}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(cost(costs.score_between_subjects, "mem_mb")),
-        runtime=growing(cost(costs.score_between_subjects, "minutes")),
+        **sized(
+            lambda w: costs.score_between_subjects(
+                PLAN[w.dataset].workload(PLAN[w.dataset].first, w.population),
+                len(PLAN[w.dataset].subjects),
+            )
+        ),
     params:
         basis="{basis}",
-        split=split_settings,
-        population=population_settings,
-        analysis=lambda wildcards: analysis_settings(wildcards.basis),
-        order=all_summaries,
-        code=code("score.py"),
+        split=lambda w: PLAN[w.dataset].split_params(PLAN[w.dataset].first),
+        population=lambda w: PLAN.population_params(w.population),
+        analysis=lambda w: PLAN.analysis_params(*BASES[w.basis].ignores),
+        order=lambda w: PLAN[w.dataset].summaries(w.population, w.basis),
+        code=code("score.py", lambda w: BASES[w.basis].between_subjects),
     script:
         "../scripts/score.py"
 
@@ -92,19 +94,18 @@ rule score_between_subjects:
 rule tabulate_dimensions:
     """Give each dimension its intervals and its verdict."""
     input:
-        scores=layout.SCORES,
+        scores="results/{dataset}/scores/{subject}/{population}/{basis}.h5",
     output:
-        table=layout.SUBJECT_TABLE,
+        table="results/{dataset}/tables/{subject}/{population}/{basis}.tsv",
     log:
         "logs/{dataset}/tabulate_dimensions/{subject}/{population}/{basis}.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(cost(costs.tabulate, "mem_mb")),
-        runtime=growing(cost(costs.tabulate, "minutes")),
+        **sized(lambda w: costs.tabulate(PLAN[w.dataset].workload(w.subject, w.population))),
     params:
-        settings=SETTINGS["verdicts"],
+        settings=asdict(STUDY.options.verdicts),
         code=code("tabulate_dimensions.py"),
     script:
         "../scripts/tabulate_dimensions.py"
@@ -113,9 +114,9 @@ rule tabulate_dimensions:
 rule join_tables:
     """Join all rows of a dataset."""
     input:
-        tables=analyses(layout.SUBJECT_TABLE),
+        tables=lambda w: PLAN[w.dataset].subject_tables,
     output:
-        table=table("reliability"),
+        table="results/{dataset}/reliability.tsv",
     log:
         "logs/{dataset}/join_tables.log",
     conda:
@@ -126,7 +127,7 @@ rule join_tables:
         runtime=growing(10),
     params:
         # Snakemake sorts the inputs before it compares them, and the rows follow their order.
-        order=analyses(layout.SUBJECT_TABLE),
+        order=lambda w: PLAN[w.dataset].subject_tables,
         code=code("join_tables.py"),
     script:
         "../scripts/join_tables.py"
@@ -135,22 +136,21 @@ rule join_tables:
 rule tabulate_pools:
     """Pool, split the gap, and compare layers and populations."""
     input:
-        scores=analyses(layout.SCORES),
+        scores=lambda w: PLAN[w.dataset].scores,
     output:
-        pooled=table("pooled"),
-        gap=table("gap"),
-        comparison=table("comparison"),
+        pooled="results/{dataset}/pooled.tsv",
+        gap="results/{dataset}/gap.tsv",
+        comparison="results/{dataset}/comparison.tsv",
     log:
         "logs/{dataset}/tabulate_pools.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(cost(costs.summarise, "mem_mb")),
-        runtime=growing(cost(costs.summarise, "minutes")),
+        **sized(lambda w: costs.summarise(PLAN[w.dataset].workloads)),
     params:
-        settings=SETTINGS["verdicts"],
-        order=analyses(layout.SCORES),
+        settings=asdict(STUDY.options.verdicts),
+        order=lambda w: PLAN[w.dataset].scores,
         code=code("tabulate_pools.py"),
     script:
         "../scripts/tabulate_pools.py"
@@ -159,20 +159,19 @@ rule tabulate_pools:
 rule tabulate_plan:
     """Forecast what more seeds and trials would give."""
     input:
-        scores=analyses(layout.SCORES),
+        scores=lambda w: PLAN[w.dataset].scores,
     output:
-        table=table("plan"),
+        table="results/{dataset}/plan.tsv",
     log:
         "logs/{dataset}/tabulate_plan.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(cost(costs.summarise, "mem_mb")),
-        runtime=growing(cost(costs.summarise, "minutes")),
+        **sized(lambda w: costs.summarise(PLAN[w.dataset].workloads)),
     params:
-        settings=SETTINGS["planner"],
-        order=analyses(layout.SCORES),
+        settings=asdict(STUDY.options.planner),
+        order=lambda w: PLAN[w.dataset].scores,
         code=code("tabulate_plan.py"),
     script:
         "../scripts/tabulate_plan.py"

@@ -1,13 +1,17 @@
 import math
 import re
+from dataclasses import asdict
 
-from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline import handover, layout
+from integrated_reliability import startup
+from integrated_reliability.analysis.registry import BASES
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.pipeline import costs, handover, layout
 from integrated_reliability.pipeline.code_digest import code_digest
-from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.pipeline.config import resolve, resolve_options
 from integrated_reliability.pipeline.engine import Engine
 from integrated_reliability.pipeline.fingerprint import fingerprint, remember_hashes
-from integrated_reliability.pipeline.kinds import plan_of
+from integrated_reliability.plan import Plan
+from integrated_reliability.study import Study
 
 PYTHON = sys.executable
 ENGINE = Engine(workflow)
@@ -16,19 +20,21 @@ handover.share_library(SCRIPTS, uses_conda=ENGINE.uses_conda)
 save_hashes = remember_hashes(Path(".snakemake", "input-hashes.json").absolute())
 try:
     ENGINE.load_config(config)
-    SETTINGS = handover.share_settings(
+    resolved = handover.share_settings(
         lambda: resolve(config),
         Path(".snakemake", "settings"),
         is_job=ENGINE.is_job,
     )
+    DOWNLOADS = handover.without_braces(resolved["downloads"], Path(".snakemake", "links"))
+    STUDY = Study.of(resolved, DOWNLOADS)
 except InputError as error:
     sys.exit(f"Error: {error}")
 
-DATASETS = {dataset["name"]: dataset for dataset in SETTINGS["datasets"]}
-POPULATIONS = {population["name"]: population for population in SETTINGS["populations"]}
-DOWNLOADS = handover.without_braces(SETTINGS["downloads"], Path(".snakemake", "links"))
-NEEDS_IMAGES = any("features" not in population for population in POPULATIONS.values())
-GPUS = int(SETTINGS["device"] != "cpu")
+PLAN = Plan(STUDY)
+POLICY = startup.RunPolicy(PLAN)
+DATASETS = STUDY.datasets
+POPULATIONS = STUDY.populations
+GPUS = int(STUDY.device != "cpu")
 
 
 def one_of(names):
@@ -36,14 +42,12 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def of_kind(*kinds):
-    """A wildcard constraint for the datasets of these kinds."""
-    return one_of(name for name, entry in DATASETS.items() if entry["kind"] in kinds)
+def code(script, loader=lambda wildcards: None):
+    """A param that changes with a script and the library code behind it.
 
-
-def code(script):
-    """A param that changes with a script and the library code behind it."""
-    return lambda wildcards: code_digest(SCRIPTS / script)
+    If the script takes one entry from a registry, `loader` gives the function that imports it.
+    """
+    return lambda wildcards: code_digest(SCRIPTS / script, loader(wildcards))
 
 
 def untracked_program(script, arguments=lambda wildcards: []):
@@ -67,13 +71,52 @@ def growing(estimate):
     )
 
 
-def subjects_of(dataset):
-    return plan_of(DATASETS[dataset]).subjects(DATASETS[dataset])
+def sized(cost):
+    """The memory and run time of a job, from a function of wildcards that gives both."""
+    return {
+        "mem_mb": growing(lambda wildcards: cost(wildcards)[0]),
+        "runtime": growing(lambda wildcards: cost(wildcards)[1]),
+    }
 
 
-def size_of(wildcards):
-    dataset = DATASETS[wildcards.dataset]
-    return plan_of(dataset).size(dataset, wildcards.subject)
+def readable_inputs(wildcards):
+    """An input function that adds no file, and stops the run if the user's cannot be read."""
+    POLICY.require_inputs()
+    return []
+
+
+def when_current(category):
+    """A report category that refuses to report results which the config or inputs have outdated.
+
+    `--report` runs no job, and Snakemake asks for a category only while it writes a report.
+    """
+
+    def check(wildcards):
+        if pending := ENGINE.pending_rules():
+            names = listing(pending)
+            sys.exit(
+                f"Error: The results are out of date: {names} would run. Run the same command "
+                "without --report first, or add --report-after-run."
+            )
+        return category
+
+    return check
+
+
+def figure_outputs(folder, *names):
+    """Named outputs for each figure's PNG, PDF, numbers and caption."""
+    outputs = {}
+    for name in names:
+        outputs[name] = report(
+            f"{folder}/{name}.png",
+            caption=f"../report/{name}.rst",
+            category=when_current("Figures"),
+            subcategory="{dataset}" if "{dataset}" in folder else "simulation",
+            labels={"figure": name},
+        )
+        endings = {"pdf": "pdf", "numbers": "tsv", "caption": "caption.html"}
+        outputs |= {f"{name}_{key}": f"{folder}/{name}.{end}" for key, end in endings.items()}
+    return outputs
 
 
 wildcard_constraints:
@@ -82,4 +125,4 @@ wildcard_constraints:
     subject="[^/]+",
     stimulus_set="[^/]+",
     seed="[^/]+",
-    basis="channel|brain_pc|model_pc",
+    basis=one_of(BASES),

@@ -1,28 +1,72 @@
-include: "figures_inputs.smk"
-include: "simulation.smk"
+# In the order of the report. The last has a rule of its own, since only it needs the simulations.
+FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "comparison", "figure1")
+
+
+rule simulate:
+    """Simulate the paper's three scenarios, and estimate their correlations."""
+    output:
+        table="results/simulation/simulation.tsv",
+    log:
+        "logs/simulation/simulate.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        **sized(lambda w: costs.simulate(STUDY.simulation)),
+    params:
+        settings=STUDY.simulation,
+        code=code("simulate.py"),
+    script:
+        "../scripts/simulate.py"
+
+
+rule draw_simulation:
+    """Draw Figure 1 from the simulations alone."""
+    input:
+        simulation=rules.simulate.output.table,
+    output:
+        **figure_outputs("results/simulation", "figure1"),
+    log:
+        "logs/simulation/draw_simulation.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(5),
+    params:
+        settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi")},
+        code=code("draw_figure1.py"),
+    script:
+        "../scripts/draw_figure1.py"
+
+
+rule simulation:
+    """The simulations and their figure. They need no data."""
+    input:
+        rules.draw_simulation.output.figure1,
 
 
 rule draw_figures:
     """Draw a dataset's results."""
     input:
         # In parts, so that no more than one is held with all its columns.
-        dimensions=analyses(layout.SUBJECT_TABLE),
-        pooled=table("pooled"),
-        gap=table("gap"),
-        plan=table("plan"),
-        comparison=table("comparison"),
+        dimensions=lambda w: PLAN[w.dataset].subject_tables,
+        pooled="results/{dataset}/pooled.tsv",
+        gap="results/{dataset}/gap.tsv",
+        plan="results/{dataset}/plan.tsv",
+        comparison="results/{dataset}/comparison.tsv",
     output:
-        **figure_outputs(FIGURE, *FIGURES[:-1]),
+        **figure_outputs("results/{dataset}/figures", *FIGURES[:-1]),
     log:
         "logs/{dataset}/draw_figures.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(drawing_memory),
-        runtime=growing(drawing_minutes),
+        **sized(lambda w: costs.draw(PLAN[w.dataset].workloads, STUDY.figures)),
     params:
-        settings=SETTINGS["figures"],
+        settings=STUDY.figures,
         code=code("draw_figures.py"),
     script:
         "../scripts/draw_figures.py"
@@ -32,20 +76,19 @@ rule draw_figure1:
     """Draw Figure 1 with a dataset's results beside panel d."""
     input:
         simulation=rules.simulate.output.table,
-        dimensions=analyses(layout.SUBJECT_TABLE),
+        dimensions=lambda w: PLAN[w.dataset].subject_tables,
     output:
-        **figure_outputs(FIGURE, "figure1"),
+        **figure_outputs("results/{dataset}/figures", "figure1"),
     log:
         "logs/{dataset}/draw_figure1.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(drawing_memory),
-        runtime=growing(drawing_minutes),
+        **sized(lambda w: costs.draw(PLAN[w.dataset].workloads, STUDY.figures)),
     params:
-        settings=style_settings("font", "font_size", "dpi", "rows", "points"),
-        order=analyses(layout.SUBJECT_TABLE),
+        settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi", "rows", "points")},
+        order=lambda w: PLAN[w.dataset].subject_tables,
         code=code("draw_figure1.py"),
     script:
         "../scripts/draw_figure1.py"

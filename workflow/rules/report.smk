@@ -1,25 +1,21 @@
-include: "report_inputs.smk"
-
-
 report: "../report/workflow.rst"
 
 
 rule write_provenance:
     """Record the settings, inputs, weights and software behind a dataset's tables."""
     input:
-        unpack(stored_stages),
+        unpack(lambda w: PLAN[w.dataset].stored_stages),
     output:
-        record=PROVENANCE,
+        record="results/{dataset}/provenance.json",
     log:
         "logs/{dataset}/write_provenance.log",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: 500 + dimension_count(wildcards) / 2000),
-        runtime=growing(lambda wildcards: 10 + dimension_count(wildcards) / 1e5),
+        **sized(lambda w: costs.write_provenance(PLAN[w.dataset].workloads)),
     params:
-        settings=provenance_settings,
+        settings=lambda w: PLAN[w.dataset].provenance_params,
         code=code("write_provenance.py"),
     script:
         "../scripts/write_provenance.py"
@@ -28,13 +24,13 @@ rule write_provenance:
 rule write_findings:
     """Put a dataset's findings into words, on a page with its figures, tables and methods."""
     input:
-        **result_tables(),
-        figures=figures_of,
+        **{name: f"results/{{dataset}}/{name}.tsv" for name in layout.TABLES},
+        figures=expand("results/{{dataset}}/figures/{name}.png", name=FIGURES),
         provenance=rules.write_provenance.output.record,
     output:
-        page=f"{FINDINGS}.html",
+        page="results/{dataset}/findings.html",
         table=report(
-            f"{FINDINGS}.tsv",
+            "results/{dataset}/findings.tsv",
             caption="../report/findings.rst",
             category=when_current("Findings"),
             labels={"dataset": "{dataset}"},
@@ -48,7 +44,7 @@ rule write_findings:
         mem_mb=growing(1000),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: {"templates": fingerprint(TEMPLATES)},
+        settings=lambda w: {"templates": fingerprint(str(layout.LIBRARY / "report" / "templates"))},
         code=code("write_findings.py"),
     script:
         "../scripts/write_findings.py"

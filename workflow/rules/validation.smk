@@ -1,6 +1,4 @@
-from integrated_reliability.pipeline.config import resolve_options
-
-STUDIES = [
+VALIDATION_STUDIES = [
     "coverage",
     "pooled_coverage",
     "bias",
@@ -17,7 +15,7 @@ rule run_study:
     log:
         "logs/validation/run_study/{study}.log",
     wildcard_constraints:
-        study=one_of(STUDIES),
+        study=one_of(VALIDATION_STUDIES),
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -35,7 +33,7 @@ rule run_study:
 rule join_studies:
     """Join the studies into one table."""
     input:
-        tables=expand(rules.run_study.output.table, study=STUDIES),
+        tables=expand(rules.run_study.output.table, study=VALIDATION_STUDIES),
     output:
         table="results/validation/evidence.tsv",
     log:
@@ -68,7 +66,7 @@ rule draw_validation:
         mem_mb=growing(600),
         runtime=growing(5),
     params:
-        settings=SETTINGS["figures"],
+        settings=STUDY.figures,
         code=code("draw_validation.py"),
     script:
         "../scripts/draw_validation.py"
@@ -77,8 +75,8 @@ rule draw_validation:
 rule backtest_planner:
     """Forecast from a part of the first subject's data, and measure the whole."""
     input:
-        responses=first_responses,
-        activations=own_activations,
+        responses=lambda w: PLAN[w.dataset].responses(PLAN[w.dataset].first),
+        activations=lambda w: PLAN[w.dataset].activations(w.population, PLAN[w.dataset].first),
     output:
         table="results/validation/planner/{dataset}/{population}.tsv",
     log:
@@ -87,12 +85,15 @@ rule backtest_planner:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda w: 3 * cost(costs.score_channels, "mem_mb")(w)),
-        runtime=growing(cost(costs.score_channels, "minutes")),
+        **sized(
+            lambda w: costs.backtest_planner(
+                PLAN[w.dataset].workload(PLAN[w.dataset].first, w.population)
+            )
+        ),
     params:
-        split=split_settings,
-        population=population_settings,
-        analysis=DEFAULT_ANALYSIS | {"seed": ANALYSIS["seed"]},
+        split=lambda w: PLAN[w.dataset].split_params(PLAN[w.dataset].first),
+        population=lambda w: PLAN.population_params(w.population),
+        analysis=PLAN.analysis_params("components", "reference_seeds", "control"),
         code=code("backtest_planner.py"),
     script:
         "../scripts/backtest_planner.py"
@@ -103,4 +104,4 @@ rule validation:
     input:
         rules.draw_validation.output,
         expand(rules.backtest_planner.output.table, dataset=DATASETS, population=POPULATIONS),
-        expand(table("pooled"), dataset=DATASETS),
+        expand("results/{dataset}/pooled.tsv", dataset=DATASETS),

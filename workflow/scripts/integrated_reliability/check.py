@@ -1,64 +1,50 @@
-"""Read a config and its inputs before any long job, and collect all that is wrong."""
+"""Read a study's inputs before any long job, and collect all that is wrong."""
 
-from importlib import import_module
 from itertools import combinations
 
 from integrated_reliability.alignment.copied_subjects import copied_subjects
-from integrated_reliability.alignment.pictures import dataset_twins, remembered
-from integrated_reliability.analysis.registry import BASES
+from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.errors import listing
-from integrated_reliability.networks import plan as networks
-from integrated_reliability.pipeline.config import Settings
+from integrated_reliability.pipeline.fingerprint import remembered
 from integrated_reliability.pipeline.inspection import Inspection
-from integrated_reliability.pipeline.kinds import plan_of
+from integrated_reliability.plan import DatasetPlan, Plan
 from integrated_reliability.storage.image_names import match_names
 
 # Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.
-MOST_DECOMPOSED = 30_000
+MAX_DECOMPOSED = 30_000
 # Trials x channels, about a second of reading.
 _QUICK_VALUES = 20_000_000
 
 
-def _inspect(package: str, entry: Settings, config: Settings) -> Inspection:
-    failed = Inspection()
-    with failed.collecting():
-        module = import_module(f"integrated_reliability.{package}.inspection")
-        found: Inspection = module.inspect(entry, config)
-        return found
-    return failed
-
-
-def _size_problems(dataset: Settings, config: Settings) -> list[str]:
-    plan = plan_of(dataset)
-    sizes = {subject: plan.size(dataset, subject) for subject in plan.subjects(dataset)}
-    decomposed = any(BASES[basis].needs_components for basis in config["bases"])
+def _size_problems(plan: DatasetPlan) -> list[str]:
     return [
-        f"Subject {subject!r} of {dataset['name']!r} has {size.images:,} images and "
-        f"{size.channels:,} channels. PCs need one of the two to be at most {MOST_DECOMPOSED:,}. "
+        f"Subject {subject!r} of {plan.name!r} has {size.images:,} images and "
+        f"{size.channels:,} channels. PCs need one of the two to be at most {MAX_DECOMPOSED:,}. "
         "Choose a region, or set `bases: [channel]`."
-        for subject, size in sizes.items()
-        if min(size.images, size.channels) > MOST_DECOMPOSED and decomposed
+        for subject, size in plan.sizes.items()
+        if min(size.images, size.channels) > MAX_DECOMPOSED and plan.is_decomposed
     ]
 
 
-def _copied_subjects(dataset: Settings) -> list[str]:
+def _copied_subjects(plan: DatasetPlan) -> list[str]:
     """Compare a lab's subjects, once for each state of their files. Large ones only if alike."""
-    from integrated_reliability.datasets.files import plan
+    if not isinstance(plan.dataset, FilesDataset):
+        return []
     from integrated_reliability.datasets.files.responses import load_responses
 
-    sizes = {subject: plan.size(dataset, subject) for subject in plan.subjects(dataset)}
+    sizes = plan.sizes
     pairs = [
         (one, other)
         for one, other in combinations(sizes, 2)
         if max(sizes[name].trials * sizes[name].channels for name in (one, other)) <= _QUICK_VALUES
         or sizes[one].channels == sizes[other].channels
     ]
-    settings = {name: plan.job_settings(dataset, name) for pair in pairs for name in pair}
+    params = {name: plan.dataset.import_job(name).params for pair in pairs for name in pair}
 
     def compare() -> list[str]:
-        return list(copied_subjects((name, load_responses(own)) for name, own in settings.items()))
+        return list(copied_subjects((name, load_responses(own)) for name, own in params.items()))
 
-    return remembered(settings, compare) if settings else []
+    return remembered(params, compare) if params else []
 
 
 def _describe_twins(twins: list[list[str]]) -> list[str]:
@@ -70,34 +56,33 @@ def _describe_twins(twins: list[list[str]]) -> list[str]:
     ]
 
 
-def check(config: Settings) -> Inspection:
-    """Inspect every dataset and population of a resolved config, and how they fit together."""
-    whole = Inspection()
+def check(plan: Plan) -> Inspection:
+    """Inspect every dataset and population, and how they fit together."""
+    study, whole = plan.study, Inspection()
     shown: dict[tuple[str, ...], None] = {}
-    for dataset in config["datasets"]:
-        found = _inspect(f"datasets.{dataset['kind']}", dataset, config)
-        whole.add(f"Dataset {dataset['name']!r}", found)
+    image_counts = {}
+    for name, part in plan.datasets.items():
+        found = Inspection()
+        with found.collecting():
+            found = part.dataset.inspect(study.needs)
+        whole.add(f"Dataset {name!r}", found)
         shown |= dict.fromkeys(tuple(dict.fromkeys(images)) for images in found.images.values())
         if not found.problems:
             with whole.collecting():
-                whole.problems += _size_problems(dataset, config)
-                whole.findings += _describe_twins(dataset_twins(dataset, config))
-                if dataset["kind"] == "files":
-                    whole.problems += _copied_subjects(dataset)
-    for population in config["populations"]:
-        found = _inspect("networks", population, config)
-        whole.add(f"Population {population['name']!r}", found)
+                image_counts[name] = max(size.images for size in part.sizes.values())
+                whole.problems += _size_problems(part)
+                whole.findings += _describe_twins(part.twins)
+                whole.problems += _copied_subjects(part)
+    for name, population in study.populations.items():
+        found = population.inspect(image_counts)
+        whole.add(f"Population {name!r}", found)
         # Seeds mostly list the same images, and one message for them all is enough.
         files = {tuple(images): file for file, images in reversed(found.images.items())}
         for available, file in files.items():
             for wanted in shown:
                 with whole.collecting():
                     match_names(wanted, available, file)
-        if (
-            not found.problems
-            and len(networks.seeds(population)) == 2
-            and "model_pc" in config["bases"]
-        ):
+        if not found.problems and len(population.seeds) == 2 and "model_pc" in study.options.bases:
             whole.findings.append(
                 "  With two seeds, r_xx is unknown in model_pc, where one is the reference."
             )

@@ -11,7 +11,52 @@ from integrated_reliability import __version__
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import as_meant, refuse, resolve
 from integrated_reliability.pipeline.config_files import base_config, parse_yaml, read_config
-from integrated_reliability.project import init_project
+from integrated_reliability.pipeline.fingerprint import visible_files
+from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
+from integrated_reliability.storage.atomic import atomic_path
+
+_SNAKEFILE = '''\
+# The rules come from the installed integrated-reliability, so they follow its upgrades.
+from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
+
+
+include: WORKFLOW_ROOT / "Snakefile"
+
+
+rule project:
+    """Everything that is configured. Add the outputs of any rules of your own."""
+    default_target: True
+    input:
+        rules.all.input,
+'''
+
+
+def _project_files() -> dict[Path, bytes]:
+    copied = [
+        WORKFLOW_ROOT / "config.yaml",
+        *visible_files(WORKFLOW_ROOT / "configs"),
+        *visible_files(WORKFLOW_ROOT / "profiles"),
+    ]
+    files = {path.relative_to(WORKFLOW_ROOT): path.read_bytes() for path in copied}
+    return {Path("Snakefile"): _SNAKEFILE.encode(), **files}
+
+
+def init_project(folder: Path) -> list[Path]:
+    """Write the files that a project lacks, and list those kept that differ from this release's."""
+    kept = []
+    try:
+        for name, content in _project_files().items():
+            path = folder / name
+            if not (path.exists() or path.is_symlink()):
+                with atomic_path(path) as partial:
+                    partial.write_bytes(content)
+            elif not path.is_file() or path.read_bytes() != content:
+                kept.append(name)
+    except OSError as error:
+        raise InputError(
+            f"{folder} cannot become a project: {error}. Name a folder that you can write to."
+        ) from error
+    return kept
 
 
 def _keyword_arguments(text: str) -> Any:
@@ -28,6 +73,8 @@ def _check(arguments: argparse.Namespace) -> None:
     from snakemake.utils import update_config
 
     from integrated_reliability.check import check
+    from integrated_reliability.plan import Plan
+    from integrated_reliability.study import Study
 
     given = [read_config(path) for path in arguments.configs]
     if not arguments.directory.is_dir():
@@ -36,7 +83,7 @@ def _check(arguments: argparse.Namespace) -> None:
     config = read_config(base_config())
     for overrides in given:
         update_config(config, overrides)
-    found = check(resolve(config))
+    found = check(Plan(Study.of(resolve(config))))
     print("\n".join(found.findings))
     refuse(found.problems)
     print("No problems found.")

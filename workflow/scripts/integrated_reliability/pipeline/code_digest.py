@@ -1,15 +1,29 @@
-"""A hash of the code that a script runs. Snakemake knows only the date of the script itself."""
+"""A hash of the code that a job runs. Snakemake knows only the date of the script itself.
+
+The hash leaves out what cannot change a result: comments, docstrings, and the wording of errors,
+log lines and progress labels. When in doubt it keeps the code, which costs only a rerun.
+"""
 
 import ast
 import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+import inspect
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from integrated_reliability.pipeline.layout import LIBRARY
 
 # These plan, log and word things; what they decide reaches a job through its inputs and params.
-_INERT = (LIBRARY / "pipeline", LIBRARY / "errors.py", LIBRARY / "__init__.py")
+_INERT = (
+    LIBRARY / "pipeline",
+    LIBRARY / "networks" / "sources",
+    LIBRARY / "errors.py",
+    LIBRARY / "__init__.py",
+)
+_LOG_CALLS = {f"logging.{level}" for level in ("debug", "info", "warning", "error")}
+# A function that imports and returns one entry of a registry.
+Loader = Callable[[], object]
 
 
 def imported_names(tree: ast.AST) -> Iterator[str]:
@@ -22,36 +36,131 @@ def imported_names(tree: ast.AST) -> Iterator[str]:
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@functools.cache
-def _read(source: Path) -> tuple[str, list[Path]]:
-    """Give a file's code without comments or docstrings, and the library files that it imports."""
-    tree = ast.parse(source.read_bytes())
-    for node in ast.walk(tree):
-        documented = isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if documented and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
-            del node.body[0]  # type: ignore[attr-defined]
+def _is_text(node: ast.expr) -> bool:
+    match node:
+        case ast.Constant(value=str()) | ast.JoinedStr():
+            return True
+        case ast.IfExp(body=one, orelse=other) | ast.BinOp(left=one, op=ast.Add(), right=other):
+            return _is_text(one) and _is_text(other)
+    return False
+
+
+def _names_read(tree: ast.AST) -> set[str]:
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Load)}
+
+
+def _without_text(arguments: Iterable[ast.expr]) -> list[ast.expr]:
+    return [argument for argument in arguments if not _is_text(argument)]
+
+
+class _WithoutWording(ast.NodeTransformer):
+    """Removes what is only ever read by people."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        if isinstance(node.value, ast.Constant):
+            return None
+        if isinstance(node.value, ast.Call) and ast.unparse(node.value.func) in _LOG_CALLS:
+            # A call among the arguments could do more than report.
+            parts = (part for argument in node.value.args for part in ast.walk(argument))
+            calls = [part for part in parts if isinstance(part, ast.Call)]
+            kept: list[ast.expr] = [call for call in calls if ast.unparse(call.func) != "len"]
+            return ast.Expr(ast.Tuple(kept, ast.Load())) if kept else None
+        return self.generic_visit(node)
+
+    def visit_Import(self, node: ast.Import) -> ast.AST | None:
+        return None if ast.unparse(node) == "import logging" else node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
+        return None if node.module == "integrated_reliability.errors" else node
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        if isinstance(node.exc, ast.Call):
+            node.exc.args = _without_text(node.exc.args)
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        name = ast.unparse(node.func)
+        if name == "InputError":
+            node.args = []
+        elif name == "progress":
+            node.args, node.keywords = node.args[:1], []
+        elif name.endswith(("Error", "problems.append")):
+            node.args = _without_text(node.args)
+        return self.generic_visit(node)
+
+
+def _drop_unread_text(function: ast.FunctionDef) -> None:
+    """Drop the local strings from which only a message was built."""
+    if any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(function)):
+        return
+    read = _names_read(function)
+
+    class Unread(ast.NodeTransformer):
+        def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+            return node
+
+        def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+            unread = all(isinstance(to, ast.Name) and to.id not in read for to in node.targets)
+            return None if unread and _is_text(node.value) else node
+
+    Unread().visit(function)
+
+
+def _parse(source: str | bytes) -> tuple[str, list[Path]]:
+    """Give code without its wording, and the library files that it imports."""
+    tree = ast.parse(source)
     candidates = [
         LIBRARY.joinpath(*name.split(".")[1:]).with_suffix(".py")
         for name in imported_names(tree)
         if name.startswith("integrated_reliability.")
     ]
+    _WithoutWording().visit(tree)
+    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
+        _drop_unread_text(function)
     return ast.unparse(tree), [path for path in candidates if path.is_file()]
+
+
+@functools.cache
+def _read(file: Path) -> tuple[str, list[Path]]:
+    return _parse(file.read_bytes())
+
+
+def _reached(files: Iterable[Path], skipped: Sequence[Path]) -> set[Path]:
+    """Collect these files and all that they import, directly or not."""
+    found: set[Path] = set()
+    pending = list(files)
+    while pending:
+        path = pending.pop()
+        if path not in found and not any(map(path.is_relative_to, skipped)):
+            found.add(path)
+            pending += _read(path)[1]
+    return found
 
 
 def library_files(script: Path, skipped: Sequence[Path] = _INERT) -> list[Path]:
     """List the library files that a script imports, directly or not, and that shape its result."""
-    found: set[Path] = set()
-    pending = [script]
-    while pending:
-        for path in _read(pending.pop())[1]:
-            if path not in found and not any(map(path.is_relative_to, skipped)):
-                found.add(path)
-                pending.append(path)
-    return sorted(found)
+    return sorted(_reached(_read(script)[1], skipped))
 
 
 @functools.cache
-def code_digest(script: Path) -> str:
-    """Hash a script and the library code behind it."""
-    code = "\0".join(_read(path)[0] for path in [script, *library_files(script)])
-    return hashlib.sha256(code.encode()).hexdigest()[:16]
+def code_digest(script: Path, loader: Loader | None = None) -> str:
+    """Hash a script and the library code behind it.
+
+    Args:
+        script: the job's script, or any other Python file.
+        loader: the one entry that the job takes from a registry. Then no `registry.py` is followed
+            to its other entries, so that a change to one basis, say, does not rerun the others.
+    """
+    texts, imports = [_read(script)[0]], list(_read(script)[1])
+    skipped = list(_INERT)
+    if loader:
+        own_module = Path(inspect.getfile(loader)).resolve()
+        text, loaded = _parse(textwrap.dedent(inspect.getsource(loader)))
+        if inspect.getclosurevars(loader).globals:
+            text, loaded = _read(own_module)
+        texts.append(text)
+        imports += loaded
+        skipped += LIBRARY.rglob("registry.py")
+    texts += [_read(path)[0] for path in sorted(_reached(imports, skipped))]
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]

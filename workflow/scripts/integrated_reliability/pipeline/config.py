@@ -16,7 +16,9 @@ from jsonschema import Draft202012Validator, ValidationError
 from integrated_reliability.errors import InputError, suggestion
 from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
 
-Settings = dict[str, Any]
+# A config, a part of one or a schema, as plain JSON values. `study.Study` is the typed form.
+Config = dict[str, Any]
+Settings = Config
 # Top-level keys that have a schema file of their own.
 SECTIONS = ("figures", "simulation")
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\Z")
@@ -28,13 +30,13 @@ class Numeral(str):
 
 
 @functools.cache
-def schema(name: str) -> Settings:
+def schema(name: str) -> Config:
     """Load the schema of the `config`, a section, a `population` or a kind of dataset."""
     path = WORKFLOW_ROOT / "workflow" / "schemas" / f"{name}.schema.yaml"
     return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
 
 
-def with_defaults(value: Any, rules: Settings) -> Any:
+def with_defaults(value: Any, rules: Config) -> Any:
     """Fill in what `rules`, a schema, gives as defaults, at every depth."""
     if isinstance(value, list):
         return [with_defaults(item, rules.get("items", {})) for item in value]
@@ -48,7 +50,7 @@ def with_defaults(value: Any, rules: Settings) -> Any:
     }
 
 
-def as_meant(value: Any, rules: Settings) -> Any:
+def as_meant(value: Any, rules: Config) -> Any:
     """Give plain JSON values with `~` expanded, and numbers where `rules`, a schema, wants them."""
     if isinstance(value, list | tuple):
         return [as_meant(item, rules.get("items", {})) for item in value]
@@ -89,13 +91,17 @@ def schema_problems(value: Any, name: str, prefix: str = "") -> list[str]:
     return [sentence for error in errors for sentence in _sentences(error, prefix)]
 
 
-def _entries(config: Settings, key: str) -> Iterator[tuple[int, Settings, str]]:
+def dataset_kinds() -> list[str]:
+    """Name the kinds of dataset. Each has a schema of that name."""
+    return list(schema("config")["properties"]["datasets"]["items"]["properties"]["kind"]["enum"])
+
+
+def _entries(config: Config, key: str) -> Iterator[tuple[int, Config, str]]:
     """Yield each dataset or population that has a schema, with its position and that schema."""
-    kinds = schema("config")["properties"]["datasets"]["items"]["properties"]["kind"]["enum"]
     for position, entry in enumerate(config[key] if isinstance(config.get(key), list) else []):
         if isinstance(entry, dict) and key == "populations":
             yield position, entry, "population"
-        elif isinstance(entry, dict) and entry.get("kind") in kinds:
+        elif isinstance(entry, dict) and entry.get("kind") in dataset_kinds():
             yield position, entry, entry["kind"]
 
 
@@ -108,7 +114,7 @@ def refuse(problems: list[str]) -> None:
         raise InputError("\n- ".join([f"There are {len(distinct)} problems:", *distinct]))
 
 
-def resolve_options(given: Mapping[str, Any]) -> Settings:
+def resolve_options(given: Mapping[str, Any]) -> Config:
     """Validate and fill in only the keys that shape an analysis in memory."""
     keys = ("bases", "analysis", "verdicts", "planner")
     properties = {key: schema("config")["properties"][key] for key in keys}
@@ -119,7 +125,7 @@ def resolve_options(given: Mapping[str, Any]) -> Settings:
     return dict(with_defaults(options, rules))
 
 
-def resolve(given: Mapping[str, Any]) -> Settings:
+def resolve(given: Mapping[str, Any]) -> Config:
     """Return the config with every default filled in, or name all that is wrong with it."""
     config = as_meant(given, schema("config"))
     for key in set(SECTIONS) & set(given):

@@ -9,7 +9,7 @@ import charset_normalizer
 import yaml
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.config import NUMBER, Numeral, Settings
+from integrated_reliability.pipeline.config import NUMBER, Config, Numeral
 from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
 
 # YAML 1.1 reads 010 as 8 and 1:30 as 90.
@@ -96,7 +96,7 @@ def require_distinct_keys(path: Path) -> None:
     _checked_nodes(path, _text_of(path))
 
 
-def read_config(path: Path) -> Settings:
+def read_config(path: Path) -> Config:
     """Read one config file, in any common encoding."""
     text = _text_of(path)
     for node in _checked_nodes(path, text):

@@ -4,16 +4,26 @@ The terms count the arrays that a job holds and the products that it makes. Thei
 from benchmarks/rehearsal.py, with room to spare; docs/performance.md has the measurements.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from integrated_reliability.pipeline.kinds import RecordingSize
-
+# For starting Python and its libraries from a slow shared disk.
 _BASE_MB = 500
 _BASE_MINUTES = 5
 # A third of one core's measured rate, for older cluster nodes.
 _OPERATIONS_PER_MINUTE = 2e12
+# A layer's width is unknown until it is extracted; this is a wide layer after pooling.
 _UNITS = 1024
+# NSD's shared images.
 _LARGEST_TEST_SET = 1000
+
+
+class RecordingSize(NamedTuple):
+    """About how large one subject's recording is, for sizing jobs."""
+
+    trials: int
+    images: int
+    channels: int
 
 
 class Cost(NamedTuple):
@@ -103,3 +113,34 @@ def summarise(works: list[Workload]) -> Cost:
     influences = sum(150 * work.layers * work.seeds * work.tested for work in works)
     rows = sum(work.recording.channels * work.layers for work in works)
     return _cost(influences, 1e6 * rows + 1e3 * influences)
+
+
+def backtest_planner(work: Workload) -> Cost:
+    """Size the check of the planner, which holds a part of the data beside the whole."""
+    whole = score_channels(work)
+    return Cost(3 * whole.mem_mb, whole.minutes)
+
+
+def _table_rows(works: list[Workload]) -> int:
+    return sum(work.layers * (work.recording.channels + work.targets) for work in works)
+
+
+def draw(works: list[Workload], figures: Mapping[str, Any]) -> Cost:
+    """Size a job that draws a dataset's results, given the config's `figures`."""
+    # A row of panels covers about 25 square inches at the default font size, which is 8.
+    pixels = 25 * figures["rows"] * (figures["dpi"] * figures["font_size"] / 8) ** 2
+    rows = _table_rows(works)
+    return Cost(700 + rows / 1500 + pixels / 5e4, _BASE_MINUTES + rows / 5e5)
+
+
+def write_provenance(works: list[Workload]) -> Cost:
+    """Size the job that hashes a dataset's tables."""
+    return Cost(_BASE_MB + _table_rows(works) / 2000, 10 + _table_rows(works) / 1e5)
+
+
+def simulate(simulation: Mapping[str, Any]) -> Cost:
+    """Size the simulations, given the config's `simulation`."""
+    # Ten more arrays hold the signals and what is computed from them.
+    arrays = simulation["models"] + simulation["brains"] + 10
+    values = simulation["stimuli"] * simulation["dimensions"] * arrays
+    return Cost(_BASE_MB + values / 1e5, _BASE_MINUTES + values / 1e8)

@@ -19,10 +19,12 @@ from snakemake_interface_storage_plugins.io import WILDCARD_REGEX
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline import config_files, shelf
-from integrated_reliability.pipeline.config import Settings
+from integrated_reliability.pipeline.config import Config
 from integrated_reliability.pipeline.machine import memory_for_jobs_mb
 
+# Enough to fill a fast line, and few enough to be polite to a public server.
 _DOWNLOADS_AT_ONCE = 4
+# Snakemake dates a folder that is an output by this file in it.
 _STAMP = ".snakemake_timestamp"
 
 
@@ -35,7 +37,7 @@ class Policy(Protocol):
     def claim(self, config_name: str) -> None:
         """Note which config runs the datasets."""
 
-    def is_dropped(self, path: str, wildcards: dict[str, str]) -> bool:
+    def is_dropped(self, wildcards: dict[str, str]) -> bool:
         """Tell whether a result belongs to something that the config no longer names."""
 
     def stays(self, path: str) -> bool:
@@ -113,7 +115,7 @@ class Engine:
         methods = workflow.deployment_settings.deployment_method
         self.uses_conda = "CONDA" in {method.name for method in methods}
 
-    def load_config(self, config: Settings) -> None:
+    def load_config(self, config: Config) -> None:
         """Fill `config` as the `configfile` directive would, through this workflow's own reader."""
         workflow, given = self._workflow, self._workflow.config_settings
         try:
@@ -243,7 +245,7 @@ class Engine:
             wildcards = _wildcards_of(rule, path) if rule else None
             if wildcards is None or policy.stays(path):
                 return False
-            if path not in used and policy.is_dropped(path, wildcards):
+            if path not in used and policy.is_dropped(wildcards):
                 return True
             return any(rests_on(source, remade=remade) for source in record.input or ())
 

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath, atomic_path
@@ -19,6 +20,8 @@ from integrated_reliability.storage.atomic import FilePath, atomic_path
 _known: dict[str, list[str]] = {}
 # Some disks keep whole seconds, so a second write this soon could leave the same dates.
 _SETTLING_SECONDS = 2
+# Raise it when the same files would give another `remembered` answer.
+_ANSWERS_VERSION = 1
 
 
 def remember_hashes(path: Path) -> Callable[[], None]:
@@ -81,3 +84,16 @@ def fingerprint(path: str) -> str:
     if os.path.isfile(path):
         return file_sha256(path)
     return members_sha256(path, (str(file.relative_to(path)) for file in visible_files(path)))
+
+
+def remembered(key: object, compute: Callable[[], Any]) -> Any:
+    """Keep a plain answer about files in .snakemake/, under a `key` that has their hashes."""
+    name = hashlib.sha256(json.dumps([_ANSWERS_VERSION, key], sort_keys=True).encode()).hexdigest()
+    path = Path(".snakemake", "copies", f"{name[:32]}.json")
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    answer = compute()
+    if path.parents[1].is_dir():
+        with suppress(OSError), atomic_path(path, exclusive=False) as partial:
+            partial.write_text(json.dumps(answer))
+    return answer

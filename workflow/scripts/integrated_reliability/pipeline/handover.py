@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from integrated_reliability.pipeline.config import Settings
+from integrated_reliability.pipeline.config import Config
 from integrated_reliability.storage.atomic import atomic_path
 
 _SETTINGS_VARIABLE = "INTEGRATED_RELIABILITY_SETTINGS"
@@ -47,7 +47,7 @@ def without_braces(folder: str, links: Path) -> str:
     return str(link)
 
 
-def share_settings(resolve: Callable[[], Settings], folder: Path, *, is_job: bool) -> Settings:
+def share_settings(resolve: Callable[[], Config], folder: Path, *, is_job: bool) -> Config:
     """Give the settings with sorted keys, since their order would count as a change.
 
     A cluster job reads the workflow again, perhaps days later. It gets the settings that the run

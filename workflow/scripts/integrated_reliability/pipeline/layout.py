@@ -9,6 +9,8 @@ WORKFLOW_ROOT = LIBRARY / "bundle" if (LIBRARY / "bundle").is_dir() else LIBRARY
 RESPONSES = "results/{dataset}/responses/{subject}.h5"
 ACTIVATIONS = "results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5"
 SCORES = "results/{dataset}/scores/{subject}/{population}/{basis}.h5"
+SUMMARY = "results/{dataset}/scores/{subject}/{population}/{basis}.summary.h5"
+COMPONENTS = "results/{dataset}/scores/{subject}/components.h5"
 SUBJECT_TABLE = "results/{dataset}/tables/{subject}/{population}/{basis}.tsv"
 # In place of a subject's name, which cannot start with an underscore.
 BETWEEN_SUBJECTS = "_between"
