@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from integrated_reliability.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from integrated_reliability.alignment.estimator import RidgeGCV
     from integrated_reliability.errors import InputError
     from integrated_reliability.notebook import analyse, analyse_all
     from integrated_reliability.reliability.estimate import estimate
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "estimate"]
 
 # Imported on first use, so that each job loads only the libraries that it needs.

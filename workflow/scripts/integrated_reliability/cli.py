@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from integrated_reliability import __version__
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import as_meant, refuse, resolve
 from integrated_reliability.pipeline.config_files import base_config, parse_yaml, read_config
 from integrated_reliability.pipeline.fingerprint import visible_files
 from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
 from integrated_reliability.storage.atomic import atomic_path
+from integrated_reliability.version import __version__
 
 _SNAKEFILE = '''\
 # The rules come from the installed integrated-reliability, so they follow its upgrades.

@@ -12,8 +12,8 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError as TransportError
 
-import integrated_reliability
 from integrated_reliability.errors import InputError
+from integrated_reliability.version import __version__
 
 RETRIES = 7
 BACKOFF_SECONDS = 0.5  # Doubles with each failure in a row: about a minute in all.
@@ -141,7 +141,7 @@ def _session() -> requests.Session:
     )
     session = requests.Session()
     # Zenodo throttles or blocks the name that requests gives itself.
-    session.headers["User-Agent"] = f"integrated-reliability/{integrated_reliability.__version__}"
+    session.headers["User-Agent"] = f"integrated-reliability/{__version__}"
     for scheme in ("http://", "https://"):
         session.mount(scheme, HTTPAdapter(max_retries=retry))
     return session

@@ -19,7 +19,7 @@ _INERT = (
     LIBRARY / "pipeline",
     LIBRARY / "networks" / "sources",
     LIBRARY / "errors.py",
-    LIBRARY / "__init__.py",
+    LIBRARY / "version.py",
 )
 _LOG_CALLS = {f"logging.{level}" for level in ("debug", "info", "warning", "error")}
 # A function that imports and returns one entry of a registry.

@@ -9,9 +9,9 @@ from typing import Any
 
 import h5py
 
-import integrated_reliability
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath, atomic_path
+from integrated_reliability.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "h5py", "nibabel", "PIL", "torch", "torchvision", "timm")
 
@@ -23,7 +23,7 @@ def software_versions() -> dict[str, str]:
     }
     return {
         "python": platform.python_version(),
-        "integrated-reliability": integrated_reliability.__version__,
+        "integrated-reliability": __version__,
         **loaded,
     }
 
