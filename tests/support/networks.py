@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 from PIL import Image
 
+from integrated_reliability.networks.sources.registry import parse_population
 from integrated_reliability.pipeline.config import schema, schema_problems, with_defaults
 
 PREPROCESS = {"size": 8, "mean": [0.5, 0.4, 0.3], "std": [0.2, 0.25, 0.3]}
@@ -47,6 +48,10 @@ def population(**keys):
     entry = {"name": "nets", **keys}
     assert schema_problems(entry, "population") == []
     return with_defaults(entry, schema("population"))
+
+
+def source(**keys):
+    return parse_population(population(**keys), "resources", "cpu")
 
 
 def pixels(count, size=8, seed=0):

@@ -11,8 +11,7 @@ import pytest
 from integrated_reliability.download import remote
 from integrated_reliability.download.files import download_file
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import plan
-from tests.support.networks import ZOO, population
+from tests.support.networks import ZOO, source
 from tests.support.server import PAGE, serve
 from tests.support.workflow import ROOT
 
@@ -153,8 +152,8 @@ def test_requests_name_this_project(server, target):
 
 def test_a_zoo_that_is_refused_says_how_to_fetch_it_by_hand(server, target):
     server.fail("data", 403)
-    zoo = population(architecture=ZOO, zoo={"source": f"{server.url}/data.bin"})
-    command = [sys.executable, SCRIPT, *plan.zoo_download([zoo], plan.zoo_key(zoo)), target]
+    zoo = source(architecture=ZOO, zoo={"source": f"{server.url}/data.bin"})
+    command = [sys.executable, SCRIPT, *zoo.download_arguments, target]
     log = target.parent.parent / "log"
     assert subprocess.run([*command, "--log", log], check=False).returncode
     assert "403" in log.read_text()

@@ -7,7 +7,7 @@ from PIL import Image, ImageCms
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images, open_images, unreadable
-from integrated_reliability.networks.job_settings import Source
+from integrated_reliability.networks.sources.base import InputFile, content_hash
 from integrated_reliability.storage.stimuli import write_stimuli
 
 GREY = (np.arange(12 * 20).reshape(12, 20) + 8).astype(np.uint8)
@@ -175,7 +175,7 @@ def test_a_broken_link_keeps_its_place_and_matters_only_when_it_is_used(tmp_path
     Image.fromarray(GREY).save(tmp_path / "b.png")
     (tmp_path / "a.png").symlink_to("moved")
     assert list_images(tmp_path) == ["a.png", "b.png"]
-    assert Source(str(tmp_path), made=False).fingerprint()
+    assert content_hash(InputFile(str(tmp_path), made=False))
     (problem,) = unreadable(tmp_path, ["a.png", "b.png"])
     assert "a.png is a broken link" in problem
     Image.fromarray(GREY).save(tmp_path / "moved", "PNG")

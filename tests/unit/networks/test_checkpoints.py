@@ -9,13 +9,12 @@ import safetensors.torch
 import torch
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import job_settings
 from integrated_reliability.networks.checkpoints import load_strictly, read_tensors, weights_sha256
 from integrated_reliability.networks.zoo import (
     find_checkpoint,
     read_checkpoint_bytes,
 )
-from tests.support.networks import ZOO, lab_network, population, saved, write_zip, zoo_member
+from tests.support.networks import ZOO, lab_network, saved, source, write_zip, zoo_member
 
 STATE = lab_network(1).state_dict()
 OTHER = lab_network(3).state_dict()
@@ -163,8 +162,8 @@ def zoo(request, tmp_path):
 
 
 def fingerprint(zoo, seed):
-    entry = population(architecture=ZOO, zoo={"source": zoo})
-    return job_settings.extraction(entry, f"seed{seed}", "d", "cpu")["weights"]["file"]
+    entry = source(architecture=ZOO, zoo={"source": zoo})
+    return entry.extraction_job(f"seed{seed}", 10).params["weights"]["file"]
 
 
 def test_a_zoos_seed_1_is_not_seed_10_or_101(zoo):

@@ -9,11 +9,9 @@ from torch import nn
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.catalogue import ZOO_LAYERS
-from integrated_reliability.networks.extractor import Extractor, pooled_activations
-from integrated_reliability.networks.folding import folded
+from integrated_reliability.networks.extractor import Extractor, folded, pooled_activations
 from integrated_reliability.networks.pooling import Pooler
 from integrated_reliability.networks.runtime import find_device, require_device
-from integrated_reliability.networks.winograd import WinogradConv2d
 from integrated_reliability.storage.activations import write_activations
 from integrated_reliability.storage.stimuli import open_stimuli, write_stimuli
 from tests.support.networks import (
@@ -138,17 +136,6 @@ def test_networks_that_the_fast_path_could_break_still_give_their_own_result(for
     network = Net(forward, conv=nn.Conv2d(3, 4, 3), norm=nn.BatchNorm2d(4), out=nn.Identity())
     with_batch_statistics(network).eval()
     assert_close(record(network, "out", images=IMAGES[:1])["out"], network(normalised(IMAGES))[:1])
-
-
-@pytest.mark.parametrize(
-    ("shape", "bias"), [((4, 8, 12), True), ((2, 16, 8), False), ((9, 7, 7), True)]
-)
-def test_winograd_equals_the_convolution(shape, bias):
-    convolution = nn.Conv2d(5, 7, 3, padding=1, bias=bias)
-    maps = torch.randn(shape[0], 5, *shape[1:])
-    torch.testing.assert_close(
-        WinogradConv2d(convolution)(maps), convolution(maps), rtol=0, atol=2e-5
-    )
 
 
 @pytest.mark.slow

@@ -7,15 +7,13 @@ import safetensors.torch
 import torch
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import job_settings
 from integrated_reliability.networks.features import import_features
-from integrated_reliability.networks.inspection import inspect
 from integrated_reliability.storage.activations import SeedActivations
 from tests.support.networks import (
     LAB_POPULATION,
     LABNET,
     lab_network,
-    population,
+    source,
     write_classes,
     write_lab,
 )
@@ -31,7 +29,7 @@ def _in_a_labs_folder(tmp_path, monkeypatch):
 
 
 def inspected(**keys):
-    return inspect(population(**keys), {"datasets": [], "downloads": "resources"})
+    return source(**keys).inspect({})
 
 
 def problems(**changes):
@@ -95,7 +93,7 @@ def test_code_from_a_folder_on_sys_path_counts_as_the_architecture(preamble):
     Path("set_paths.py").write_text("import sys\nsys.path.append('lab/src')")
     Path("labnet.py").write_text(f"import os, sys\nfrom pathlib import Path\n{preamble}{LABNET}")
     assert problems() == ""
-    settings = job_settings.extraction(population(**LAB_POPULATION), "seed1", "resources", "cpu")
+    settings = source(**LAB_POPULATION).extraction_job("seed1", 10).params
     assert "lab/src/lab_blocks.py" in settings["architecture_files"]
 
 
@@ -108,7 +106,7 @@ def test_an_import_that_the_source_does_not_show_is_refused_until_it_is_named(mo
     assert "imports 'elsewhere/parts/blocks.py' in a way" in problems()
     named = {"architecture_files": ["elsewhere/**/*.py"]}
     assert problems(**named) == ""
-    files = job_settings.architecture_files(population(**LAB_POPULATION | named))
+    files = source(**LAB_POPULATION | named).network.files
     assert files == ["labnet.py", "elsewhere/parts/blocks.py"]
 
 
@@ -193,7 +191,9 @@ def test_faulty_features_are_refused_and_leave_no_output(arrays, cause):
 
 @pytest.mark.parametrize("quick_bytes", [0, 10**9])
 def test_copied_features_and_unequal_layers_are_refused(monkeypatch, quick_bytes):
-    monkeypatch.setattr("integrated_reliability.networks.inspection._QUICK_BYTES", quick_bytes)
+    monkeypatch.setattr(
+        "integrated_reliability.networks.sources.features._QUICK_BYTES", quick_bytes
+    )
     names, (early, late, other) = np.arange(40), np.random.default_rng(0).normal(size=(3, 40, 9))
     np.savez("f1.npz", image=names, early=early, late=late)
     rounded = (3 * late[::-1, ::-1]).astype(np.float16)

@@ -9,21 +9,20 @@ from torchvision import models
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.resizing import resize_picture
-from integrated_reliability.networks import job_settings
-from integrated_reliability.networks import population as settings_of
 from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.layers import describe_layers
-from integrated_reliability.networks.loading import load_network
 from integrated_reliability.networks.published import complete_preprocess, download_weights, find
 from integrated_reliability.networks.runtime import as_input
-from tests.support.networks import ZOO, pixels, population, write_lab
+from integrated_reliability.networks.sources.checkpoints import Checkpoints
+from integrated_reliability.networks.sources.pretrained import Pretrained
+from tests.support.networks import ZOO, pixels, source, write_lab
 
 PICTURE = Image.fromarray(pixels(1, 301)[0, :187])
 
 
 def network_input(**keys):
-    entry = population(**keys)
-    preprocess = complete_preprocess(settings_of.preprocess(entry), job_settings.published(entry))
+    network = source(**keys).network
+    preprocess = complete_preprocess(network.preprocess, network.published)
     return as_input(resize_picture(PICTURE, preprocess)[None], preprocess)[0]
 
 
@@ -82,11 +81,11 @@ def test_stored_weights_give_the_network_that_torchvision_builds(tmp_path, monke
     path = str(tmp_path / "weights.safetensors")
     download_weights("googlenet", "DEFAULT", path)
     architecture = {"name": "googlenet", "arguments": {}, "weights": "DEFAULT"}
-    network = load_network(architecture, {"origin": "pretrained"}, path)
+    network = Pretrained.load(architecture, {}, path)
     inputs = torch.randn(1, 3, 32, 32)
     torch.testing.assert_close(network(inputs), models.googlenet(weights="DEFAULT").eval()(inputs))
     with pytest.raises(InputError, match="holds torchvision/googlenet"):
-        load_network(architecture | {"name": "resnet18"}, {"origin": "pretrained"}, path)
+        Pretrained.load(architecture | {"name": "resnet18"}, {}, path)
 
 
 @pytest.mark.slow
@@ -100,14 +99,39 @@ def test_checkpoints_of_a_model_that_may_rescale_its_input_must_say_so(
     tuned, path = models.get_model(name, weights="DEFAULT").eval(), str(tmp_path / "seed.pt")
     torch.save(tuned.state_dict(), path)
     with pytest.raises(InputError, match="transform_input") as refusal:
-        load_network({"name": name, "arguments": {}}, {"origin": "checkpoints"}, path)
+        Checkpoints.load({"name": name, "arguments": {}}, {}, path)
     remedy = yaml.safe_load(re.findall("`(.*?)`", str(refusal.value))[0])
     assert remedy["arguments"]["aux_logits"] is auxiliary
     remedy["arguments"]["init_weights"] = False  # For speed.
-    network = load_network({"name": name, **remedy}, {"origin": "checkpoints"}, path)
+    network = Checkpoints.load({"name": name, **remedy}, {}, path)
     inputs = torch.randn(1, 3, 8, 8)
     assert not torch.equal(tuned._transform_input(inputs), inputs)
     assert torch.equal(network._transform_input(inputs), tuned._transform_input(inputs))
+
+
+def problems_of_checkpoint(tmp_path, name, arguments, **keys):
+    path = tmp_path / "seed.pt"
+    torch.save(build({"name": name, "arguments": arguments}).state_dict(), path)
+    keys |= {"architecture": name, "arguments": arguments, "checkpoints": str(path)}
+    return source(**keys).inspect({}).problems
+
+
+@pytest.mark.parametrize(
+    ("name", "layer"), [("torchvision/squeezenet1_1", "features.0"), ("timm/test_resnet", "conv1")]
+)
+def test_checkpoints_take_the_librarys_input_only_with_its_own_classes(tmp_path, name, layer):
+    def problems(classes, **preprocess):
+        arguments = {"num_classes": classes} if classes else {}
+        keys = {"layers": [layer], "preprocess": preprocess}
+        return problems_of_checkpoint(tmp_path, name, arguments, **keys)
+
+    assert problems(None) == problems(1000) == []
+    (refusal,) = problems(10, size=32)
+    assert "Give 'mean', 'std' under `preprocess`" in refusal
+    assert problems(10, size=32, mean=[0.5], std=[0.25]) == []
+    suggested = yaml.safe_load(re.findall("`(.*?)`", refusal)[-1])["preprocess"]
+    assert problems(10, **suggested) == []
+    assert suggested.items() <= complete_preprocess({}, {"name": name}).items()
 
 
 def test_an_untrained_zoo_network_starts_kaiming_uniform_by_fan_in():

@@ -8,9 +8,9 @@ import torch
 from torchvision.datasets import CIFAR10
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import plan
 from integrated_reliability.networks.checkpoints import weights_sha256
 from integrated_reliability.networks.small_resnet import SmallResNet
+from integrated_reliability.networks.sources import trained
 from integrated_reliability.networks.training import accuracy, train_seed
 from integrated_reliability.networks.training_images import split_by_class, store_training_images
 from integrated_reliability.storage.stimuli import open_stimuli
@@ -96,7 +96,7 @@ def test_images_that_cannot_be_classified_are_refused(names, cause):
 
 
 def test_the_cifar10_download_is_torchvisions():
-    assert (CIFAR10.url, CIFAR10.tgz_md5) == (plan.CIFAR10_URL, plan.CIFAR10_MD5)
+    assert (CIFAR10.url, CIFAR10.tgz_md5) == (trained.CIFAR10_URL, trained.CIFAR10_MD5)
 
 
 def test_an_archive_in_cifar10s_layout_is_read_only_if_its_checksums_hold(tmp_path, monkeypatch):

@@ -31,13 +31,13 @@ def test_their_controls_name_their_method():
 def test_a_trained_checkpoint_computes_what_it_did():
     import torch
 
-    from integrated_reliability.networks.loading import load_network
+    from integrated_reliability.networks.checkpoints import load_trained
     from integrated_reliability.networks.training_record import read_training_record
 
     path = str(V1 / "checkpoint.safetensors")
     record = read_training_record(path)
     assert (record["seed"], record["classes"], record["recipe"]["widths"]) == (1, 2, [2, 3])
     architecture = {"name": "small-resnet", "arguments": {"widths": [2, 3]}}
-    network = load_network(architecture, {"origin": "train"}, path)
+    network = load_trained(architecture, path)
     output = network(torch.linspace(-1, 1, 192).reshape(1, 3, 8, 8))
     assert output[0].tolist() == pytest.approx([-0.375935, 0.434347], abs=1e-5)

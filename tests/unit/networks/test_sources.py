@@ -2,15 +2,15 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import pytest
 import yaml
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks import job_settings, patterns, plan
-from integrated_reliability.networks import population as settings_of
-from tests.support.networks import LAB_POPULATION, ZOO, population, write_zip, zoo_member
+from integrated_reliability.networks.sources import seed_files
+from integrated_reliability.networks.sources.base import InputFile
+from integrated_reliability.networks.sources.registry import SOURCES
+from tests.support.networks import LAB_POPULATION, ZOO, source, write_zip, zoo_member
 from tests.support.workflow import ROOT
 
 
@@ -23,7 +23,7 @@ def seeds_of(pattern, *files):
     for file in map(Path, files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.touch()
-    return plan.seeds(population(architecture="resnet18", checkpoints=pattern))
+    return source(architecture="resnet18", checkpoints=pattern).seeds
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_broken_link_on_the_way_to_a_seed_is_refused_until_it_is_restored(patt
     Path(link).symlink_to(Path("moved").absolute())
     with pytest.raises(InputError, match=f"{link} is a broken link"):
         seeds_of(pattern, "runs/a/best.pt")
-    patterns._matches.cache_clear()
+    seed_files._matches.cache_clear()
     assert len(seeds_of(pattern, "moved" if link.endswith(".pt") else "moved/best.pt")) == 2
 
 
@@ -74,17 +74,16 @@ def test_a_seed_that_is_a_folder_or_missing_from_a_list_is_refused():
 
 
 def test_a_compressed_tar_is_refused_before_it_is_downloaded():
-    zoo = population(architecture=ZOO, zoo={"source": "http://127.0.0.1/zoo.tar.gz?download=1"})
     with pytest.raises(InputError, match="Unpack it"):
-        plan.downloads(zoo, "d")
+        source(architecture=ZOO, zoo={"source": "http://127.0.0.1/zoo.tar.gz?download=1"})
 
 
 def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
-    zoo = population(architecture=ZOO)
-    assert plan.seeds(zoo) == [f"seed{1 + 5 * step}" for step in range(20)]
-    assert plan.layer_count(zoo) == 9
-    assert settings_of.pooling(zoo)["kind"] == "max"
-    assert "crop" not in settings_of.preprocess(zoo)
+    zoo = source(architecture=ZOO)
+    assert zoo.seeds == [f"seed{1 + 5 * step}" for step in range(20)]
+    assert zoo.layer_count == 9
+    assert zoo.network.pooling["kind"] == "max"
+    assert "crop" not in zoo.network.preprocess
 
 
 @pytest.mark.parametrize(
@@ -95,6 +94,9 @@ def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
         ({"train": {}, "checkpoints": "a.pt"}, "no use for 'checkpoints'"),
         ({"architecture": "resnet18", "seeds": [1, 2]}, "single pretrained network"),
         ({"architecture": "net.py:Net"}, "has no weights"),
+        ({"architecture": ZOO, "pretrained": "V1"}, "no use for 'pretrained'"),
+        ({"architecture": ZOO, "zoo": {"source": "z.zip", "sha256": "0" * 64}}, "zoo.sha256"),
+        ({"architecture": "zoo/cifar10-resnet18"}, "needs `zoo.source`"),
         ({"architecture": "net.py"}, "net.py:MyNet"),
         ({"architecture": "zoo/tinyimagenet-resnet18"}, f"Did you mean '{ZOO}'"),
         ({"architecture": "net.py:Net", "pretrained": False}, "'size', 'mean', 'std'"),
@@ -104,7 +106,7 @@ def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
 )
 def test_keys_that_do_not_go_together_are_refused(keys, cause):
     with pytest.raises(InputError, match=cause):
-        settings_of.preprocess(population(**keys))
+        source(**keys).network.preprocess  # noqa: B018
 
 
 def test_a_downloads_path_follows_its_content():
@@ -116,15 +118,15 @@ def test_a_downloads_path_follows_its_content():
         {"architecture": "resnet50", "pretrained": "IMAGENET1K_V1"},
         {"architecture": "timm/resnet50.a1_in1k"},
     ]
-    assert len({path for keys in entries for path in plan.downloads(population(**keys), "d")}) == 6
-    assert plan.downloads(population(architecture=ZOO, pretrained=False), "d") == []
+    assert len({path for keys in entries for path in source(**keys).downloads}) == 6
+    assert source(architecture=ZOO, pretrained=False).downloads == []
 
 
 def test_a_zoos_seed_is_fingerprinted_apart_from_the_others():
     def settings(name, first, second):
         write_zip(name, {zoo_member(1): first, zoo_member(6): second})
-        zoo = population(architecture=ZOO, zoo={"source": name})
-        return job_settings.extraction(zoo, "seed1", "resources", "cpu")
+        zoo = source(architecture=ZOO, zoo={"source": name})
+        return zoo.extraction_job("seed1", 10).params
 
     assert settings("a.zip", "1", "6") == settings("b.zip", "1", "7") != settings("c.zip", "2", "6")
 
@@ -144,13 +146,13 @@ def test_a_zoos_seed_is_fingerprinted_apart_from_the_others():
 def test_a_key_reaches_only_the_jobs_that_it_shapes(change, reruns):
     def jobs(entry):
         return {
-            "training_images": job_settings.training_images(entry, "d"),
-            "training": job_settings.training(entry, "seed1", "cpu"),
-            "resizing": job_settings.resizing(entry, job_settings.Source("s.h5", made=True)),
-            "extraction": job_settings.extraction(entry, "seed1", "d", "cpu"),
+            "training_images": entry.training_images_job().params,
+            "training": entry.training_job("seed1").params,
+            "resizing": entry.resizing_job(InputFile("s.h5", made=True), 10).params,
+            "extraction": entry.extraction_job("seed1", 10).params,
         }
 
-    before, after = jobs(population(train={})), jobs(population(**{"train": {}, **change}))
+    before, after = jobs(source(train={})), jobs(source(**{"train": {}, **change}))
     assert {job for job in before if before[job] != after[job]} == reruns
 
 
@@ -160,7 +162,7 @@ def test_an_architectures_own_imports_are_followed():
     Path("parts/blocks.py").write_text("from . import sizes\nimport labnet\n")
     Path("parts/sizes.py").touch()
     Path("parts/unused.py").touch()
-    files = job_settings.architecture_files(population(**LAB_POPULATION))
+    files = source(**LAB_POPULATION).network.files
     assert files == ["labnet.py", "parts/blocks.py", "parts/sizes.py"]
 
 
@@ -168,13 +170,13 @@ def test_settings_and_modules_that_an_architecture_names_are_followed():
     Path("labnet.py").write_text("importlib.import_module('blocks')\nopen('sizes.json', 'r')\n")
     for name in ("blocks.py", "sizes.json", "unused.json"):
         Path(name).touch()
-    files = job_settings.architecture_files(population(**LAB_POPULATION))
+    files = source(**LAB_POPULATION).network.files
     assert files == ["labnet.py", "blocks.py", "sizes.json"]
 
 
 def test_planning_imports_no_heavy_library():
     code = (
-        "import sys, integrated_reliability.networks.costs\n"
+        "import sys, integrated_reliability.networks.sources.registry\n"
         "assert not {'torch', 'h5py', 'pandas', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -183,5 +185,11 @@ def test_planning_imports_no_heavy_library():
 def test_the_manuals_populations_are_valid():
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/models.md").read_text(), re.DOTALL)
     entries = [entry for block in blocks for entry in yaml.safe_load(block)["populations"]]
-    origins = {settings_of.origin(population(**entry)) for entry in entries}
-    assert origins == set(get_args(settings_of.Origin))
+    assert {source(**entry).kind for entry in entries} == set(SOURCES)
+
+
+def test_parsing_reads_no_file():
+    lab = source(**LAB_POPULATION)
+    assert (lab.name, lab.needs_images, lab.downloads) == ("lab", True, [])
+    with pytest.raises(InputError, match="matches no file"):
+        lab.require_inputs()
