@@ -13,8 +13,7 @@ sys.path.insert(0, str(SCRIPTS))
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/files.smk"
-include: "workflow/rules/v4.smk"
+include: "workflow/rules/datasets.smk"
 include: "workflow/rules/nsd.smk"
 include: "workflow/rules/demo.smk"
 include: "workflow/rules/networks.smk"

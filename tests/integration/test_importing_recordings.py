@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from integrated_reliability.datasets.v4.release import FILES
+from integrated_reliability.datasets.v4 import FILES
 from integrated_reliability.storage.responses import read_responses
 from tests.support.lab_files import FEATURES, config_of, recordings, save, save_images
 from tests.support.server import serve
@@ -58,7 +58,7 @@ def v4_config(source):
 
 
 def test_v4_is_downloaded_once(folder, tmp_path):
-    for file in FILES.values():
+    for file in FILES:
         (tmp_path / file.folder).mkdir()
         shutil.copy(real_data("v4") / file.name, tmp_path / file.folder)
     with serve(tmp_path) as server:
@@ -69,13 +69,11 @@ def test_v4_is_downloaded_once(folder, tmp_path):
 
 
 def test_a_v4_download_with_another_checksum_is_not_kept(folder, tmp_path):
-    for file in FILES.values():
+    for file in FILES:
         (tmp_path / file.folder).mkdir()
         (tmp_path / file.folder / file.name).write_bytes(bytes(1000))
     with serve(tmp_path) as server:
         printed = run(folder, v4_config(server.url), V4, succeeds=False)
     assert "Error: " in printed
-    assert any(
-        file.sha256 in printed.partition("Error: ")[2].splitlines()[0] for file in FILES.values()
-    )
+    assert any(file.sha256 in printed.partition("Error: ")[2].splitlines()[0] for file in FILES)
     assert not list(folder.glob("resources/v4/[!.]*"))

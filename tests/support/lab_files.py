@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from integrated_reliability.datasets.files import plan
-from integrated_reliability.datasets.files.inspection import inspect
 from integrated_reliability.datasets.files.responses import load_responses
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.study import Study
 
 AFFINE = np.array([[-2.0, 0, 0, 40], [0, 2, 0, -60], [0, 0, 2.5, -10], [0, 0, 0, 1]])
 FEATURES = {"name": "precomputed", "features": "seed*.npz"}
@@ -78,12 +77,15 @@ def config_of(*subjects, bases=None, populations=(FEATURES,), **keys):
     )
 
 
+def dataset_of(*subjects, **keys):
+    return Study.of(resolve(config_of(*subjects, **keys))).datasets["lab"]
+
+
 def load(subject, **keys):
     """Read a subject as its job does, with the schema's checks and defaults."""
-    dataset = resolve(config_of(subject, **keys))["datasets"][0]
-    return load_responses(plan.recording(dataset, subject["name"]))
+    return load_responses(dataset_of(subject, **keys).recording(subject["name"]))
 
 
 def inspected(*subjects, **keys):
-    config = resolve(config_of(*subjects, **keys))
-    return inspect(config["datasets"][0], config)
+    study = Study.of(resolve(config_of(*subjects, **keys)))
+    return study.datasets["lab"].inspect(study.needs)

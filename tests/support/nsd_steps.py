@@ -2,71 +2,75 @@
 
 import json
 
-from integrated_reliability.datasets.nsd import copies, keys, wiring
+from integrated_reliability.datasets.nsd import release
+from integrated_reliability.datasets.nsd.dataset import RemoteNsd
+from integrated_reliability.datasets.nsd.download import download_session, download_stimuli
 from integrated_reliability.datasets.nsd.quality import check_subject
-from integrated_reliability.datasets.nsd.quality_page import write_quality_page
-from integrated_reliability.datasets.nsd.remote_sessions import download_session
-from integrated_reliability.datasets.nsd.remote_stimuli import download_stimuli
 from integrated_reliability.datasets.nsd.responses import assemble_responses
 from integrated_reliability.datasets.nsd.sessions import extract_session
 from integrated_reliability.datasets.nsd.stimuli import link_stimuli
 from integrated_reliability.download.files import download_file
+from integrated_reliability.nsd_outputs.quality_page import write_quality_page
 from integrated_reliability.pipeline.config import resolve
 from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.storage.stimuli import open_stimuli
+from integrated_reliability.study import Study
 
 UNTRAINED = {"name": "nets", "architecture": "small-resnet", "pretrained": False, "seeds": [1, 2]}
 
 
-def config_of(entry):
-    return resolve({"datasets": [entry], "populations": [UNTRAINED]})
-
-
-def copy_of(entry):
+def study_of(entry):
     fingerprint.cache_clear()
-    return copies.Copy(config_of(entry)["datasets"][0], "resources")
+    return Study.of(resolve({"datasets": [entry], "populations": [UNTRAINED]}), "resources")
 
 
-def fetch(copy, wanted):
-    for key in wanted if copy.is_remote else []:
-        download_file(copy.url(key), copy.path(key))
+def dataset_of(entry):
+    return study_of(entry).datasets[entry["name"]]
 
 
-def store_sessions(copy, subject):
-    fetch(copy, [keys.DESIGN, *copy.region_keys(subject), *copy.ncsnr_keys(subject)])
-    for session, path in zip(copy.sessions(subject), copy.session_files(subject), strict=True):
-        if copy.is_remote:
-            request = wiring.download_request(copy, {"subject": subject, "session": session})
-            download_session(path, json.loads(request))
+def fetch(dataset, keys):
+    for key in keys if isinstance(dataset, RemoteNsd) else []:
+        download_file(dataset.url(key), dataset.path(key))
+
+
+def arguments_of(request):
+    return {key: value for key, value in json.loads(request).items() if key != "accept_terms"}
+
+
+def store_sessions(dataset, subject):
+    fetch(dataset, [release.DESIGN, *dataset.region_keys(subject), *dataset.ncsnr_keys(subject)])
+    paths = dataset.session_files(subject)
+    for session, path in zip(dataset.sessions(subject), paths, strict=True):
+        if isinstance(dataset, RemoteNsd):
+            download_session(path, **arguments_of(dataset.session_request(subject, session)))
         else:
-            betas = [copy.path(key) for key in copy.betas_keys(subject, session)]
-            extract_session(betas, path, wiring.session_settings(copy, subject, session))
-    return copy.session_files(subject)
+            betas = [file.path for file in dataset.betas_files(subject, session)]
+            extract_session(betas, path, **dataset.session_params(subject, session))
+    return paths
 
 
 def responses_of(entry, subject="subj01", page=False):
     """Write check.h5, perhaps check.html, and responses.h5 in the working directory."""
-    copy = copy_of(entry)
-    sessions = store_sessions(copy, subject)
-    shipped = [copy.path(key) for key in copy.ncsnr_keys(subject)]
-    check_subject(sessions, shipped, "check.h5", wiring.check_settings(copy, subject))
+    dataset = dataset_of(entry)
+    sessions = store_sessions(dataset, subject)
+    shipped = [file.path for file in dataset.ncsnr_files(subject)]
+    check_subject(sessions, shipped, "check.h5", dataset.subject_regions(subject))
     if page:
-        write_quality_page("check.h5", "check.html", wiring.page_settings(copy, subject))
-    settings = wiring.responses_settings(copy, subject)
-    assemble_responses(sessions, "check.h5", "responses.h5", settings)
+        write_quality_page("check.h5", "check.html", dataset.page_params(subject))
+    assemble_responses(sessions, "check.h5", "responses.h5", **dataset.responses_params(subject))
     return read_responses("responses.h5")
 
 
 def stimuli_of(entry, name):
     """Map a set's names to its pictures."""
-    copy = copy_of(entry)
-    path = copy.stimuli_file(name)
-    if copy.is_remote:
-        fetch(copy, [keys.DESIGN])
-        download_stimuli(path, json.loads(wiring.download_request(copy, {"stimulus_set": name})))
+    dataset = dataset_of(entry)
+    path = dataset.image_source(name).path
+    if isinstance(dataset, RemoteNsd):
+        fetch(dataset, [release.DESIGN])
+        download_stimuli(path, **arguments_of(dataset.stimuli_request(name)))
     else:
-        sources = map(copy.path, (keys.STIMULI, wiring.first_betas(copy, name)))
-        link_stimuli(*sources, path, wiring.stimuli_settings(copy, name))
+        sources = map(dataset.path, (release.STIMULI, dataset.first_betas_key(name)))
+        link_stimuli(*sources, path, **dataset.stimuli_params(name))
     with open_stimuli(path) as (names, pixels):
         return dict(zip(names, pixels[()], strict=True))

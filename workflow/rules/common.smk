@@ -42,6 +42,11 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def as_inputs(files):
+    """Paths of `InputFile`s. A user's file is `ancient`: its hash, a param, says if it changed."""
+    return [path if made else ancient(path) for path, made in files]
+
+
 def code(script, loader=lambda wildcards: None):
     """A param that changes with a script and the library code behind it.
 

@@ -1,14 +1,16 @@
-from integrated_reliability.datasets.demo import plan as demo_plan
+from integrated_reliability.datasets.demo.dataset import Demo
+
+DEMOS = {name: each for name, each in DATASETS.items() if isinstance(each, Demo)}
 
 
 rule draw_demo_training_images:
     """Generate labelled pictures for the networks to learn from."""
     output:
-        images=demo_plan.TRAINING_IMAGES,
+        images="results/{dataset}/synthetic/training-images.zip",
     log:
         "logs/{dataset}/draw_demo_training_images.log",
     wildcard_constraints:
-        dataset=of_kind("demo"),
+        dataset=one_of(DEMOS),
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -16,9 +18,10 @@ rule draw_demo_training_images:
         mem_mb=growing(400),
         runtime=growing(10),
     params:
-        settings=lambda wildcards: demo_plan.pick(
-            DATASETS[wildcards.dataset], "seed", "training_images"
-        ),
+        settings=lambda w: {
+            "seed": DEMOS[w.dataset].seed,
+            "count": DEMOS[w.dataset].training_images,
+        },
         code=code("draw_demo_training_images.py"),
     script:
         "../scripts/draw_demo_training_images.py"
@@ -27,22 +30,24 @@ rule draw_demo_training_images:
 rule design_demo_experiment:
     """Generate the stimuli and the order of the trials, in NSD's layout."""
     output:
-        design=demo_plan.DESIGN,
-        stimuli=demo_plan.STIMULI,
+        design="results/{dataset}/synthetic/nsddata/experiments/nsd/nsd_expdesign.mat",
+        stimuli="results/{dataset}/synthetic/nsddata_stimuli/stimuli/nsd/nsd_stimuli.hdf5",
     log:
         "logs/{dataset}/design_demo_experiment.log",
     wildcard_constraints:
-        dataset=of_kind("demo"),
+        dataset=one_of(DEMOS),
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: 400 + DATASETS[wildcards.dataset]["own_images"] / 40),
+        mem_mb=growing(lambda w: 400 + DEMOS[w.dataset].own_images / 40),
         runtime=growing(10),
     params:
-        settings=lambda wildcards: demo_plan.pick(
-            DATASETS[wildcards.dataset], "seed", "own_images", "shared_images"
-        ),
+        settings=lambda w: {
+            "seed": DEMOS[w.dataset].seed,
+            "shared": DEMOS[w.dataset].shared_images,
+            "own": DEMOS[w.dataset].own_images,
+        },
         code=code("design_demo_experiment.py"),
     script:
         "../scripts/design_demo_experiment.py"
@@ -51,29 +56,24 @@ rule design_demo_experiment:
 rule train_demo_teachers:
     """Train networks with seeds of their own, and keep what they share as the brain's signal."""
     input:
-        labelled=demo_plan.TRAINING_IMAGES,
-        stimuli=demo_plan.STIMULI,
+        labelled="results/{dataset}/synthetic/training-images.zip",
+        stimuli="results/{dataset}/synthetic/nsddata_stimuli/stimuli/nsd/nsd_stimuli.hdf5",
     output:
-        latents=demo_plan.LATENTS,
+        latents="results/{dataset}/synthetic/latents.h5",
     log:
         "logs/{dataset}/train_demo_teachers.log",
     wildcard_constraints:
-        dataset=of_kind("demo"),
+        dataset=one_of(DEMOS),
     conda:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(
-            lambda wildcards: 2000 + DATASETS[wildcards.dataset]["training_images"] / 100
-        ),
+        mem_mb=growing(lambda w: 2000 + DEMOS[w.dataset].training_images / 100),
         runtime=growing(
-            lambda wildcards: 10
-            + DATASETS[wildcards.dataset]["teachers"]
-            * DATASETS[wildcards.dataset]["training_images"]
-            / 2000
+            lambda w: 10 + DEMOS[w.dataset].teachers * DEMOS[w.dataset].training_images / 2000
         ),
     params:
-        settings=lambda wildcards: demo_plan.teacher_settings(DATASETS[wildcards.dataset], SETTINGS),
+        settings=lambda w: DEMOS[w.dataset].teacher_params(POPULATIONS.values()),
         code=code("train_demo_teachers.py"),
     script:
         "../scripts/train_demo_teachers.py"
@@ -82,12 +82,13 @@ rule train_demo_teachers:
 rule write_demo_anatomy:
     """Write a synthetic subject's regions and true ncsnr, in NSD's layout."""
     output:
-        **demo_plan.ATLASES,
-        ncsnr=f"{demo_plan.BETAS_FOLDER}/ncsnr.nii.gz",
+        fully_explained="results/{dataset}/synthetic/nsddata/ppdata/subj0{number}/func1pt8mm/roi/fully_explained.nii.gz",
+        partly_missed="results/{dataset}/synthetic/nsddata/ppdata/subj0{number}/func1pt8mm/roi/partly_missed.nii.gz",
+        ncsnr="results/{dataset}/synthetic/nsddata_betas/ppdata/subj0{number}/func1pt8mm/betas_fithrf/ncsnr.nii.gz",
     log:
         "logs/{dataset}/write_demo_anatomy/subj0{number}.log",
     wildcard_constraints:
-        dataset=of_kind("demo"),
+        dataset=one_of(DEMOS),
         number="[1-3]",
     conda:
         "../../envs/analysis.yaml"
@@ -96,9 +97,7 @@ rule write_demo_anatomy:
         mem_mb=growing(400),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: demo_plan.pick(
-            DATASETS[wildcards.dataset], "voxels", subject=int(wildcards.number)
-        ),
+        settings=lambda w: {"voxels": DEMOS[w.dataset].voxels, "subject": int(w.number)},
         code=code("write_demo_anatomy.py"),
     script:
         "../scripts/write_demo_anatomy.py"
@@ -107,31 +106,30 @@ rule write_demo_anatomy:
 rule write_demo_betas:
     """Write one session of a synthetic subject, in NSD's layout."""
     input:
-        design=demo_plan.DESIGN,
-        latents=demo_plan.LATENTS,
+        design="results/{dataset}/synthetic/nsddata/experiments/nsd/nsd_expdesign.mat",
+        latents="results/{dataset}/synthetic/latents.h5",
     output:
-        betas=f"{demo_plan.BETAS_FOLDER}/betas_session{{session}}.hdf5",
+        betas="results/{dataset}/synthetic/nsddata_betas/ppdata/subj0{number}/func1pt8mm/betas_fithrf/betas_session{session}.hdf5",
     log:
         "logs/{dataset}/write_demo_betas/subj0{number}/{session}.log",
     wildcard_constraints:
-        dataset=of_kind("demo"),
+        dataset=one_of(DEMOS),
         number="[1-3]",
         session=r"\d\d",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: demo_plan.betas_memory_mb(DATASETS[wildcards.dataset])),
+        mem_mb=growing(lambda w: DEMOS[w.dataset].betas_memory_mb),
         runtime=growing(10),
     params:
-        settings=lambda wildcards: demo_plan.pick(
-            DATASETS[wildcards.dataset],
-            "seed",
-            "voxels",
-            "sessions",
-            subject=int(wildcards.number),
-            session=int(wildcards.session),
-        ),
+        settings=lambda w: {
+            "seed": DEMOS[w.dataset].seed,
+            "voxels": DEMOS[w.dataset].voxels,
+            "sessions": DEMOS[w.dataset].planned_sessions,
+            "subject": int(w.number),
+            "session": int(w.session),
+        },
         code=code("write_demo_betas.py"),
     script:
         "../scripts/write_demo_betas.py"

@@ -1,48 +1,137 @@
-include: "nsd_inputs.smk"
-include: "nsd_downloads.smk"
-include: "nsd_maps.smk"
+import functools
+
+from integrated_reliability.datasets.nsd import release
+from integrated_reliability.datasets.nsd.base import NsdLayout
+from integrated_reliability.datasets.nsd.dataset import RemoteNsd, downloader
+
+# The demo is among these: its files are in NSD's layout, and are read by the same rules.
+NSD = {name: each for name, each in DATASETS.items() if isinstance(each, NsdLayout)}
+REMOTE_NSD = {name: each for name, each in NSD.items() if isinstance(each, RemoteNsd)}
+nsd_downloader = functools.partial(downloader, REMOTE_NSD.values())
+
+
+rule download_nsd_file:
+    """Download one of NSD's small files: the design, an atlas, a label table or an ncsnr map."""
+    output:
+        file=update(os.path.join(DOWNLOADS, "nsd/{origin}/{key}")),
+    log:
+        "logs/download_nsd_file/{origin}/{key}.log",
+    wildcard_constraints:
+        origin=one_of(dataset.origin for dataset in REMOTE_NSD.values()),
+        key="nsddata.+",
+    localrule: True
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        downloads=1,
+        mem_mb=growing(200),
+        runtime=growing(10),
+    params:
+        program=untracked_program(
+            "download_nsd.py", lambda w: ["file", nsd_downloader(w).file_request(w.key)]
+        ),
+    shell:
+        "{params.program:q} {output.file:q} {log:q}"
+
+
+rule download_nsd_session:
+    """Fetch the regions' voxels of one session, by byte range."""
+    input:
+        regions=lambda w: as_inputs(nsd_downloader(w).region_files(w.subject)),
+    output:
+        session=update(
+            os.path.join(
+                DOWNLOADS,
+                "nsd/{origin}/voxels/{subject}/{space}/{betas}/{regions}/session{session}.h5",
+            )
+        ),
+    log:
+        "logs/download_nsd_session/{origin}/{subject}/{space}/{betas}/{regions}/{session}.log",
+    wildcard_constraints:
+        origin=one_of(dataset.origin for dataset in REMOTE_NSD.values()),
+    localrule: True
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        downloads=1,
+        mem_mb=growing(lambda w: nsd_downloader(w).reading_memory_mb(w.subject)),
+        runtime=growing(60),
+    params:
+        program=untracked_program(
+            "download_nsd.py",
+            lambda w: ["session", nsd_downloader(w).session_request(w.subject, int(w.session))],
+        ),
+    shell:
+        "{params.program:q} {output.session:q} {log:q}"
+
+
+rule download_nsd_stimuli:
+    """Fetch the shared images, or one subject's own, by byte range."""
+    input:
+        design=lambda w: nsd_downloader(w).path(release.DESIGN),
+    output:
+        stimuli=update(
+            os.path.join(DOWNLOADS, "nsd/{origin}/stimuli/{stimulus_set}/sessions-{sessions}.h5")
+        ),
+    log:
+        "logs/download_nsd_stimuli/{origin}/{stimulus_set}/{sessions}.log",
+    wildcard_constraints:
+        origin=one_of(dataset.origin for dataset in REMOTE_NSD.values()),
+    localrule: True
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        downloads=1,
+        mem_mb=growing(600),
+        runtime=growing(240),
+    params:
+        program=untracked_program(
+            "download_nsd.py",
+            lambda w: ["stimuli", nsd_downloader(w).stimuli_request(w.stimulus_set)],
+        ),
+    shell:
+        "{params.program:q} {output.stimuli:q} {log:q}"
 
 
 rule extract_nsd_session:
-    """Read the regions' voxels of one session of a local copy."""
+    """Read the regions' voxels of one session that is on disk."""
     input:
-        betas=nsd_files(
-            lambda copy, wildcards: copy.betas_keys(wildcards.subject, int(wildcards.session))
-        ),
-        regions=NSD_REGIONS,
+        betas=lambda w: as_inputs(NSD[w.dataset].betas_files(w.subject, int(w.session))),
+        regions=lambda w: as_inputs(NSD[w.dataset].region_files(w.subject)),
     output:
-        session=nsd_paths.SESSION,
+        session="results/{dataset}/sessions/{subject}/session{session}.h5",
     log:
         "logs/{dataset}/extract_nsd_session/{subject}/{session}.log",
     wildcard_constraints:
-        dataset=NSD_LOCAL,
+        dataset=one_of(NSD.keys() - REMOTE_NSD.keys()),
         session=r"\d\d",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=NSD_MEMORY,
+        mem_mb=growing(lambda w: NSD[w.dataset].reading_memory_mb(w.subject)),
         runtime=growing(15),
     params:
-        settings=lambda wildcards: nsd_wiring.session_settings(
-            NSD[wildcards.dataset], wildcards.subject, int(wildcards.session)
-        ),
+        settings=lambda w: NSD[w.dataset].session_params(w.subject, int(w.session)),
         code=code("extract_nsd_session.py"),
     script:
         "../scripts/extract_nsd_session.py"
 
 
 rule link_nsd_stimuli:
-    """Store a stimulus set of a local copy, as references to its pictures."""
+    """Store a stimulus set that is on disk, as references to its pictures."""
     input:
-        brick=nsd_files(lambda copy, wildcards: [nsd_keys.STIMULI]),
-        design=NSD_DESIGN,
+        brick=lambda w: as_inputs(NSD[w.dataset].files([release.STIMULI])),
+        design=lambda w: as_inputs(NSD[w.dataset].files([release.DESIGN])),
     output:
-        stimuli=nsd_paths.STIMULI,
+        stimuli="results/{dataset}/stimuli/{stimulus_set}.h5",
     log:
         "logs/{dataset}/link_nsd_stimuli/{stimulus_set}.log",
     wildcard_constraints:
-        dataset=NSD_LOCAL,
+        dataset=one_of(NSD.keys() - REMOTE_NSD.keys()),
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -50,10 +139,11 @@ rule link_nsd_stimuli:
         mem_mb=growing(500),
         runtime=growing(10),
     params:
-        settings=lambda wildcards: nsd_wiring.stimuli_settings(
-            NSD[wildcards.dataset], wildcards.stimulus_set
+        settings=lambda w: NSD[w.dataset].stimuli_params(w.stimulus_set),
+        # Untracked, as it takes `output`: any subject's file tells how long a session is.
+        first_betas=lambda w, output: NSD[w.dataset].path(
+            NSD[w.dataset].first_betas_key(w.stimulus_set)
         ),
-        first_betas=nsd_first_betas,
         code=code("link_nsd_stimuli.py"),
     script:
         "../scripts/link_nsd_stimuli.py"
@@ -62,12 +152,12 @@ rule link_nsd_stimuli:
 rule check_nsd_subject:
     """Find the valid voxels, and compare our ncsnr with the one that NSD ships."""
     input:
-        sessions=nsd_sessions,
-        ncsnr=nsd_files(lambda copy, wildcards: copy.ncsnr_keys(wildcards.subject)),
-        regions=NSD_REGIONS,
-        design=NSD_DESIGN,
+        sessions=lambda w: NSD[w.dataset].session_files(w.subject),
+        ncsnr=lambda w: as_inputs(NSD[w.dataset].ncsnr_files(w.subject)),
+        regions=lambda w: as_inputs(NSD[w.dataset].region_files(w.subject)),
+        design=lambda w: as_inputs(NSD[w.dataset].files([release.DESIGN])),
     output:
-        check=nsd_paths.CHECK,
+        check="results/{dataset}/quality/{subject}.h5",
     log:
         "logs/{dataset}/check_nsd_subject/{subject}.log",
     wildcard_constraints:
@@ -76,11 +166,12 @@ rule check_nsd_subject:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=NSD_MEMORY,
-        runtime=NSD_MINUTES,
+        mem_mb=growing(lambda w: NSD[w.dataset].reading_memory_mb(w.subject)),
+        runtime=growing(lambda w: NSD[w.dataset].reading_minutes(w.subject)),
     params:
-        settings=lambda wildcards: nsd_wiring.check_settings(
-            NSD[wildcards.dataset], wildcards.subject
+        where=lambda w: NSD[w.dataset].subject_regions(w.subject),
+        stamps=lambda w: NSD[w.dataset].subject_stamps(
+            w.subject, release.DESIGN, *NSD[w.dataset].ncsnr_keys(w.subject)
         ),
         code=code("check_nsd_subject.py"),
     script:
@@ -90,10 +181,10 @@ rule check_nsd_subject:
 rule write_nsd_quality_page:
     """Show a subject's counts and the outcome of the check."""
     input:
-        check=nsd_paths.CHECK,
+        check="results/{dataset}/quality/{subject}.h5",
     output:
         page=report(
-            nsd_paths.QUALITY_PAGE,
+            "results/{dataset}/quality/{subject}.html",
             category="Quality",
             labels={"dataset": "{dataset}", "subject": "{subject}"},
         ),
@@ -110,9 +201,8 @@ rule write_nsd_quality_page:
         mem_mb=growing(500),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: nsd_wiring.page_settings(
-            NSD[wildcards.dataset], wildcards.subject
-        ),
+        settings=lambda w: NSD[w.dataset].page_params(w.subject),
+        template=lambda w: fingerprint(str(layout.LIBRARY / "nsd_outputs" / "quality_page.html")),
         code=code("write_nsd_quality_page.py"),
     script:
         "../scripts/write_nsd_quality_page.py"
@@ -121,12 +211,12 @@ rule write_nsd_quality_page:
 rule assemble_nsd_responses:
     """Join a subject's sessions, if the check has not failed."""
     input:
-        sessions=nsd_sessions,
-        check=nsd_paths.CHECK,
-        regions=NSD_REGIONS,
-        design=NSD_DESIGN,
+        sessions=lambda w: NSD[w.dataset].session_files(w.subject),
+        check="results/{dataset}/quality/{subject}.h5",
+        regions=lambda w: as_inputs(NSD[w.dataset].region_files(w.subject)),
+        design=lambda w: as_inputs(NSD[w.dataset].files([release.DESIGN])),
     output:
-        responses=layout.RESPONSES,
+        responses="results/{dataset}/responses/{subject}.h5",
     log:
         "logs/{dataset}/assemble_nsd_responses/{subject}.log",
     wildcard_constraints:
@@ -135,12 +225,64 @@ rule assemble_nsd_responses:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=NSD_MEMORY,
-        runtime=NSD_MINUTES,
+        mem_mb=growing(lambda w: NSD[w.dataset].reading_memory_mb(w.subject)),
+        runtime=growing(lambda w: NSD[w.dataset].reading_minutes(w.subject)),
     params:
-        settings=lambda wildcards: nsd_wiring.responses_settings(
-            NSD[wildcards.dataset], wildcards.subject
-        ),
+        settings=lambda w: NSD[w.dataset].responses_params(w.subject),
+        stamps=lambda w: NSD[w.dataset].subject_stamps(w.subject, release.DESIGN),
         code=code("assemble_nsd_responses.py"),
     script:
         "../scripts/assemble_nsd_responses.py"
+
+
+rule write_nsd_maps:
+    """Write channel results as NIfTI volumes or fsaverage surfaces."""
+    input:
+        table="results/{dataset}/tables/{subject}/{population}/channel.tsv",
+        responses="results/{dataset}/responses/{subject}.h5",
+    output:
+        maps=directory("results/{dataset}/maps/{subject}/{population}"),
+    log:
+        "logs/{dataset}/write_nsd_maps/{subject}/{population}.log",
+    wildcard_constraints:
+        dataset=one_of(NSD),
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(lambda w: 500 + NSD[w.dataset].size(w.subject).channels / 50),
+        runtime=growing(10),
+    params:
+        code=code("write_nsd_maps.py"),
+    script:
+        "../scripts/write_nsd_maps.py"
+
+
+rule draw_nsd_slices:
+    """Draw axial slices through the channel results of a volume."""
+    input:
+        table="results/{dataset}/tables/{subject}/{population}/channel.tsv",
+        responses="results/{dataset}/responses/{subject}.h5",
+    output:
+        png=report(
+            "results/{dataset}/figures/slices/{subject}/{population}.png",
+            category="Maps",
+            labels={"dataset": "{dataset}", "subject": "{subject}", "population": "{population}"},
+        ),
+        pdf="results/{dataset}/figures/slices/{subject}/{population}.pdf",
+        table="results/{dataset}/figures/slices/{subject}/{population}.tsv",
+    log:
+        "logs/{dataset}/draw_nsd_slices/{subject}/{population}.log",
+    wildcard_constraints:
+        dataset=one_of(NSD),
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(lambda w: 600 + NSD[w.dataset].size(w.subject).channels / 50),
+        runtime=growing(5),
+    params:
+        settings=lambda w: STUDY.figures,
+        code=code("draw_nsd_slices.py"),
+    script:
+        "../scripts/draw_nsd_slices.py"

@@ -13,5 +13,5 @@ with logged(snakemake.log[0]):
         snakemake.input.sessions,
         snakemake.input.check,
         snakemake.output.responses,
-        snakemake.params.settings,
+        **snakemake.params.settings,
     )

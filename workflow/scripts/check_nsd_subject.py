@@ -13,5 +13,5 @@ with logged(snakemake.log[0]):
         snakemake.input.sessions,
         snakemake.input.ncsnr,
         snakemake.output.check,
-        snakemake.params.settings,
+        snakemake.params.where,
     )

@@ -3,27 +3,24 @@
 import argparse
 import json
 
-from integrated_reliability.datasets.nsd.terms import require_accepted
+from integrated_reliability.datasets.nsd.release import require_accepted
+from integrated_reliability.download.files import download_file
 from integrated_reliability.pipeline.jobs import logged
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("request", type=json.loads, help="from wiring.download_request")
+parser.add_argument("what", choices=["file", "session", "stimuli"])
+parser.add_argument("request", type=json.loads, help="`accept_terms`, and what to fetch")
 parser.add_argument("output")
 parser.add_argument("log")
 arguments = parser.parse_args()
-request = arguments.request
 
 with logged(arguments.log):
-    require_accepted(request["accept_terms"])
-    if request["what"] == "file":
-        from integrated_reliability.download.files import download_file
-
-        download_file(request["url"], arguments.output)
-    elif request["what"] == "session":
-        from integrated_reliability.datasets.nsd.remote_sessions import download_session
-
-        download_session(arguments.output, request)
+    require_accepted(arguments.request.pop("accept_terms"))
+    if arguments.what == "file":
+        download_file(arguments.request["url"], arguments.output)
     else:
-        from integrated_reliability.datasets.nsd.remote_stimuli import download_stimuli
+        # Only here, since importing SciPy takes longer than fetching a small file.
+        from integrated_reliability.datasets.nsd.download import download_session, download_stimuli
 
-        download_stimuli(arguments.output, request)
+        fetch = download_session if arguments.what == "session" else download_stimuli
+        fetch(arguments.output, **arguments.request)

@@ -9,4 +9,4 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    write_training_images(snakemake.output.images, snakemake.params.settings)
+    write_training_images(snakemake.output.images, **snakemake.params.settings)

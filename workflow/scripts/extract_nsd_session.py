@@ -9,4 +9,4 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    extract_session(snakemake.input.betas, snakemake.output.session, snakemake.params.settings)
+    extract_session(snakemake.input.betas, snakemake.output.session, **snakemake.params.settings)

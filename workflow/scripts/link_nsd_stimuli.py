@@ -13,5 +13,5 @@ with logged(snakemake.log[0]):
         snakemake.input.brick[0],
         snakemake.params.first_betas,
         snakemake.output.stimuli,
-        snakemake.params.settings,
+        **snakemake.params.settings,
     )

@@ -9,4 +9,4 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    write_anatomy(dict(snakemake.output.items()), snakemake.params.settings)
+    write_anatomy(dict(snakemake.output.items()), **snakemake.params.settings)

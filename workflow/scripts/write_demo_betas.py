@@ -13,5 +13,5 @@ with logged(snakemake.log[0]):
         snakemake.input.design,
         snakemake.input.latents,
         snakemake.output.betas,
-        snakemake.params.settings,
+        **snakemake.params.settings,
     )

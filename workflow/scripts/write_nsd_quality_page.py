@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.datasets.nsd.quality_page import write_quality_page
+from integrated_reliability.nsd_outputs.quality_page import write_quality_page
 from integrated_reliability.pipeline.jobs import logged
 
 if TYPE_CHECKING:

@@ -1,36 +1,30 @@
-from pathlib import Path
-
 import h5py
 import numpy as np
 import pytest
 
-from integrated_reliability.datasets.demo import plan
 from integrated_reliability.datasets.demo.brain import write_anatomy, write_betas
-from integrated_reliability.datasets.demo.experiment import write_experiment
-from tests.support.nsd_steps import responses_of
+from integrated_reliability.datasets.demo.pictures import write_experiment
+from integrated_reliability.datasets.nsd import release
+from tests.support.nsd_steps import dataset_of, responses_of
 
 
 def test_the_nsd_reader_recovers_what_the_demo_planted(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    settings = {"seed": 0, "own_images": 200, "shared_images": 100, "sessions": 2}
-    settings |= {"voxels": 60, "subject": 2}
-
-    def path(pattern):
-        return pattern.format(dataset="demo", number=2)
-
-    write_experiment(path(plan.DESIGN), path(plan.STIMULI), settings)
+    entry = {"name": "demo", "kind": "demo", "subjects": [2], "sessions": 2}
+    demo = dataset_of(entry)
+    design = demo.path(release.DESIGN)
+    write_experiment(design, demo.path(release.STIMULI), seed=0, shared=100, own=200)
     latent = np.random.default_rng(0).normal(size=(700, 1))
     with h5py.File("latents.h5", "w") as file:
         file["fully_explained"] = file["partly_missed"] = latent
-    folder = Path(path(plan.BETAS_FOLDER))
-    atlases = {name: path(pattern) for name, pattern in plan.ATLASES.items()}
-    write_anatomy({**atlases, "ncsnr": folder / "ncsnr.nii.gz"}, settings)
+    maps = [file.path for file in demo.region_files("subj02") + demo.ncsnr_files("subj02")]
+    write_anatomy(dict(zip([*demo.regions, "ncsnr"], maps, strict=True)), subject=2, voxels=60)
     for session in (1, 2):
-        output = folder / f"betas_session0{session}.hdf5"
-        write_betas(path(plan.DESIGN), "latents.h5", output, {**settings, "session": session})
+        output = demo.betas_files("subj02", session)[0].path
+        write_betas(
+            design, "latents.h5", output, seed=0, voxels=60, sessions=2, subject=2, session=session
+        )
 
-    entry = {"name": "demo", "kind": "nsd", "source": path(plan.FOLDER), "subjects": [2]}
-    entry |= {"sessions": 2, "regions": list(atlases), "betas": "betas_fithrf"}
     responses = responses_of(entry, "subj02")
     assert responses.metadata["dropped_channels"] == 4
     assert responses.is_test.sum() == 300

@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from integrated_reliability.datasets.demo import plan
 from integrated_reliability.datasets.demo.brain import anatomy_of, write_anatomy
+from integrated_reliability.datasets.demo.design import SIMILARITY
 from integrated_reliability.datasets.demo.truth import diluted, shared_latents
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.study import Study
 
 
 def correlations(first, second):
@@ -47,8 +48,8 @@ def test_subjects_have_unequal_volumes_with_two_full_regions(voxels):
 
 
 def test_atlases_hold_minus_one_outside_cortex(tmp_path):
-    paths = {name: tmp_path / f"{name}.nii.gz" for name in [*plan.ATLASES, "ncsnr"]}
-    write_anatomy(paths, {"subject": 1, "voxels": 30})
+    paths = {name: tmp_path / f"{name}.nii.gz" for name in [*SIMILARITY, "ncsnr"]}
+    write_anatomy(paths, subject=1, voxels=30)
     assert set(nibabel.load(paths["partly_missed"]).get_fdata().ravel()) == {-1, 0, 1}
 
 
@@ -59,7 +60,8 @@ def test_the_teachers_follow_the_populations_recipe_but_not_its_seeds():
         config = resolve(
             {"datasets": [{"name": "demo", "kind": "demo"}], "populations": [population]}
         )
-        return plan.teacher_settings(config["datasets"][0], config)
+        study = Study.of(config)
+        return study.datasets["demo"].teacher_params(study.populations.values())
 
     assert settings(seeds=[1, 2]) == settings(seeds=[1, 2, 3])
     assert settings(layers=["stem", "stage1"])["layer"] == "stage1"

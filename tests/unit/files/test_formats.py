@@ -245,3 +245,16 @@ def test_sorted_order_is_taken_only_where_programs_agree_on_it():
     assert load(subject, images=padded).images == ["01.png", "02.png", "10.png"]
     with pytest.raises(InputError, match=r"ambiguous.*'10.png' before '2.png'"):
         load(subject, images=save_images(["1.png", "2.png", "10.png"]))
+
+
+def test_sorted_order_of_stimuli_in_one_array_is_the_order_of_its_rows():
+    np.save("mean.npy", VALUES[:12])
+    subject = {"name": "m1", "responses": "mean.npy", "image_order": "sorted"}
+    pixels = np.random.default_rng(0).integers(256, size=(12, 8, 8, 3), dtype=np.uint8)
+    np.save("stimuli.npy", pixels)
+    found = load(subject, images="stimuli.npy")
+    assert found.images == [str(row) for row in range(12)]
+    np.testing.assert_array_equal(found.values, VALUES[:12])
+    np.savez("shuffled.npz", images=pixels, names=list("bacdefghijkl"))
+    with pytest.raises(InputError, match="rows are not in the order of their names"):
+        load(subject, images="shuffled.npz")

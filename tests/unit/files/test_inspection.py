@@ -1,13 +1,19 @@
-"""The quick check of a lab's files, and the plan of their jobs."""
+"""The quick check of a lab's files, and the size of their jobs."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from integrated_reliability.datasets.files import formats, inspection, plan
-from integrated_reliability.pipeline.config import resolve
-from tests.support.lab_files import config_of, inspected, load, recordings, save, save_images
+from integrated_reliability.datasets.files import formats, inspection
+from tests.support.lab_files import (
+    dataset_of,
+    inspected,
+    load,
+    recordings,
+    save,
+    save_images,
+)
 
 VALUES, IMAGES = recordings()
 
@@ -85,6 +91,5 @@ def test_the_synthetic_label_is_stored(synthetic):
     assert load(save(VALUES, IMAGES), synthetic=synthetic).metadata["synthetic"] is synthetic
 
 
-def test_the_plan_sizes_a_subject_from_its_files():
-    dataset = resolve(config_of(save(VALUES, IMAGES, "sized")))["datasets"][0]
-    assert plan.size(dataset, "sized") == (90, 30, 6)
+def test_a_subject_is_sized_from_its_files():
+    assert dataset_of(save(VALUES, IMAGES, "sized")).size("sized") == (90, 30, 6)

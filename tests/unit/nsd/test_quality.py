@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import zscore
 
 from integrated_reliability.datasets.nsd import ncsnr
-from integrated_reliability.datasets.nsd.checks import read_check
+from integrated_reliability.datasets.nsd.quality import read_quality
 from integrated_reliability.errors import InputError
 from tests.support.nsd import MockNsd, save_volume
 from tests.support.nsd_steps import responses_of
@@ -33,7 +33,7 @@ def test_ncsnr_is_nsds_formula_when_every_image_has_three_trials():
 def test_a_right_reading_passes_on_an_offline_page(noisy):
     responses = responses_of(noisy.entry(), page=True)
     assert responses.metadata["quality"]["status"] == "passed"
-    check = read_check("check.h5")
+    check = read_quality("check.h5")
     assert np.median(check.ncsnr - check.shipped_ncsnr) == pytest.approx(0, abs=0.05)
     assert "Passed" in page_text()
     assert "Synthetic data" in page_text()
@@ -42,10 +42,10 @@ def test_a_right_reading_passes_on_an_offline_page(noisy):
 
 def test_a_sessions_offset_and_gain_leave_ncsnr_unchanged(noisy):
     responses_of(noisy.entry())
-    before = read_check("check.h5").ncsnr
+    before = read_quality("check.h5").ncsnr
     noisy.write_session(1, 2, noisy.values[1][..., 100:200] * 3 + 900)
     responses_of(noisy.entry(zscore=False))
-    np.testing.assert_allclose(read_check("check.h5").ncsnr, before, atol=1e-4)
+    np.testing.assert_allclose(read_quality("check.h5").ncsnr, before, atol=1e-4)
 
 
 @pytest.mark.parametrize("fault", ["trials shifted by one", "flipped"])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import zscore
 
-from integrated_reliability.datasets.nsd import betas
+from integrated_reliability.datasets.nsd import sessions
 from integrated_reliability.errors import InputError
 from tests.support.nsd import MockNsd, coded, save_volume
 from tests.support.nsd_steps import responses_of
@@ -27,7 +27,7 @@ def expected_percent(responses):
 )
 @pytest.mark.parametrize("subject", [1, 2])
 def test_orientation_scale_and_trial_order(server, options, access, subject, monkeypatch):
-    monkeypatch.setattr(betas, "_SLAB_VALUES", 2000)
+    monkeypatch.setattr(sessions, "_SLAB_VALUES", 2000)
     mock = MockNsd(server.folder, **options)
     server.ranges = access == "ranges"
     source = str(mock.root) if access == "local" else server.url

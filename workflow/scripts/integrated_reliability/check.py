@@ -39,10 +39,13 @@ def _copied_subjects(plan: DatasetPlan) -> list[str]:
         if max(sizes[name].trials * sizes[name].channels for name in (one, other)) <= _QUICK_VALUES
         or sizes[one].channels == sizes[other].channels
     ]
-    params = {name: plan.dataset.import_job(name).params for pair in pairs for name in pair}
+    dataset = plan.dataset
+    params = {name: dataset.import_job(name).params for pair in pairs for name in pair}
 
     def compare() -> list[str]:
-        return list(copied_subjects((name, load_responses(own)) for name, own in params.items()))
+        return list(
+            copied_subjects((name, load_responses(dataset.recording(name))) for name in params)
+        )
 
     return remembered(params, compare) if params else []
 

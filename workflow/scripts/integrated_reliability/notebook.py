@@ -20,6 +20,7 @@ from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.analysis.score import score
 from integrated_reliability.analysis.scored import LayerScores, Pools
 from integrated_reliability.datasets.files.codes import mask_codes
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
@@ -149,7 +150,13 @@ def _responses(
     names = _labels(range(count) if channels is None else channels, "channels", count, "channels")
     # Codes are masked in place, and the array may be the caller's.
     values = values.copy() if len(dataset["missing_values"]) else values
-    mask_codes({**dataset, "responses": "responses"}, values, Trials("images", images), names, 1)
+    mask_codes(
+        SubjectFiles(name="", responses="responses", **dataset),
+        values,
+        Trials("images", images),
+        names,
+        1,
+    )
     recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
     refuse_copied_trials(
         values if len(recorded) == trials else values[recorded],

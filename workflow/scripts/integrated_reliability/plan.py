@@ -184,6 +184,7 @@ class DatasetPlan:
 
     def require_inputs(self) -> None:
         """Raise an error unless the files that decide this dataset's jobs can be read."""
+        self.dataset.require_files(self.study.needs_images)
         for path, made in self.images if self.study.needs_images else ():
             if not made:
                 fingerprint(path)

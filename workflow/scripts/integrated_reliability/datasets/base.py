@@ -5,27 +5,31 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
+from integrated_reliability.networks.sources.base import InputFile, ModelSource, Params
+from integrated_reliability.pipeline.costs import RecordingSize
 from integrated_reliability.pipeline.inspection import Inspection
 
-# Plain data, since Snakemake does not notice a change to an object among a rule's params.
-Params = dict[str, Any]
 # Stores one subject's responses, given the params of its `ImportJob` and the output's path.
 Reader = Callable[[Params, str], None]
 
+# A new kind of dataset takes all that it needs from here.
+__all__ = [
+    "Dataset",
+    "Download",
+    "ImportJob",
+    "ImportedDataset",
+    "InputFile",
+    "Needs",
+    "Params",
+    "Reader",
+    "RecordingSize",
+    "is_url",
+]
 
-class RecordingSize(NamedTuple):
-    """About how large one subject's recording is, for sizing jobs."""
 
-    trials: int
-    images: int
-    channels: int
-
-
-class InputFile(NamedTuple):
-    """A file or folder that a job reads, and whether a rule makes it rather than the user."""
-
-    path: str
-    made: bool
+def is_url(source: str) -> bool:
+    """Tell a server from a local copy."""
+    return source.lower().startswith(("http://", "https://"))
 
 
 class Download(NamedTuple):
@@ -52,13 +56,13 @@ class Needs:
     """What the rest of the study wants from a dataset.
 
     Attributes:
-        populations: the models, each a `ModelSource`.
+        populations: the models.
         bases: the configured `bases`.
         folds: `analysis.folds`.
         seed: `analysis.seed`.
     """
 
-    populations: Sequence[Any]
+    populations: Sequence[ModelSource]
     bases: Sequence[str]
     folds: int
     seed: int
@@ -103,6 +107,9 @@ class Dataset(ABC):
     def image_source(self, stimulus_set: str) -> InputFile:
         """Give the folder, zip, array or stored stimuli of a set."""
 
+    def require_files(self, needs_images: bool) -> None:  # noqa: B027
+        """Refuse a dataset whose jobs cannot be listed, where no other answer here would."""
+
     def downloads(self, needs_images: bool) -> list[str]:
         """List the outputs whose jobs need the network."""
         return []
@@ -135,6 +142,11 @@ class ImportedDataset(Dataset):
         """Estimate that job's peak: the libraries, and five float32 copies of the responses."""
         trials, _, channels = self.size(subject)
         return 600 + 20 * trials * channels / 1e6
+
+    def import_minutes(self, subject: str) -> float:
+        """Estimate its time, at the pace of text, the slowest format."""
+        trials, _, channels = self.size(subject)
+        return 10 + trials * channels / 2e7
 
     def published_files(self) -> dict[str, Download]:
         """Give the files to download, by their paths inside the folder for downloads."""

@@ -1,18 +1,20 @@
 """The synthetic brain, written as NSD writes a real one. It shares no code with the reader."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import h5py
 import nibabel
 import numpy as np
 from scipy.io import loadmat
 
-from integrated_reliability.datasets.demo.regions import SIMILARITY
+from integrated_reliability.datasets.demo.design import SIMILARITY
 from integrated_reliability.storage.atomic import atomic_path
 
 _VOXEL_MM = 1.8
+# Of single trials. As in NSD's visual cortex, it falls from the back of the brain to the front.
 _RELIABILITY_FRONT, _RELIABILITY_BACK = 0.2, 0.5
+# Voxels that lack a session, so that the demo shows how they are left out.
 _DROPOUTS_PER_REGION = 2
 
 
@@ -41,9 +43,9 @@ def anatomy_of(subject: int, voxels: int) -> Anatomy:
     return Anatomy(cortex, regions, np.where(inside, graded, 0))
 
 
-def write_anatomy(outputs: Mapping[str, str], settings: Mapping[str, Any]) -> None:
+def write_anatomy(outputs: Mapping[str, str], *, subject: int, voxels: int) -> None:
     """Write an atlas for each region, and the true ncsnr."""
-    cortex, regions, reliability = anatomy_of(settings["subject"], settings["voxels"])
+    cortex, regions, reliability = anatomy_of(subject, voxels)
     volumes = {name: np.where(cortex, mask, -1).astype(np.int16) for name, mask in regions.items()}
     ncsnr = np.sqrt(reliability / (1 - reliability))
     volumes["ncsnr"] = np.where(cortex, ncsnr, np.nan).astype(np.float32)
@@ -56,17 +58,26 @@ def write_anatomy(outputs: Mapping[str, str], settings: Mapping[str, Any]) -> No
             nibabel.save(image, partial)
 
 
-def write_betas(design: str, latents: str, output: str, settings: Mapping[str, Any]) -> None:
+def write_betas(
+    design: str,
+    latents: str,
+    output: str,
+    *,
+    seed: int,
+    voxels: int,
+    sessions: int,
+    subject: int,
+    session: int,
+) -> None:
     """Write one session: int16 (trials, Z, Y, X), in percent signal change times 300."""
-    subject, session = settings["subject"], settings["session"]
-    cortex, regions, reliability = anatomy_of(subject, settings["voxels"])
+    cortex, regions, reliability = anatomy_of(subject, voxels)
     fields = loadmat(design)
-    trials = fields["masterordering"].size // settings["sessions"]
+    trials = fields["masterordering"].size // sessions
     slots = fields["masterordering"][0, (session - 1) * trials : session * trials]
     rows = fields["subjectim"][subject - 1, slots - 1] - 1
 
-    tuning = np.random.default_rng([settings["seed"], 4, subject])
-    random = np.random.default_rng([settings["seed"], 5, subject, session])
+    tuning = np.random.default_rng([seed, 4, subject])
+    random = np.random.default_rng([seed, 5, subject, session])
     betas = np.sqrt(1 - reliability)[..., None] * random.normal(size=(*cortex.shape, trials))
     has_data = cortex.copy()
     with h5py.File(latents, "r", locking=False) as file:

@@ -1,15 +1,22 @@
-"""Generated pictures: a shape, which is the class, before a background of independent parts."""
+"""The demo's pictures and trial order, written as NSD writes its own.
+
+A picture shows a shape, which is its class, before a background of independent parts.
+"""
 
 import colorsys
 import io
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
+import h5py
 import numpy as np
 from PIL import Image
+from scipy.io import savemat
 
+from integrated_reliability.datasets.demo.design import REPEATS, SUBJECTS
 from integrated_reliability.storage.atomic import atomic_path
 
+# Pixels, as in CIFAR-10, for which the small ResNet is made.
 SIDE = 32
 _DOWN, _ACROSS = (np.indices((SIDE, SIDE)) + 0.5) * 2 / SIDE - 1
 
@@ -62,10 +69,9 @@ def draw_picture(shape: str, random: np.random.Generator) -> np.ndarray:
     return np.rint(255 * np.clip(picture, 0, 1)).astype(np.uint8)
 
 
-def write_training_images(output: str, settings: Mapping[str, int]) -> None:
-    """Write a zip of PNG files named SPLIT/SHAPE/NUMBER.png."""
-    random = np.random.default_rng([settings["seed"], 1])
-    count = settings["training_images"]
+def write_training_images(output: str, *, seed: int, count: int) -> None:
+    """Write a zip of PNG files named SPLIT/SHAPE/NUMBER.png: `count` to train, a tenth to test."""
+    random = np.random.default_rng([seed, 1])
     with atomic_path(output) as partial, zipfile.ZipFile(partial, "w") as archive:
         for number in range(count + count // 10):
             shape = list(SHAPES)[number % len(SHAPES)]
@@ -73,3 +79,21 @@ def write_training_images(output: str, settings: Mapping[str, int]) -> None:
             Image.fromarray(draw_picture(shape, random)).save(encoded, "PNG")
             name = f"{'train' if number < count else 'test'}/{shape}/{number}.png"
             archive.writestr(zipfile.ZipInfo(name), encoded.getvalue())
+
+
+def write_experiment(design: str, brick: str, *, seed: int, shared: int, own: int) -> None:
+    """Write nsd_expdesign.mat, which counts from 1, and nsd_stimuli.hdf5."""
+    random = np.random.default_rng([seed, 2])
+    numbers = 1 + random.permutation(shared + SUBJECTS * own)
+    sharedix = np.sort(numbers[:shared])
+    own_numbers = numbers[shared:].reshape(SUBJECTS, own)
+    fields = {
+        "sharedix": sharedix,
+        "subjectim": np.hstack([np.tile(sharedix, (SUBJECTS, 1)), own_numbers]),
+        "masterordering": 1 + random.permutation(np.repeat(np.arange(shared + own), REPEATS)),
+    }
+    with atomic_path(design) as partial:
+        savemat(partial, fields)
+    with atomic_path(brick) as partial, h5py.File(partial, "w", locking=False) as file:
+        shapes = random.choice(list(SHAPES), len(numbers))
+        file["imgBrick"] = np.stack([draw_picture(shape, random) for shape in shapes])

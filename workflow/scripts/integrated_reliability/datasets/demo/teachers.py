@@ -10,11 +10,11 @@ import h5py
 import numpy as np
 from PIL import Image
 
-from integrated_reliability.datasets.demo.regions import SIMILARITY
+from integrated_reliability.datasets.demo.design import SIMILARITY
 from integrated_reliability.datasets.demo.truth import diluted, shared_latents
 from integrated_reliability.images.resizing import resize_picture
+from integrated_reliability.networks.checkpoints import load_trained
 from integrated_reliability.networks.extractor import pooled_activations
-from integrated_reliability.networks.loading import load_network
 from integrated_reliability.networks.runtime import one_thread
 from integrated_reliability.networks.training import train_checkpoint
 from integrated_reliability.networks.training_images import store_training_images
@@ -41,7 +41,7 @@ def write_latents(labelled: str, brick: str, output: str, settings: Mapping[str,
             logging.info("Teacher with seed %d", seed)
             training = {"recipe": settings["recipe"], "preprocess": preprocess, "device": "cpu"}
             train_checkpoint(images, weights, {**training, "seed": seed})
-            network = load_network(settings["architecture"], {"origin": "train"}, weights)
+            network = load_trained(settings["architecture"], weights)
             found = pooled_activations(network, stimuli, [layer], settings["pooling"], preprocess)
             features.append(found[layer])
     latents = shared_latents(features)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_MOST_LATENTS = 256
+# Under a 1/rank spectrum, later components would each add under 0.1% of the variance.
+_MAX_LATENTS = 256
 
 
 def _orthonormal_basis(features: np.ndarray) -> np.ndarray:
@@ -20,7 +21,7 @@ def shared_latents(teachers: Sequence[np.ndarray]) -> np.ndarray:
     for a 1/rank spectrum. The result is (images, latents).
     """
     first, *others = (_orthonormal_basis(features.astype(np.float64)) for features in teachers)
-    first = first[:, :_MOST_LATENTS]
+    first = first[:, :_MAX_LATENTS]
     fitted = np.mean([basis @ (basis.T @ first) for basis in others], axis=0)
     return fitted * np.sqrt(len(first) / np.arange(1, first.shape[1] + 1))
 

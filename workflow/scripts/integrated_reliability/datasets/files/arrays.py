@@ -1,12 +1,13 @@
 """Responses in a binary array with two or three named axes."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from integrated_reliability.datasets.files.containers import StoredArray, find_array
-from integrated_reliability.datasets.files.limits import BLOCK_VALUES
+from integrated_reliability.datasets.files.formats import BLOCK_VALUES, reading
 from integrated_reliability.datasets.files.matrix import (
     Matrix,
     check_real,
@@ -14,7 +15,7 @@ from integrated_reliability.datasets.files.matrix import (
     float_type,
     row_axis,
 )
-from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 
 
@@ -50,22 +51,22 @@ def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) ->
     return values.reshape(math.prod(values.shape[:-1]), -1)
 
 
-def _all_axes(settings: dict[str, Any], shape: tuple[int, ...], trials: Trials) -> list[str]:
+def _all_axes(settings: SubjectFiles, shape: tuple[int, ...], trials: Trials) -> list[str]:
     """Name every axis, giving those of length 1 that `axes` leaves out their position."""
     long = [at for at, length in enumerate(shape) if length != 1]
-    if len(long) == len(shape) or len(long) != len(settings.get("axes", range(2))):
+    if len(long) == len(shape) or len(long) != (len(settings.axes) or 2):
         return checked_axes(settings, shape, trials)
     # GLMsingle stores surface or masked data as (voxels, 1, 1, trials).
-    if len(shape) == 4 and long == [0, 3]:
-        settings = {"axes": ["channels", row_axis(settings)], **settings}
+    if len(shape) == 4 and long == [0, 3] and not settings.axes:
+        settings = replace(settings, axes=["channels", row_axis(settings)])
     names = dict(zip(long, checked_axes(settings, [shape[at] for at in long], trials), strict=True))
     return [names.get(at, str(at)) for at in range(len(shape))]
 
 
-def open_array(settings: dict[str, Any], ending: str, trials: Trials) -> Matrix:
+def open_array(settings: SubjectFiles, ending: str, trials: Trials) -> Matrix:
     """Check an array's shape against its table."""
-    path = settings["responses"]
-    array = find_array(path, ending, settings.get("variable"))
+    path = settings.responses
+    array = find_array(path, ending, settings.variable)
     check_real(path, array.dtype)
     axes = _all_axes(settings, array.shape, trials)
     sizes = dict(zip(axes, array.shape, strict=True))

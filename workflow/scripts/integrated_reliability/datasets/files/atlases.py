@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
+from integrated_reliability.datasets.files.formats import reading
 from integrated_reliability.datasets.files.labels import as_ids, one_spelling
-from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import read_columns
 from integrated_reliability.errors import InputError, listing
 
@@ -28,10 +28,10 @@ def _inside(path: str, mask: np.ndarray) -> np.ndarray:
     return inside
 
 
-def _listed_names(settings: dict[str, Any], present: set[int]) -> dict[int, str]:
+def _listed_names(settings: SubjectFiles, present: set[int]) -> dict[int, str]:
     """Read the labels, refusing a table that counts from another number than the atlas does."""
-    path = settings["atlas_labels"]
-    table = read_columns(path, ["index", "name"], [], settings.get("columns", {}))
+    path = settings.atlas_labels
+    table = read_columns(path, ["index", "name"], [], settings.columns)
     table.columns["index"] = as_ids(table.columns["index"])
     with reading(path, "a table with whole numbers under `index`"):
         listed = map(int, table.distinct("index"))
@@ -41,36 +41,36 @@ def _listed_names(settings: dict[str, Any], present: set[int]) -> dict[int, str]
     if 0 in names and not _BACKGROUND.fullmatch(names[0]) and not ends_alike:
         raise InputError(
             f"{path} gives the index 0 to {names[0]!r}, but 0 is the background of "
-            f"{settings['atlas']}, whose numbers go up to {max(present)}. Add 1 to every index if "
+            f"{settings.atlas}, whose numbers go up to {max(present)}. Add 1 to every index if "
             "the table counts from 0. If that row is the background, delete it."
         )
     if first == 1 and _BACKGROUND.fullmatch(names[1]) and max(present) == last - 1:
         raise InputError(
-            f"{path} gives the index 1 to {names[1]!r}, but the background of {settings['atlas']} "
+            f"{path} gives the index 1 to {names[1]!r}, but the background of {settings.atlas} "
             "is 0. Subtract 1 from every index if the table counts from 1, or delete that row."
         )
     return names
 
 
 def select_channels(
-    settings: dict[str, Any], maps: Mapping[str, np.ndarray], own_names: dict[int, str]
+    settings: SubjectFiles, maps: Mapping[str, np.ndarray], own_names: dict[int, str]
 ) -> tuple[np.ndarray | bool, list[str] | None, list[str]]:
     """Mark what the `mask` and `atlas` in `maps` select, name its regions, and note what is left.
 
     `own_names` are the labels that the atlas file itself holds, if any.
     """
-    inside = _inside(settings["mask"], maps["mask"]) if "mask" in maps else True
+    inside = _inside(settings.mask, maps["mask"]) if "mask" in maps else True
     regions, notes = None, []
     if "atlas" in maps:
         numbers = maps["atlas"].round().astype(int)
         if not np.allclose(maps["atlas"], numbers, rtol=0, atol=0.02):
             raise InputError(
-                f"The atlas {settings['atlas']} holds fractions. Give one of whole numbers, "
+                f"The atlas {settings.atlas} holds fractions. Give one of whole numbers, "
                 "resampled with nearest-neighbour interpolation if need be."
             )
         present = set(np.unique(numbers).tolist())
         names = {number: own_names.get(number) or str(number) for number in present}
-        if "atlas_labels" in settings:
+        if settings.atlas_labels:
             names = _listed_names(settings, present)
         names = {number: name for number, name in names.items() if number > 0 and name}
         if unnamed := sorted(number for number in present - set(names) if number > 0):
@@ -78,9 +78,9 @@ def select_channels(
         inside = inside & np.isin(numbers, list(names))
         regions = [names[number] for number in numbers[inside].tolist()]
     if not np.any(inside):
-        given = [settings[key] for key in ("mask", "atlas", "atlas_labels") if key in settings]
+        given = filter(None, (settings.mask, settings.atlas, settings.atlas_labels))
         raise InputError(
-            f"No voxel or vertex of {settings['responses']} is selected by {' and '.join(given)}. "
+            f"No voxel or vertex of {settings.responses} is selected by {' and '.join(given)}. "
             "Check them."
         )
     return inside, regions, notes

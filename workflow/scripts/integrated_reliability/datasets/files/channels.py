@@ -1,11 +1,10 @@
 """The names and regions of a recording's channels."""
 
-from typing import Any
-
 import numpy as np
 
 from integrated_reliability.datasets.files.labels import as_ids, one_spelling
 from integrated_reliability.datasets.files.matrix import Matrix
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import (
     Table,
     ignored_columns,
@@ -46,10 +45,10 @@ def _table_rows(table: Table, matrix: Matrix, path: str) -> list[int]:
     return by_position
 
 
-def _read_table(settings: dict[str, Any], matrix: Matrix) -> Table:
-    chosen = settings.get("columns", {})
-    table = read_columns(settings["channels"], [], ["channel", "region"], chosen)
-    if "region" not in {*table.columns, *chosen, *settings}:
+def _read_table(settings: SubjectFiles, matrix: Matrix) -> Table:
+    chosen = settings.columns
+    table = read_columns(settings.channels, [], ["channel", "region"], chosen)
+    if not settings.region and "region" not in {*table.columns, *chosen}:
         for header in table.resembling("region|area|roi|structure|location|parcel"):
             raise undecided(table.path, header, "region")
     if "channel" in table.columns:
@@ -62,15 +61,15 @@ def _read_table(settings: dict[str, Any], matrix: Matrix) -> Table:
 
 
 def label_channels(
-    settings: dict[str, Any], matrix: Matrix
+    settings: SubjectFiles, matrix: Matrix
 ) -> tuple[list[str], list[str], list[str]]:
     """Give each channel of the file a name and a region, and note the columns that are ignored."""
     names = matrix.names or [str(position) for position in range(matrix.channels)]
-    regions = matrix.regions or [settings.get("region", "all")] * matrix.channels
-    if "channels" not in settings:
+    regions = matrix.regions or [settings.region or "all"] * matrix.channels
+    if not settings.channels:
         return names, regions, []
     table = _read_table(settings, matrix)
-    rows = _table_rows(table, matrix, settings["responses"])
+    rows = _table_rows(table, matrix, settings.responses)
     if "channel" in table.columns:
         names = [table.columns["channel"][row] for row in rows]
     if "region" in table.columns:
@@ -79,13 +78,13 @@ def label_channels(
     return names, regions, ignored_columns(table.path, table.others)
 
 
-def choose_channels(settings: dict[str, Any], regions: list[str]) -> np.ndarray:
+def choose_channels(settings: SubjectFiles, regions: list[str]) -> np.ndarray:
     """Mark the channels of the configured regions, as (channels,)."""
     present = dict.fromkeys(regions)
-    for region in settings.get("regions", []):
+    for region in settings.regions:
         if region not in present:
             raise InputError(
-                f"The subject {settings['name']!r} has no channel in the region {region!r}. "
+                f"The subject {settings.name!r} has no channel in the region {region!r}. "
                 f"{suggestion(region, present)}"
             )
-    return np.isin(regions, settings.get("regions", list(present)))
+    return np.isin(regions, settings.regions or list(present))

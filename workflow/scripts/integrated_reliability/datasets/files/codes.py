@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from integrated_reliability.datasets.files.limits import BLOCK_VALUES
+from integrated_reliability.datasets.files.formats import BLOCK_VALUES
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
 
@@ -139,16 +140,16 @@ def _refuse_huge(path: str, values: np.ndarray, trials: Trials, channels: Sequen
 
 
 def mask_codes(
-    settings: dict[str, Any],
+    settings: SubjectFiles,
     values: np.ndarray,
     trials: Trials,
     channels: Sequence[str],
     repeats: int,
 ) -> int:
     """Put NaN for the declared codes in (trials, channels), count them, and refuse other codes."""
-    path = settings["responses"]
+    path = settings.responses
     missing, real = (
-        np.array(settings.get(key, []), values.dtype) for key in ("missing_values", "real_values")
+        np.array(codes, values.dtype) for codes in (settings.missing_values, settings.real_values)
     )
 
     def refusal(value: Any, place: str) -> InputError:

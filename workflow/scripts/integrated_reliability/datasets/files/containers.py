@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 from numpy.lib import format as npy
 
-from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.formats import reading
 from integrated_reliability.errors import InputError, listing, suggestion
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "sparse", "int", "uint")

@@ -1,7 +1,8 @@
-"""The formats of response files, and the keys that go with each."""
+"""The formats of a lab's files, the largest that are read, and the frame around reading one."""
 
 import os
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from integrated_reliability.errors import InputError
 
@@ -12,7 +13,13 @@ SURFACES = (".dscalar.nii", ".dtseries.nii", ".pscalar.nii", ".ptseries.nii", ".
 VOLUMES = (".nii", ".nii.gz")
 # About three seconds of reading.
 _QUICK_TEXT_BYTES = 10_000_000
-_ROW_KEYS = ("trials", "image_table", "image_order")
+# Each limit is well above real use.
+MAX_TRIALS = 2_000_000
+MAX_CHANNELS = 2_000_000
+MAX_VALUES = 10_000_000_000
+MAX_TEXT_BYTES = 500_000_000
+# Binary arrays are read this many values at a time.
+BLOCK_VALUES = 2**22
 
 
 def ending_of(path: str) -> str:
@@ -35,41 +42,43 @@ def is_long_text(path: str) -> bool:
     )
 
 
-def _conflict(settings: dict[str, Any]) -> str | None:
-    ending, keys = ending_of(settings["responses"]), settings.keys()
-    if len(keys & _ROW_KEYS) != 1:
-        return (
-            "needs exactly one of `trials` (a table with a row for each trial) and, for an array "
-            "with an `images` axis, `image_table` or `image_order`"
+def check_size(path: str, trials: int, channels: int) -> None:
+    """Refuse an empty or oversized recording before any of it is read."""
+    if trials == 0 or channels == 0:
+        raise InputError(f"{path} holds no responses: {trials:,} trials x {channels:,} channels.")
+    if trials > MAX_TRIALS or channels > MAX_CHANNELS or trials * channels > MAX_VALUES:
+        raise InputError(
+            f"{path} holds {trials:,} trials x {channels:,} channels. The limits are "
+            f"{MAX_TRIALS:,} trials, {MAX_CHANNELS:,} channels and {MAX_VALUES:,} values. "
+            "Split it by region, or use a smaller mask."
         )
-    if "image_order" in keys and "images" not in keys:
-        return "has `image_order`, so the dataset needs `images`. Without them, use `image_table`"
-    is_map = ending in (*VOLUMES, *SURFACES)
-    unused = {"axes", "channels"} if is_map else {"mask", "atlas", "atlas_labels"}
-    if ending not in TEXT:
-        unused.add("channel_columns")
-    if ending == ".npy" or ending not in ARRAYS:
-        unused.add("variable")
-    if extra := sorted(keys & unused):
-        return f"has `{extra[0]}`, which does not apply to a {ending} file. Remove it"
-    if ending in VOLUMES and not keys & {"mask", "atlas"}:
-        return "has NIfTI responses, so it needs a `mask` or an `atlas`"
-    if "atlas_labels" in keys and "atlas" not in keys:
-        return "has `atlas_labels` but no `atlas`"
-    if "axes" in keys and "trials" in keys and set(settings["axes"]) != {"trials", "channels"}:
-        return (
-            "has `trials`, so its `axes` must be trials and channels. For an array with an "
-            "`images` axis, give the table as `image_table`"
-        )
-    by_image = ({"images", "channels"}, {"images", "channels", "repeats"})
-    if "axes" in keys and "trials" not in keys and set(settings["axes"]) not in by_image:
-        return (
-            "lists images and not `trials`, so its `axes` must be images, channels and any repeats"
-        )
-    return None
 
 
-def check_keys(settings: dict[str, Any]) -> None:
-    """Refuse a subject whose keys do not go together."""
-    if conflict := _conflict(settings):
-        raise InputError(f"The subject {settings['name']!r} {conflict}.")
+def check_text_size(path: str) -> None:
+    """Refuse an oversized table before any of it is read."""
+    if (size := os.path.getsize(path)) > MAX_TEXT_BYTES:
+        raise InputError(
+            f"{path} has {size / 1e6:,.0f} MB, and the limit for text files is "
+            f"{MAX_TEXT_BYTES / 1e6:,.0f} MB. Save responses as .npy or HDF5, and take unused "
+            "columns out of tables."
+        )
+
+
+@contextmanager
+def reading(path: str, form: str) -> Iterator[None]:
+    """Name the file and the `form` that it should have had, if the block fails to read it."""
+    if not os.path.isfile(path):
+        raise InputError(
+            f"There is no file {path}. Correct it in the config; "
+            f"relative paths start at {os.getcwd()}."
+        )
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    # On a damaged file, the readers of these formats raise errors of a dozen unrelated types.
+    except Exception as error:
+        raise InputError(
+            f"{path} cannot be read as {form} ({error}). Check that it is complete, and that its "
+            "ending is the right one."
+        ) from error

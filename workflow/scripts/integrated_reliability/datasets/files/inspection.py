@@ -2,30 +2,73 @@
 
 import os
 from collections import Counter
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from integrated_reliability.alignment.split import split_images
-from integrated_reliability.datasets.files import formats, plan
-from integrated_reliability.datasets.files.limits import check_text_size
-from integrated_reliability.datasets.files.replicates import Coverage, without_replicates
+from integrated_reliability.datasets.base import Needs
+from integrated_reliability.datasets.files import formats
+from integrated_reliability.datasets.files.formats import check_text_size
 from integrated_reliability.datasets.files.responses import open_recording, read_recording
-from integrated_reliability.datasets.files.sessions import (
-    FEWEST_TRIALS,
-    in_short_sessions,
-)
+from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_short_sessions
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.images.sources import list_images, unreadable
-from integrated_reliability.pipeline.config import Settings
 from integrated_reliability.pipeline.inspection import Inspection
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.storage.image_names import bare_name, match_names
 from integrated_reliability.storage.responses import Responses
 
 # About a second of reading. Of a larger array only the header is read.
 _QUICK_VALUES = 20_000_000
-_MOST_UNREADABLE_NAMED = 10
+# More would bury the other problems.
+_MAX_UNREADABLE_NAMED = 10
+
+
+class Coverage(NamedTuple):
+    """The image of each of a subject's trials, and its regions if they are known yet."""
+
+    images: list[str]
+    regions: set[str] | None
+
+
+def _may_share_a_region(one: Coverage, other: Coverage) -> bool:
+    return one.regions is None or other.regions is None or bool(one.regions & other.regions)
+
+
+def _without_replicates(subjects: Mapping[str, Coverage], bases: Sequence[str]) -> Iterator[str]:
+    """Say what is missing for each subject that has neither repeats nor another to compare with."""
+    seen = {name: set(map(bare_name, subject.images)) for name, subject in subjects.items()}
+    # Subjects are compared on the images of the first one.
+    compared = next(iter(seen.values()))
+    for name, subject in subjects.items():
+        if len(set(subject.images)) < len(subject.images):
+            continue
+        partners = [
+            subjects[other]
+            for other in subjects
+            if other != name and len(seen[name] & seen[other] & compared) >= FEWEST_STIMULI
+        ]
+        if not partners:
+            missing = (
+                "Give single trials with repeats, or add a subject who saw the same images; "
+                "the first subject listed must have seen them."
+            )
+        elif not any(_may_share_a_region(subject, partner) for partner in partners):
+            missing = (
+                "Other subjects saw its images, but have none of its regions. Name them alike."
+            )
+        elif "model_pc" not in bases:
+            missing = "Subjects are compared in the `model_pc` basis. Add that to `bases`."
+        else:
+            continue
+        yield (
+            f"The subject {name!r} has one response to each image, as if averaged over repeats, "
+            f"and reliability needs two measurements of an image. {missing}"
+        )
 
 
 def _describe_trials(images: list[str]) -> str:
@@ -64,10 +107,10 @@ def _describe_values(responses: Responses) -> list[str]:
     return notes
 
 
-def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], Coverage]:
+def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str], Coverage]:
     """Describe a subject, and give the trials that it really has."""
-    if formats.is_long_text(settings["responses"]):
-        check_text_size(settings["responses"])
+    if formats.is_long_text(settings.responses):
+        check_text_size(settings.responses)
         images = trials.shown().images
         return [_describe_trials(images), "its job checks the long text file"], Coverage(
             images, None
@@ -92,11 +135,11 @@ def _inspect_responses(settings: Settings, trials: Trials) -> tuple[list[str], C
     return [_describe_trials(images), *notes], Coverage(images, set(recording.regions))
 
 
-def _check_folds(trials: Trials, analysis: Settings) -> None:
+def _check_folds(trials: Trials, needs: Needs) -> None:
     """Deal the images into folds as the analysis will, which needs no values."""
     labels = Responses(np.empty((len(trials), 0)), trials.images, [], {}, trials.groups)
     try:
-        split_images(labels, analysis["folds"], analysis["seed"])
+        split_images(labels, needs.folds, needs.seed)
     except InputError as error:
         hint = (
             " If `group` means something else, set `columns: {group: null}`."
@@ -106,7 +149,8 @@ def _check_folds(trials: Trials, analysis: Settings) -> None:
         raise InputError(f"In {trials.source}: {error}{hint}") from error
 
 
-def _inspect_images(source: str, tables: list[Trials], found: Inspection) -> None:
+def inspect_images(source: str, tables: list[Trials], found: Inspection) -> None:
+    """Check that the images which the trials name are there, and can be read."""
     available = list_images(source)
     used: set[int] = set()
     for trials in tables:
@@ -116,47 +160,41 @@ def _inspect_images(source: str, tables: list[Trials], found: Inspection) -> Non
             found.problems.append(f"In {trials.source}: {error}")
     found.findings.append(f"{source}: {len(available):,} images, {len(used):,} of them shown")
     damaged = unreadable(source, [available[position] for position in sorted(used)])
-    found.problems += damaged[:_MOST_UNREADABLE_NAMED]
-    if rest := damaged[_MOST_UNREADABLE_NAMED:]:
+    found.problems += damaged[:_MAX_UNREADABLE_NAMED]
+    if rest := damaged[_MAX_UNREADABLE_NAMED:]:
         found.problems.append(f"{len(rest):,} more images in {source} cannot be read.")
 
 
-def _shared_responses(dataset: Settings) -> list[str]:
+def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:
     """Name the subjects that are one recording, and would agree perfectly."""
     first: dict[tuple[str, str | None], str] = {}
-    return [
-        f"The subjects {other!r} and {entry['name']!r} both read {entry['responses']}. "
-        "Give each its own responses."
-        for entry in dataset["subjects"]
-        if (other := first.setdefault(_identity(entry), entry["name"])) != entry["name"]
-    ]
+    problems = []
+    for subject in subjects:
+        array = os.path.realpath(subject.responses), subject.variable
+        if (other := first.setdefault(array, subject.name)) != subject.name:
+            problems.append(
+                f"The subjects {other!r} and {subject.name!r} both read {subject.responses}. "
+                "Give each its own responses."
+            )
+    return problems
 
 
-def _identity(entry: Settings) -> tuple[str, str | None]:
-    return os.path.realpath(entry["responses"]), entry.get("variable")
-
-
-def inspect(dataset: Settings, config: Settings) -> Inspection:
-    """Check every subject's files against each other and against the images."""
-    found = Inspection(problems=_shared_responses(dataset))
-    with found.collecting():
-        plan.subjects(dataset)
+def inspect_subjects(
+    subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection
+) -> list[Trials]:
+    """Check each subject's files against each other, and give the trials that could be read."""
     tables, shown = [], {}
-    for subject in (entry["name"] for entry in dataset["subjects"]):
-        settings = plan.recording(dataset, subject)
+    for subject in subjects:
         with found.collecting():
-            formats.check_keys(settings)
-            trials = read_trials(settings)
+            subject.check_keys()
+            trials = read_trials(subject)
             tables.append(trials.shown())
             with found.collecting():
-                _check_folds(tables[-1], config["analysis"])
-            found.images[subject] = list(dict.fromkeys(tables[-1].images))
-            notes, shown[subject] = _inspect_responses(settings, trials)
-            found.images[subject] = list(dict.fromkeys(shown[subject].images))
-            found.findings.append(f"{subject}: {'; '.join(notes)}")
-    if len(shown) == len(dataset["subjects"]):
-        found.problems += without_replicates(shown, config["bases"])
-    with found.collecting():
-        if "images" in dataset or any("features" not in entry for entry in config["populations"]):
-            _inspect_images(plan.image_source(dataset, plan.STIMULUS_SET, "")[0], tables, found)
-    return found
+                _check_folds(tables[-1], needs)
+            found.images[subject.name] = list(dict.fromkeys(tables[-1].images))
+            notes, shown[subject.name] = _inspect_responses(subject, trials)
+            found.images[subject.name] = list(dict.fromkeys(shown[subject.name].images))
+            found.findings.append(f"{subject.name}: {'; '.join(notes)}")
+    if len(shown) == len(subjects):
+        found.problems += _without_replicates(shown, needs.bases)
+    return tables

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
 
@@ -41,31 +42,31 @@ def float_type(stored: np.dtype) -> np.dtype:
     return np.dtype(np.float32 if np.can_cast(stored, np.float32) else np.float64)
 
 
-def row_axis(settings: dict[str, Any]) -> str:
+def row_axis(settings: SubjectFiles) -> str:
     """Name the axis that the subject's table describes."""
-    return "trials" if "trials" in settings else "images"
+    return "trials" if settings.trials else "images"
 
 
-def count_mismatch(settings: dict[str, Any], trials: Trials, found: int, hint: str = "") -> str:
+def count_mismatch(settings: SubjectFiles, trials: Trials, found: int, hint: str = "") -> str:
     """Say that the responses and the table differ in length."""
     axis = row_axis(settings)
     return (
-        f"{settings['responses']} has {found:,} {axis}, but {trials.source} lists "
+        f"{settings.responses} has {found:,} {axis}, but {trials.source} lists "
         f"{len(trials):,}. {hint or f'Both must hold the same {axis}, in the same order.'}"
     )
 
 
-def checked_axes(settings: dict[str, Any], shape: Sequence[int], trials: Trials) -> list[str]:
+def checked_axes(settings: SubjectFiles, shape: Sequence[int], trials: Trials) -> list[str]:
     """Name an array's axes, refusing to guess and checking its length against the table."""
-    path, rows = settings["responses"], row_axis(settings)
+    path, rows = settings.responses, row_axis(settings)
     described = f"{path} has the shape {' x '.join(map(str, shape)) or 'of a single number'}"
-    axes = settings.get("axes", [rows, "channels"])
+    axes = settings.axes or [rows, "channels"]
     if len(axes) != len(shape):
         raise InputError(
             f"{described}, which does not fit the axes [{', '.join(axes)}]. Name two or three in "
             "`axes`, such as [channels, images, repeats]. Average over any others, such as time."
         )
-    if "axes" not in settings and shape[0] == shape[1] == len(trials):
+    if not settings.axes and shape[0] == shape[1] == len(trials):
         raise InputError(
             f"{described}, so either axis could be the {rows}. "
             f"Set `axes: [{rows}, channels]` or `axes: [channels, {rows}]`."
@@ -74,7 +75,9 @@ def checked_axes(settings: dict[str, Any], shape: Sequence[int], trials: Trials)
         hint = f"Its shape is {' x '.join(map(str, shape))}; if that is right, put `axes` in order."
         if len(axes) == 2:
             hint = f"If its axes are the other way round, set `axes: [{axes[1]}, {axes[0]}]`."
-        raise InputError(count_mismatch(settings, trials, found, hint * (len(trials) in shape)))
+        raise InputError(
+            count_mismatch(settings, trials, found, hint if len(trials) in shape else "")
+        )
     return list(axes)
 
 

@@ -1,6 +1,7 @@
 """A lab's recordings of one subject, from any format into the stored one."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.arrays import open_array
 from integrated_reliability.datasets.files.channels import choose_channels, label_channels
 from integrated_reliability.datasets.files.codes import mask_codes
-from integrated_reliability.datasets.files.limits import check_size
+from integrated_reliability.datasets.files.formats import check_size
 from integrated_reliability.datasets.files.matrix import Matrix
 from integrated_reliability.datasets.files.sessions import (
     in_short_sessions,
@@ -19,6 +20,7 @@ from integrated_reliability.datasets.files.sessions import (
     refuse_drifting_runs,
     remove_session_effects,
 )
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import ignored_columns
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
 from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
@@ -54,8 +56,8 @@ class Recording:
     notes: list[str]
 
 
-def _open_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
-    ending = formats.ending_of(settings["responses"])
+def _open_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
+    ending = formats.ending_of(settings.responses)
     if ending in formats.VOLUMES:
         from integrated_reliability.datasets.files.volumes import open_volumes
 
@@ -69,7 +71,7 @@ def _open_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
     return open_array(settings, ending, trials)
 
 
-def _open_with_or_without_blanks(settings: dict[str, Any], trials: Trials) -> tuple[Matrix, Trials]:
+def _open_with_or_without_blanks(settings: SubjectFiles, trials: Trials) -> tuple[Matrix, Trials]:
     """Open responses that have a row for every blank trial, or for none."""
     try:
         return _open_matrix(settings, trials), trials
@@ -80,14 +82,14 @@ def _open_with_or_without_blanks(settings: dict[str, Any], trials: Trials) -> tu
         raise
 
 
-def open_recording(settings: dict[str, Any], trials: Trials) -> Recording:
+def open_recording(settings: SubjectFiles, trials: Trials) -> Recording:
     """Check a subject's responses against `trials`, and name their channels."""
     blanks = trials.images.count(BLANK)
     matrix, trials = _open_with_or_without_blanks(settings, trials)
-    check_size(settings["responses"], len(trials) * matrix.repeats, matrix.channels)
+    check_size(settings.responses, len(trials) * matrix.repeats, matrix.channels)
     names, regions, notes = label_channels(settings, matrix)
     # Of a file that is both, the matrix says which columns are no channels.
-    if trials.source != settings["responses"]:
+    if trials.source != settings.responses:
         notes += ignored_columns(trials.source, trials.ignored)
     if blanks:
         notes.append(f"blank trials left out: {blanks:,}")
@@ -131,9 +133,9 @@ def _as_float32(values: np.ndarray, trials: Trials) -> tuple[np.ndarray, int]:
     return values.astype(np.float32, copy=False), int(centred.sum())
 
 
-def read_recording(settings: dict[str, Any], recording: Recording) -> Responses:
+def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     """Read the values, leave out what is blank or missing, and z-score the sessions."""
-    path, listed = settings["responses"], recording.trials
+    path, listed = settings.responses, recording.trials
     is_blank = np.asarray(listed.images) == BLANK
     with np.errstate(over="ignore"):
         values = recording.matrix.read(recording.chosen)
@@ -148,16 +150,16 @@ def read_recording(settings: dict[str, Any], recording: Recording) -> Responses:
         trials.images,
         path,
         sessions=trials.sessions,
-        may_lack_noise=settings["synthetic"],
+        may_lack_noise=settings.synthetic,
     )
     refuse_drifting_runs(values, trials)
-    if "zscore" not in settings:
+    if settings.zscore is None:
         refuse_confounded_sessions(values, trials)
     values, centred = _as_float32(values, trials)
     coordinates = recording.matrix.coordinates
     metadata = {
-        "synthetic": settings["synthetic"],
-        "sha256": settings.get("sha256", {}),
+        "synthetic": settings.synthetic,
+        "sha256": settings.sha256,
         "trials_missing": int(np.count_nonzero(~is_blank)) - len(present),
         "values_masked": masked,
         "channels_centred": centred,
@@ -176,18 +178,18 @@ def read_recording(settings: dict[str, Any], recording: Recording) -> Responses:
     )
 
 
-def load_responses(settings: dict[str, Any]) -> Responses:
-    """Read one subject, as `plan.recording` describes it."""
-    formats.check_keys(settings)
+def load_responses(settings: SubjectFiles) -> Responses:
+    """Read one subject, after checking that its keys and its images fit."""
+    settings.check_keys()
     trials = read_trials(settings)
-    if "images" in settings:
-        match_names(trials.shown().images, list_images(settings["images"]), settings["images"])
+    if settings.images:
+        match_names(trials.shown().images, list_images(settings.images), settings.images)
     return read_recording(settings, open_recording(settings, trials))
 
 
-def import_responses(settings: dict[str, Any], output: FilePath) -> None:
+def import_responses(params: Mapping[str, Any], output: FilePath) -> None:
     """Read one subject and store it."""
-    responses = load_responses(settings)
+    responses = load_responses(SubjectFiles(**params["subject"]))
     logging.info(
         "%d trials of %d images on %d channels; %s",
         len(responses.images),

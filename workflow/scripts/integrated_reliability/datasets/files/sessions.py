@@ -14,7 +14,7 @@ from integrated_reliability.errors import InputError, listing
 
 # The mean of n trials takes 1/n of the signal's variance with it.
 FEWEST_TRIALS = 10
-_MOST_LEFT_OUT = 0.05
+_MAX_LEFT_OUT = 0.05
 _CHANNELS_COMPARED = 1000
 # Enough to say whether to ask the user.
 _CHANNELS_SCREENED = 100
@@ -24,7 +24,7 @@ def in_short_sessions(trials: Trials) -> np.ndarray:
     """Mark the few trials (trials,) whose sessions are too short to z-score; refuse many."""
     sizes = Counter(trials.sessions or [])
     short = [session for session, size in sizes.items() if size < FEWEST_TRIALS]
-    if (count := sum(sizes[session] for session in short)) > _MOST_LEFT_OUT * len(trials):
+    if (count := sum(sizes[session] for session in short)) > _MAX_LEFT_OUT * len(trials):
         raise InputError(
             f"{count:,} of the {len(trials):,} trials in {trials.source} are in sessions of fewer "
             f"than {FEWEST_TRIALS} trials, too few to z-score: {listing(short)}. Give sessions "

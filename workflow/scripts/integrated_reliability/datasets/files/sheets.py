@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 from charset_normalizer import from_path
 
-from integrated_reliability.datasets.files.formats import WORKBOOKS
-from integrated_reliability.datasets.files.limits import check_text_size
-from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.formats import WORKBOOKS, check_text_size, reading
 from integrated_reliability.errors import InputError
 
 SEPARATORS = "\t;,"

@@ -7,9 +7,9 @@ import nibabel as nib
 import numpy as np
 
 from integrated_reliability.datasets.files.atlases import select_channels
-from integrated_reliability.datasets.files.limits import BLOCK_VALUES
+from integrated_reliability.datasets.files.formats import BLOCK_VALUES, reading
 from integrated_reliability.datasets.files.matrix import Matrix, count_mismatch, float_type
-from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
 
@@ -78,16 +78,16 @@ def _on_places(path: str, own: _Maps, series: _Maps) -> np.ndarray:
     return np.array([value_at.get(place, 0) for place in series.places])
 
 
-def open_surfaces(settings: dict[str, Any], trials: Trials) -> Matrix:
+def open_surfaces(settings: SubjectFiles, trials: Trials) -> Matrix:
     """Check a series of maps against its table, and any mask or atlas."""
-    path = settings["responses"]
+    path = settings.responses
     series = _load(path)
     if series.values.shape[0] != len(trials):
         raise InputError(count_mismatch(settings, trials, series.values.shape[0]))
-    given = {key: _load(settings[key]) for key in ("mask", "atlas") if key in settings}
+    given = {key: _load(map_path) for key, map_path in settings.maps.items()}
     inside, regions, notes = select_channels(
         settings,
-        {key: _on_places(settings[key], own, series) for key, own in given.items()},
+        {key: _on_places(settings.maps[key], own, series) for key, own in given.items()},
         given["atlas"].labels if "atlas" in given else {},
     )
     places = np.flatnonzero(np.broadcast_to(inside, len(series.places)))

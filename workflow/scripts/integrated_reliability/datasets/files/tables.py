@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from integrated_reliability.datasets.files.formats import reading
 from integrated_reliability.datasets.files.labels import header_key
-from integrated_reliability.datasets.files.reading import reading
 from integrated_reliability.datasets.files.sheets import SEPARATORS, read_sheets, split_rows
 from integrated_reliability.errors import InputError, listing
 

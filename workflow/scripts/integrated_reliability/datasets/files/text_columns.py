@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
 
 import numpy as np
 
 from integrated_reliability.datasets.files.cells import is_text, keeps_rising
 from integrated_reliability.datasets.files.labels import header_key, label_key
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import headers_of
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
@@ -49,10 +49,10 @@ def _odd_names(names: Sequence[str]) -> list[str]:
 
 
 def channel_columns(
-    settings: dict[str, Any], names: Sequence[str], columns: Sequence[Column]
+    settings: SubjectFiles, names: Sequence[str], columns: Sequence[Column]
 ) -> list[int]:
     """Find the columns that hold responses, asking for `channel_columns` where in doubt."""
-    path, chosen = settings["responses"], settings.get("columns", {})
+    path, chosen = settings.responses, settings.columns
     meanings = ("image", "session", "group")
     used = {header_key(name) for meaning in meanings for name in headers_of(meaning, chosen)}
     possible = [
@@ -60,7 +60,7 @@ def channel_columns(
         for at, name in enumerate(names)
         if name and header_key(name) not in used and not all(map(is_text, columns[at]))
     ]
-    if patterns := settings.get("channel_columns"):
+    if patterns := settings.channel_columns:
         fitting = [
             {at for at in possible if names[at] == pattern or fnmatchcase(names[at], pattern)}
             for pattern in patterns
@@ -107,9 +107,9 @@ def _rank_alike(own: Column, listed: Column) -> bool:
     return np.array_equal(ranks[0], ranks[1])
 
 
-def row_order(settings: dict[str, Any], labels: Mapping[str, Column], trials: Trials) -> list[int]:
+def row_order(settings: SubjectFiles, labels: Mapping[str, Column], trials: Trials) -> list[int]:
     """Find each trial's row, by the label columns that both files have, or else by position."""
-    path, chosen = settings["responses"], settings.get("columns", {})
+    path, chosen = settings.responses, settings.columns
     own = {header_key(name): _comparable(cells) for name, cells in labels.items()}
     listed = {name: _comparable(cells) for name, cells in trials.labels.items()}
     for meaning in ("image", "session", "group"):
@@ -148,7 +148,7 @@ def row_order(settings: dict[str, Any], labels: Mapping[str, Column], trials: Tr
                 "same order, or give both a column `trial` that numbers the trials alike."
             )
     has_own_sessions = "session" not in listed and len(set(own.get("session", []))) > 1
-    if has_own_sessions and settings.get("zscore", True):
+    if has_own_sessions and settings.zscore is not False:
         raise InputError(
             f"{path} names sessions, but they are read from {trials.source}. Put the column "
             "there, or set `zscore: false`."

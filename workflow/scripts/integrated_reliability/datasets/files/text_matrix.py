@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import takewhile
-from typing import Any
 
 from integrated_reliability.datasets.files.cells import (
     SURELY_COUNTING,
@@ -10,9 +9,10 @@ from integrated_reliability.datasets.files.cells import (
     is_counting,
     is_text,
 )
+from integrated_reliability.datasets.files.formats import reading
 from integrated_reliability.datasets.files.matrix import Matrix, checked_axes, count_mismatch
-from integrated_reliability.datasets.files.reading import reading
 from integrated_reliability.datasets.files.sheets import SEPARATORS, read_sheets, split_rows
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import refuse_totals
 from integrated_reliability.datasets.files.text_columns import channel_columns, row_order
 from integrated_reliability.datasets.files.trials import Trials
@@ -77,9 +77,9 @@ def _take_header(grid: Grid, count: int) -> tuple[list[str] | None, Grid]:
     return header, grid if len(grid) == count else filled
 
 
-def open_text_matrix(settings: dict[str, Any], trials: Trials) -> Matrix:
+def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     """Read a file with a row for each trial, or with `axes` a row for each channel."""
-    path, axes = settings["responses"], settings.get("axes", [])
+    path, axes = settings.responses, settings.axes
     if len(axes) > 2:
         raise InputError(f"{path} is a table, so `axes` must name two axes and no `repeats`.")
     grid, separator = _split(path)

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+
+import h5py
 
 from integrated_reliability.datasets.files.labels import as_ids, header_key, one_spelling
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import Table, read_columns, undecided
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images
@@ -77,18 +79,31 @@ def _sessions(table: Table) -> list[str] | None:
     return table.filled("session", "Fill it in, or set `zscore: false`.")
 
 
-def _is_open(meaning: str, table: Table, settings: dict[str, Any]) -> bool:
+def _is_open(meaning: str, table: Table, settings: SubjectFiles) -> bool:
     """Whether neither the table nor the config says which column has a meaning."""
-    return meaning not in table.columns and meaning not in settings.get("columns", {})
+    return meaning not in table.columns and meaning not in settings.columns
+
+
+def _is_array(source: str) -> bool:
+    """Tell stimuli in one array from a folder or zip of image files."""
+    return source.lower().endswith((".npy", ".npz")) or h5py.is_hdf5(source)
 
 
 def _sorted_images(source: str) -> list[str]:
-    """Sort a folder's names, provided that programs agree on how to."""
+    """Sort a folder's names, provided that programs agree on how to. An array keeps its order."""
 
     def as_people_sort(name: str) -> str:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(40), name.casefold())
 
-    names = sorted(list_images(source))
+    names = list_images(source)
+    if _is_array(source):
+        if names not in (sorted(names), sorted(names, key=as_people_sort)):
+            raise InputError(
+                f"`image_order: sorted` is ambiguous for {source}, whose rows are not in the order "
+                "of their names. List the images in an `image_table`."
+            )
+        return names
+    names = sorted(names)
     for name, other in zip(names, sorted(names, key=as_people_sort), strict=True):
         if name != other:
             raise InputError(
@@ -98,19 +113,19 @@ def _sorted_images(source: str) -> list[str]:
     return names
 
 
-def read_trials(settings: dict[str, Any]) -> Trials:
+def read_trials(settings: SubjectFiles) -> Trials:
     """Read a subject's trial table, image table or sorted folder."""
-    if "image_order" in settings:
-        return Trials(settings["images"], _sorted_images(settings["images"]))
-    path = settings.get("trials") or settings["image_table"]
-    table = read_columns(path, ["image"], ["session", "group"], settings.get("columns", {}))
+    if settings.image_order:
+        return Trials(settings.images, _sorted_images(settings.images))
+    path = settings.trials or settings.image_table
+    table = read_columns(path, ["image"], ["session", "group"], settings.columns)
     table.filled("image", f"Write {BLANK} for a trial that showed none.")
     table.columns["image"] = [
         BLANK if name.lower() == BLANK else name for name in as_ids(table.columns["image"])
     ]
     if set(table.columns["image"]) == {BLANK}:
         raise InputError(f"{path} has only blank trials. Name the images that were shown.")
-    zscore, runs = settings.get("zscore", True), []
+    zscore, runs = settings.zscore is not False, []
     if zscore and _is_open("session", table, settings):
         for header in table.resembling("session|sess|ses|day|date"):
             raise undecided(path, header, "session", " and `zscore: true`")
@@ -120,7 +135,7 @@ def read_trials(settings: dict[str, Any]) -> Trials:
             raise undecided(path, header, "group")
     return Trials(
         path,
-        table.columns["image"] if "trials" in settings else table.distinct("image"),
+        table.columns["image"] if settings.trials else table.distinct("image"),
         _sessions(table) if zscore else None,
         _groups(table),
         {header_key(header): cells for header, cells in table.others.items()} | table.columns,

@@ -7,14 +7,14 @@ import nibabel as nib
 import numpy as np
 
 from integrated_reliability.datasets.files.atlases import select_channels
-from integrated_reliability.datasets.files.limits import BLOCK_VALUES
+from integrated_reliability.datasets.files.formats import BLOCK_VALUES, reading
 from integrated_reliability.datasets.files.matrix import (
     Matrix,
     check_real,
     count_mismatch,
     float_type,
 )
-from integrated_reliability.datasets.files.reading import reading
+from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.jobs import progress
@@ -62,9 +62,9 @@ def _read(series: Any, voxels: np.ndarray) -> np.ndarray:
     return values
 
 
-def open_volumes(settings: dict[str, Any], trials: Trials) -> Matrix:
+def open_volumes(settings: SubjectFiles, trials: Trials) -> Matrix:
     """Check a series of volumes against its table, its mask and its atlas."""
-    path = settings["responses"]
+    path = settings.responses
     series = _load(path)
     # AFNI puts its volumes on a fifth axis.
     if series.ndim < 4 or math.prod(series.shape[3:-1]) != 1:
@@ -75,7 +75,7 @@ def open_volumes(settings: dict[str, Any], trials: Trials) -> Matrix:
     if series.shape[-1] != len(trials):
         raise InputError(count_mismatch(settings, trials, series.shape[-1]))
     maps: dict[str, np.ndarray] = {
-        key: _on_grid(settings[key], series) for key in ("mask", "atlas") if key in settings
+        key: _on_grid(map_path, series) for key, map_path in settings.maps.items()
     }
     inside, regions, notes = select_channels(settings, maps, {})
     voxels = np.argwhere(inside)

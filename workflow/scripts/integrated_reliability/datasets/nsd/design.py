@@ -7,8 +7,8 @@ import numpy as np
 from scipy.io import loadmat
 from scipy.io.matlab import MatReadError
 
-from integrated_reliability.datasets.nsd import keys
-from integrated_reliability.datasets.nsd.grid import reading
+from integrated_reliability.datasets.nsd import release
+from integrated_reliability.datasets.nsd.voxels import reading
 from integrated_reliability.errors import InputError
 
 
@@ -28,7 +28,7 @@ class Design:
         """Give the nsdIds of the first `trials` trials."""
         if trials > len(self.planned):
             raise InputError(
-                f"The betas hold {trials:,} trials, but {keys.DESIGN} lists only "
+                f"The betas hold {trials:,} trials, but {release.DESIGN} lists only "
                 f"{len(self.planned):,}. They must come from the same copy of NSD."
             )
         return self.planned[:trials]
@@ -36,14 +36,14 @@ class Design:
 
 def read_design(folder: str, subject: str) -> Design:
     """Read the design of a subject, such as `subj01`, from a folder with NSD's layout."""
-    path = Path(folder, keys.DESIGN)
+    path = Path(folder, release.DESIGN)
     with reading(path, MatReadError):
         fields = loadmat(str(path))
         slots, images, shared = (
             fields[name].astype(np.int64) - 1
             for name in ("masterordering", "subjectim", "sharedix")
         )
-    row = int(subject.removeprefix("subj")) - 1
+    row = release.subject_index(subject)
     if row >= len(images):
         raise InputError(f"{path} lists {len(images)} subjects. Remove {subject} from `subjects`.")
     if min(slots.min(), images.min()) < 0 or slots.max() >= images.shape[1]:

@@ -8,7 +8,9 @@ from scipy import sparse
 # The bar, as a share of the squared expected correlation. Squaring leaves more room where few
 # repeats make the forecast itself rough.
 _SHARE_OF_EXPECTED = 2 / 3
+# A verdict must stand this far from chance, which a wrong one does about once in 700.
 _STANDARD_ERRORS = 3
+# With fewer, the normal approximations in `compare` do not hold.
 _FEWEST_REPEATS = 20
 _FEWEST_CHANNELS = 10
 
@@ -31,7 +33,8 @@ def count_repeats(images: np.ndarray) -> int:
 def signal_share(values: np.ndarray, images: np.ndarray) -> np.ndarray:
     """Give 1 - noise variance, (channels,), of z-scored (trials, channels); it can be negative.
 
-    The noise variance is pooled over all repeated images. With three trials each, it is NSD's.
+    noise variance = sum over trials of (value - its image's mean)^2 / (trials - images).
+    With three trials of each image, that is NSD's own estimate.
     """
     if count_repeats(images) == 0:
         return np.full(values.shape[1], np.nan)
@@ -43,12 +46,15 @@ def signal_share(values: np.ndarray, images: np.ndarray) -> np.ndarray:
 
 
 def to_ncsnr(share: np.ndarray) -> np.ndarray:
-    """Turn the signal's share of the variance into signal SD over noise SD."""
+    """Give signal SD over noise SD: sqrt(share / (1 - share))."""
     return np.sqrt(np.maximum(share, 0) / np.maximum(1 - share, 1e-12))
 
 
 def compare(ours: np.ndarray, shipped: np.ndarray, shuffled: np.ndarray, repeats: int) -> Agreement:
     """Compare our signal shares with those of NSD's ncsnr.
+
+    A right reading differs from NSD's shares s by sampling error alone, so the two should correlate
+    sqrt(var(s) / (var(s) + e)), where e = 2 mean((1 - s)^2) / repeats.
 
     Args:
         ours: (channels,) signal shares.

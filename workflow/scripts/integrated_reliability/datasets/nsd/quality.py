@@ -1,29 +1,59 @@
 """Find a subject's valid voxels, and test our reading of the betas against NSD's own ncsnr."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from integrated_reliability.datasets.nsd import ncsnr
-from integrated_reliability.datasets.nsd.checks import Check, write_check
 from integrated_reliability.datasets.nsd.design import read_design
-from integrated_reliability.datasets.nsd.grid import read_map
-from integrated_reliability.datasets.nsd.selection import select
+from integrated_reliability.datasets.nsd.release import SubjectRegions
 from integrated_reliability.datasets.nsd.sessions import read_session, trials_per_session, zscored
+from integrated_reliability.datasets.nsd.voxels import read_map, select
 from integrated_reliability.pipeline.jobs import progress
+from integrated_reliability.storage import container
+from integrated_reliability.storage.atomic import FilePath
 
+FORMAT_VERSION = 1
+_CONTENT = "NSD check"
+_ARRAYS = ("valid", "ncsnr", "shipped_ncsnr")
+# With a subject's 30,000 trials, a block takes about 120 MB.
 _BLOCK_CHANNELS = 1024
+# Enough to know the spread of chance correlations to about 13%.
 _SHUFFLES = 30
 
 
+@dataclass(frozen=True)
+class Quality:
+    """Arrays over the regions' channels, and the counts and verdict in `summary`."""
+
+    valid: np.ndarray
+    ncsnr: np.ndarray
+    shipped_ncsnr: np.ndarray
+    summary: dict[str, Any]
+
+
+def write_quality(path: FilePath, check: Quality) -> None:
+    """Store a check."""
+    with container.create(path, _CONTENT, FORMAT_VERSION, check.summary) as file:
+        for name in _ARRAYS:
+            file[name] = getattr(check, name)
+
+
+def read_quality(path: FilePath) -> Quality:
+    """Read a stored check."""
+    with container.open_stored(path, _CONTENT, FORMAT_VERSION) as file:
+        arrays = {name: file[name][()] for name in _ARRAYS}
+        return Quality(**arrays, summary=container.metadata_of(file))
+
+
 def check_subject(
-    sessions: Sequence[str], shipped_paths: Sequence[str], output: str, settings: Mapping[str, Any]
+    sessions: Sequence[str], shipped_paths: Sequence[str], output: str, where: SubjectRegions
 ) -> None:
     """Store the check, whatever its outcome, so that a page can show why it failed."""
-    where = settings["selection"]
-    selection = select(**where)
+    selection = select(where)
     shipped_map, grid = read_map(shipped_paths)
     selection.grid.require(grid, shipped_paths[0])
     shipped = shipped_map[tuple(selection.coordinates.T)]
@@ -56,7 +86,7 @@ def check_subject(
             for name, inside in selection.members.items()
         ],
     }
-    write_check(output, Check(valid, ncsnr.to_ncsnr(share), shipped, summary))
+    write_quality(output, Quality(valid, ncsnr.to_ncsnr(share), shipped, summary))
 
 
 def _read(sessions: Sequence[str], channels: slice) -> np.ndarray:

@@ -7,11 +7,12 @@ from typing import Any
 import h5py
 import numpy as np
 
-from integrated_reliability.datasets.nsd import keys
-from integrated_reliability.datasets.nsd.checks import read_check
+from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.design import read_design
-from integrated_reliability.datasets.nsd.selection import select
+from integrated_reliability.datasets.nsd.quality import read_quality
+from integrated_reliability.datasets.nsd.release import SubjectRegions
 from integrated_reliability.datasets.nsd.sessions import describe_session, read_session, zscored
+from integrated_reliability.datasets.nsd.voxels import select
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.atomic import atomic_path
@@ -22,10 +23,16 @@ _VOLUME_SCALE = 300
 
 
 def assemble_responses(
-    sessions: Sequence[str], check_path: str, output: str, settings: Mapping[str, Any]
+    sessions: Sequence[str],
+    check_path: str,
+    output: str,
+    *,
+    where: SubjectRegions,
+    zscore: bool,
+    record: Mapping[str, Any],
 ) -> None:
-    """Store the valid voxels' trials, unless the quality check failed."""
-    where, check = settings["selection"], read_check(check_path)
+    """Store the valid voxels' trials, unless the quality check failed. `record` is metadata."""
+    check = read_quality(check_path)
     page = Path(check_path).with_suffix(".html")
     details = f"See {page} (`snakemake {page}` writes it, if it is not there yet)"
     agreement, valid = check.summary["agreement"], check.valid
@@ -41,11 +48,11 @@ def assemble_responses(
             f"No voxel of {listing(where['regions'])} has data in every session of "
             f"{where['subject']}. {details}; an empty session file would cause this."
         )
-    selection = select(**where)
+    selection = select(where)
     design = read_design(where["folder"], where["subject"])
     images = design.shown(check.summary["trials"])
     coordinates = selection.coordinates[valid]
-    on_surface = where["space"] == keys.SURFACE
+    on_surface = where["space"] == release.SURFACE
     responses = Responses(
         # Untouched zeros take no memory; the sessions are filled in on disk, one at a time.
         values=np.zeros((len(images), len(coordinates)), np.float32),
@@ -59,8 +66,8 @@ def assemble_responses(
         is_test=np.isin(images, design.shared),
         coordinates=coordinates,
         metadata={
-            **settings["record"],
-            "units": "z-score in session" if settings["zscore"] else "percent signal change",
+            **record,
+            "units": "z-score in session" if zscore else "percent signal change",
             "space": where["space"],
             "shape": selection.grid.shape,
             "affine": selection.grid.affine,
@@ -76,9 +83,11 @@ def assemble_responses(
         with h5py.File(partial, "r+", locking=False) as file:
             for number, path in enumerate(progress(sessions, "sessions")):
                 raw = read_session(path)[valid]
-                values = zscored(raw) if settings["zscore"] else raw.astype(np.float32) / scale
+                values = zscored(raw) if zscore else raw.astype(np.float32) / scale
                 file["values"][number * raw.shape[1] : (number + 1) * raw.shape[1]] = values.T
 
 
 def _channel_name(point: list[int], on_surface: bool) -> str:
-    return f"{keys.HEMISPHERES[point[0]]}_{point[1]}" if on_surface else "_".join(map(str, point))
+    return (
+        f"{release.HEMISPHERES[point[0]]}_{point[1]}" if on_surface else "_".join(map(str, point))
+    )

@@ -2,29 +2,29 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 
-from integrated_reliability.datasets.nsd.betas import count_trials
 from integrated_reliability.datasets.nsd.design import read_design
-from integrated_reliability.datasets.nsd.grid import reading
+from integrated_reliability.datasets.nsd.release import StimulusSet
+from integrated_reliability.datasets.nsd.sessions import count_trials
+from integrated_reliability.datasets.nsd.voxels import reading
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.stimuli import FORMAT_VERSION, write_stimuli
 
 
-def images_of(settings: Mapping[str, Any], count_trials: Callable[[], int]) -> list[int]:
+def images_of(wanted: StimulusSet, count_trials: Callable[[], int]) -> list[int]:
     """List a set's nsdIds, ascending. Without `sessions`, the set is all that were planned."""
-    design = read_design(settings["folder"], settings["subject"])
-    sessions = settings["sessions"]
+    design = read_design(wanted["folder"], wanted["subject"])
+    sessions = wanted["sessions"]
     # Cut at the end of the design: the shared set may be sized for a subject who stayed longer.
     shown = np.unique(design.planned[: sessions and sessions * count_trials()])
-    chosen = shown[np.isin(shown, design.shared) == settings["shared"]]
+    chosen = shown[np.isin(shown, design.shared) == wanted["shared"]]
     if not chosen.size:
-        kind = "the shared" if settings["shared"] else f"{settings['subject']}'s own"
+        kind = "the shared" if wanted["shared"] else f"{wanted['subject']}'s own"
         raise InputError(f"The first {sessions} sessions show none of {kind} images. Use more.")
     return chosen.tolist()
 
@@ -40,12 +40,20 @@ def checked_pixels(file: h5py.File, images: list[int], name: FilePath) -> h5py.D
     return pixels
 
 
-def link_stimuli(brick: str, first_betas: str, output: str, settings: Mapping[str, Any]) -> None:
+def require_pictures(brick: str, images: list[int]) -> None:
+    """Refuse a local stimulus file that cannot hold these nsdIds."""
+    with reading(brick), h5py.File(brick, "r", locking=False) as file:
+        checked_pixels(file, images, brick)
+
+
+def link_stimuli(
+    brick: str, first_betas: str, output: str, *, wanted: StimulusSet, stamps: Mapping[str, str]
+) -> None:
     """Store a set of a local copy as references to its pictures, which take no disk."""
-    images = images_of(settings, lambda: count_trials(Path(first_betas)))
+    images = images_of(wanted, lambda: count_trials(Path(first_betas)))
     names = list(map(str, images))
     # Snakemake compares small files by content, so new pictures must change the references too.
-    metadata = {"inputs": settings["inputs"], "modified": Path(brick).stat().st_mtime_ns}
+    metadata = {"inputs": stamps, "modified": Path(brick).stat().st_mtime_ns}
     with reading(brick), h5py.File(brick, "r", locking=False) as source:
         pixels = checked_pixels(source, images, brick)
         offset = pixels.id.get_offset()

@@ -1,17 +1,20 @@
+import os
+import time
+
 import pytest
 import yaml
 
-from integrated_reliability.datasets.nsd import local_files, plan
-from integrated_reliability.datasets.nsd.inspection import inspect
+from integrated_reliability.datasets.nsd.dataset import stamp
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import resolve
-from tests.support.nsd_steps import config_of, copy_of
+from integrated_reliability.study import Study
+from tests.support.nsd_steps import dataset_of, study_of
 from tests.support.workflow import ROOT
 
 
 def inspected(entry):
-    config = config_of(entry)
-    return inspect(config["datasets"][0], config)
+    study = study_of(entry)
+    return study.datasets[entry["name"]].inspect(study.needs)
 
 
 @pytest.mark.parametrize(
@@ -24,8 +27,8 @@ def inspected(entry):
 )
 def test_subjects_who_stopped_early_are_asked_only_for_what_they_have(mock, sessions, expected):
     entry = {"name": "n", "kind": "nsd", "source": str(mock.root), "subjects": [1, "subj03", 4]}
-    copy = copy_of(entry | sessions)
-    assert [len(copy.sessions(subject)) for subject in copy.subjects] == expected
+    dataset = dataset_of(entry | sessions)
+    assert [len(dataset.sessions(subject)) for subject in dataset.subjects] == expected
 
 
 def test_a_copy_without_the_last_sessions_is_used_only_on_request(mock):
@@ -49,8 +52,9 @@ def test_all_problems_are_named_at_once(mock):
 def test_the_estimate_comes_before_the_terms_and_needs_no_network(server):
     config = yaml.safe_load((ROOT / "configs" / "paper.yaml").read_text())
     config["datasets"][0]["source"] = server.url
-    config = resolve(config)
-    found = inspect(config["datasets"][0], config)
+    study = Study.of(resolve(config))
+    (dataset,) = study.datasets.values()
+    found = dataset.inspect(study.needs)
     (problem,) = found.problems
     assert "accept_terms" in problem
     download, disk, memory = found.findings[-3:]
@@ -62,9 +66,9 @@ def test_the_estimate_comes_before_the_terms_and_needs_no_network(server):
 
 
 def test_images_are_planned_only_if_a_population_needs_them(mock, server):
-    dataset = copy_of(mock.entry(source=server.url)).dataset
-    assert not any("stimuli" in path for path in plan.downloads(dataset, "d", needs_images=False))
-    assert sum("stimuli" in path for path in plan.downloads(dataset, "d", needs_images=True)) == 3
+    dataset = dataset_of(mock.entry(source=server.url))
+    assert not any("stimuli" in path for path in dataset.downloads(needs_images=False))
+    assert sum("stimuli" in path for path in dataset.downloads(needs_images=True)) == 3
 
 
 def test_downloads_of_other_content_have_other_paths(mock, server):
@@ -76,12 +80,12 @@ def test_downloads_of_other_content_have_other_paths(mock, server):
         {"regions": ["V1"]},
     ]
     entries = [mock.entry(**{"source": server.url, **change}) for change in changes]
-    assert len({copy_of(entry).session_files("subj01")[0] for entry in entries}) == len(changes)
+    assert len({dataset_of(entry).session_files("subj01")[0] for entry in entries}) == len(changes)
 
 
 def test_fsaverage_has_no_regions_that_were_drawn_by_subject(mock, server):
     with pytest.raises(InputError, match="no V1 on fsaverage"):
-        copy_of(mock.entry(source=server.url, space="fsaverage", regions=["V1"])).region_keys(
+        dataset_of(mock.entry(source=server.url, space="fsaverage", regions=["V1"])).region_keys(
             "subj01"
         )
 
@@ -89,4 +93,17 @@ def test_fsaverage_has_no_regions_that_were_drawn_by_subject(mock, server):
 def test_a_large_file_is_stamped_without_being_read(tmp_path):
     with open("large", "wb") as file:
         file.truncate(1 << 27)
-    assert local_files.stamp("large").startswith(f"{1 << 27} bytes, modified")
+    assert stamp("large").startswith(f"{1 << 27} bytes, modified")
+
+
+def test_a_large_file_replaced_under_its_size_and_date_counts_as_changed(tmp_path):
+    path = tmp_path / "betas.hdf5"
+    stamps = []
+    for content in (b"a", b"b"):
+        path.write_bytes(content)
+        os.truncate(path, 1 << 27)
+        os.utime(path, (1e9, 1e9))
+        stamps.append(stamp(str(path)))
+        assert stamp(str(path)) == stamps[-1]
+        time.sleep(0.05)  # Longer than a tick of the disk's clock.
+    assert stamps[0] != stamps[1]

@@ -1,10 +1,11 @@
-"""NSD's maps, which hold one number for each voxel or vertex."""
+"""NSD's maps, which hold a number for each voxel or vertex, and the regions drawn in them."""
 
 import errno
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import nibabel
@@ -12,9 +13,12 @@ import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
 
-from integrated_reliability.errors import InputError
+from integrated_reliability.datasets.nsd import release
+from integrated_reliability.datasets.nsd.release import SubjectRegions, region_of
+from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.storage.atomic import FilePath
 
+# Above the rounding of a header's float32, and far below the smallest voxel, of 1 mm.
 _AFFINE_TOLERANCE_MM = 0.05
 _MALFORMED = (OSError, EOFError, KeyError, IndexError, TypeError, ValueError, zlib.error)
 
@@ -73,3 +77,54 @@ def read_map(paths: Sequence[FilePath]) -> tuple[np.ndarray, Grid]:
     Grid((parts[0].size,)).require(Grid((parts[1].size,)), paths[1])
     values = np.stack([part.ravel(order="F") for part in parts])
     return values, Grid(values.shape)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The union of some regions.
+
+    Attributes:
+        grid: what the coordinates index.
+        coordinates: (channels, 3) x, y and z, or (channels, 2) hemisphere and vertex; sorted.
+        members: for each region, (channels,) whether a channel belongs to it.
+    """
+
+    grid: Grid
+    coordinates: np.ndarray
+    members: dict[str, np.ndarray]
+
+
+def select(where: SubjectRegions) -> Selection:
+    """Read a subject's regions from the atlases."""
+    folder, subject, regions = where["folder"], where["subject"], where["regions"]
+    masks = {}
+    first_grid = None
+    for name in regions:
+        region = region_of(name)
+        paths = [Path(folder, key) for key in release.atlas(subject, where["space"], region.atlas)]
+        values, grid = read_map(paths)
+        first_grid = first_grid or grid
+        first_grid.require(grid, paths[0])
+        if region.labels:
+            table = Path(folder, release.label_table(subject, region.atlas))
+            masks[name] = np.isin(np.rint(values), _integers(table, region.labels))
+        else:
+            masks[name] = np.rint(values) > 0  # Outside cortex, atlases hold -1.
+    union = np.any(list(masks.values()), axis=0)
+    if not union.any():
+        raise InputError(
+            f"{subject} has no voxels in {listing(regions)}. "
+            "Add another region, or leave this subject out."
+        )
+    return Selection(grid, np.argwhere(union), {name: mask[union] for name, mask in masks.items()})
+
+
+def _integers(table: Path, labels: Sequence[str]) -> list[int]:
+    with reading(table):
+        rows = [line.split() for line in table.read_text(encoding="utf-8-sig").splitlines()]
+        integers = {row[1]: int(row[0]) for row in rows if row and not row[0].startswith("#")}
+    named = {name: integer for name, integer in integers.items() if integer > 0}
+    for label in labels:
+        if label not in named:
+            raise InputError(f"{table} has no label {label!r}. {suggestion(label, named)}")
+    return [named[label] for label in labels]

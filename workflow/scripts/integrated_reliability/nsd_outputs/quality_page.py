@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from integrated_reliability.datasets.nsd.checks import Check, read_check
+from integrated_reliability.datasets.nsd.quality import Quality, read_quality
 from integrated_reliability.storage.atomic import write_text
 
 _TEMPLATE = Path(__file__).with_suffix(".html")
@@ -18,7 +18,7 @@ _TEMPLATE = Path(__file__).with_suffix(".html")
 
 def write_quality_page(check_path: str, output: str, settings: Mapping[str, Any]) -> None:
     """Fill the template with the counts, the verdict and a plot of the two ncsnr maps."""
-    check = read_check(check_path)
+    check = read_quality(check_path)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["count_of"] = "{:,}".format
     page = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
@@ -31,7 +31,7 @@ def write_quality_page(check_path: str, output: str, settings: Mapping[str, Any]
     write_text(output, page)
 
 
-def _plot(check: Check, synthetic: bool) -> str | None:
+def _plot(check: Quality, synthetic: bool) -> str | None:
     """Draw ours against NSD's, as a base64 PNG."""
     shown = check.valid & np.isfinite(check.ncsnr) & np.isfinite(check.shipped_ncsnr)
     if not shown.any():

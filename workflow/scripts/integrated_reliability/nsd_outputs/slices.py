@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from integrated_reliability.datasets.nsd.channel_results import read_channel_results, scatter
 from integrated_reliability.figures.style import figure_files
+from integrated_reliability.nsd_outputs.maps import read_channel_results, scatter
 from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.storage.tables import write_table
 
+# As many as fit side by side on a page.
 _SLICES = 5
 _ROWS = {
     "r_xy": "Similarity",

@@ -2,17 +2,18 @@
 
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import nibabel
 import numpy as np
+import pandas as pd
 
-from integrated_reliability.datasets.nsd import keys
-from integrated_reliability.datasets.nsd.channel_results import read_channel_results, scatter
-from integrated_reliability.storage.responses import read_responses
+from integrated_reliability.datasets.nsd import release
+from integrated_reliability.storage.responses import Responses, read_responses
+from integrated_reliability.storage.tables import read_table
 
 FORMAT_VERSION = 1
 MEASURES = (
@@ -20,6 +21,27 @@ MEASURES = (
     *("brain_corrected", "corrected", "control"),
 )
 VERDICTS = {"undetermined": 1, "reliability_limited": 2, "mismatch": 3}
+
+
+def read_channel_results(path: str, responses: Responses) -> pd.DataFrame:
+    """Read one row for each layer and channel, adding the channel's index as `channel`."""
+    table = read_table(path)
+    # A voxel in two regions has the same correlations in both. Its verdict is corrected within a
+    # region, so the first configured region's is taken.
+    order = {name: position for position, name in enumerate(responses.regions)}
+    table = table.sort_values("region", key=lambda names: names.map(order), kind="stable")
+    table = table.drop_duplicates(["layer", "dimension"])
+    index = {name: position for position, name in enumerate(responses.channels)}
+    return table.assign(channel=[index[name] for name in table["dimension"]])
+
+
+def scatter(
+    values: pd.Series, coordinates: np.ndarray, shape: Sequence[int], empty: float = np.nan
+) -> np.ndarray:
+    """Put values (channels,) at their coordinates (channels, axes) in an array of `shape`."""
+    grid = np.full(shape, empty, np.float32)
+    grid[tuple(coordinates.T)] = values
+    return grid
 
 
 def write_maps(table_path: str, responses_path: str, output: str) -> None:
@@ -47,8 +69,8 @@ def write_maps(table_path: str, responses_path: str, output: str) -> None:
 
 
 def _save(folder: Path, name: str, values: np.ndarray, about: Mapping[str, Any]) -> None:
-    if about["space"] == keys.SURFACE:
-        for side, half in zip(keys.HEMISPHERES, values, strict=True):
+    if about["space"] == release.SURFACE:
+        for side, half in zip(release.HEMISPHERES, values, strict=True):
             surface = nibabel.MGHImage(half[:, None, None], np.eye(4))
             nibabel.save(surface, folder / f"{side}.{name}.mgz")
     else:

@@ -1,0 +1,70 @@
+from integrated_reliability.datasets.base import ImportedDataset
+
+# The datasets that one job reads for each subject. NSD and the demo have rules of their own.
+IMPORTED = {name: each for name, each in DATASETS.items() if isinstance(each, ImportedDataset)}
+# A checksum makes all sources of a file alike, so the first dataset's will do.
+PUBLISHED_FILES = {
+    path: download
+    for dataset in reversed(IMPORTED.values())
+    for path, download in dataset.published_files().items()
+}
+
+
+rule download_recordings:
+    """Download one file of a ready-made dataset, and verify its checksum."""
+    output:
+        file=update(os.path.join(DOWNLOADS, "{published_file}")),
+    log:
+        "logs/download_recordings/{published_file}.log",
+    wildcard_constraints:
+        published_file=one_of(PUBLISHED_FILES),
+    localrule: True
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(300),
+        runtime=growing(10),
+        downloads=1,
+    params:
+        program=untracked_program(
+            "download_file.py",
+            lambda w: [
+                "--sha256",
+                PUBLISHED_FILES[w.published_file].sha256,
+                PUBLISHED_FILES[w.published_file].url,
+            ],
+        ),
+    shell:
+        "{params.program:q} {output.file:q} --log {log:q}"
+
+
+rule import_responses:
+    """Read one subject's recordings into the stored format."""
+    input:
+        files=lambda w: as_inputs(IMPORTED[w.dataset].import_job(w.subject).inputs),
+    output:
+        responses="results/{dataset}/responses/{subject}.h5",
+    log:
+        "logs/{dataset}/import_responses/{subject}.log",
+    wildcard_constraints:
+        dataset=one_of(name for name, each in IMPORTED.items() if each.kind != "v4"),
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(lambda w: IMPORTED[w.dataset].import_memory_mb(w.subject)),
+        runtime=growing(lambda w: IMPORTED[w.dataset].import_minutes(w.subject)),
+    params:
+        kind=lambda w: IMPORTED[w.dataset].kind,
+        settings=lambda w: IMPORTED[w.dataset].import_job(w.subject).params,
+        code=code("import_responses.py", lambda w: IMPORTED[w.dataset].reader),
+    script:
+        "../scripts/import_responses.py"
+
+
+use rule import_responses as import_v4 with:
+    log:
+        "logs/{dataset}/import_v4/{subject}.log",
+    wildcard_constraints:
+        dataset=one_of(name for name, each in IMPORTED.items() if each.kind == "v4"),

@@ -1,0 +1,132 @@
+"""Datasets of kind `files`: a lab's own recordings.
+
+The reader is imported only where it is used, since pandas would slow the start of every job.
+"""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from integrated_reliability.datasets.base import (
+    ImportedDataset,
+    ImportJob,
+    InputFile,
+    Needs,
+    Reader,
+    RecordingSize,
+)
+from integrated_reliability.datasets.files import formats
+from integrated_reliability.datasets.files.subject import SubjectFiles
+from integrated_reliability.errors import InputError
+from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.pipeline.inspection import Inspection
+
+
+@dataclass(frozen=True)
+class FilesDataset(ImportedDataset):
+    """The whole of `images` is one stimulus set, so adding a subject leaves the others alone."""
+
+    kind = "files"
+    images: str
+    recordings: tuple[SubjectFiles, ...] = field(hash=False)
+    # Sizing reads a subject's tables, and the rules ask many times.
+    _sizes: dict[str, RecordingSize] = field(default_factory=dict, init=False, compare=False)
+
+    @classmethod
+    def parse(cls, entry: Mapping[str, Any], downloads: str) -> "FilesDataset":
+        """Give each subject the dataset's keys as well as its own."""
+        shared = {key: entry[key] for key in entry.keys() - {"name", "kind", "subjects"}}
+        recordings = tuple(SubjectFiles(**shared | subject) for subject in entry["subjects"])
+        return cls(entry["name"], entry["synthetic"], entry.get("images", ""), recordings)
+
+    @property
+    def subjects(self) -> list[str]:
+        """The subjects' names, which must differ."""
+        names = [recording.name for recording in self.recordings]
+        # Names become files, and some disks ignore case.
+        name, count = Counter(map(str.lower, names)).most_common(1)[0]
+        if count > 1:
+            raise InputError(
+                f"{count} subjects of {self.name!r} are named {name!r}. Give each its own name."
+            )
+        return names
+
+    def recording(self, subject: str) -> SubjectFiles:
+        """Give the keys that shape one subject's responses."""
+        return next(recording for recording in self.recordings if recording.name == subject)
+
+    def image_source(self, stimulus_set: str) -> InputFile:
+        """Give the user's folder, zip or array."""
+        if not self.images:
+            raise InputError(
+                f"The dataset {self.name!r} has no `images`, and a population needs them. "
+                "Set it to the folder or zip of stimuli."
+            )
+        return InputFile(os.path.normpath(self.images), made=False)
+
+    def size(self, subject: str) -> RecordingSize:
+        """Estimate a subject's size from its tables and headers."""
+        if subject not in self._sizes:
+            self._sizes[subject] = _size(self.recording(subject))
+        return self._sizes[subject]
+
+    @staticmethod
+    def reader() -> Reader:
+        """Give the reader of a lab's files."""
+        from integrated_reliability.datasets.files.responses import import_responses
+
+        return import_responses
+
+    def import_job(self, subject: str) -> ImportJob:
+        """Describe a subject's job, with the hashes that decide whether it is read again."""
+        recording = self.recording(subject)
+        hashes = {path: fingerprint(path) for path in recording.paths}
+        params: dict[str, Any] = {"subject": asdict(replace(recording, sha256=hashes))}
+        # Otherwise the images only vouch for the table's names, and shape nothing that is stored.
+        if recording.image_order and recording.images:
+            from integrated_reliability.images.sources import list_images
+
+            names = json.dumps(list_images(recording.images))
+            params["image_names"] = hashlib.sha256(names.encode()).hexdigest()
+        return ImportJob([InputFile(path, made=False) for path in recording.paths], params)
+
+    def import_memory_mb(self, subject: str) -> float:
+        """Estimate the memory that reading a subject takes."""
+        trials, _, channels = self.size(subject)
+        # Bytes for each value: text is held as strings, and some formats are read whole.
+        ending = formats.ending_of(self.recording(subject).responses)
+        held = 90 if ending in formats.TEXT else 28 if ending in (".npz", ".mat", ".gii") else 20
+        return 600 + held * trials * channels / 1e6
+
+    def inspect(self, needs: Needs) -> Inspection:
+        """Check every subject's files against each other and against the images."""
+        from integrated_reliability.datasets.files import inspection
+
+        found = Inspection(problems=inspection.shared_responses(self.recordings))
+        with found.collecting():
+            _ = self.subjects
+        tables = inspection.inspect_subjects(self.recordings, needs, found)
+        if self.images or needs.images:
+            with found.collecting():
+                inspection.inspect_images(self.image_source("images").path, tables, found)
+        return found
+
+
+def _size(recording: SubjectFiles) -> RecordingSize:
+    from integrated_reliability.datasets.files.responses import open_recording
+    from integrated_reliability.datasets.files.trials import read_trials
+
+    recording.check_keys()
+    trials = read_trials(recording)
+    if formats.is_long_text(recording.responses):
+        # Spike counts, the densest text, take about two bytes a value.
+        channels = os.path.getsize(recording.responses) // (2 * len(trials))
+    else:
+        opened = open_recording(recording, trials)
+        trials, channels = opened.trials, len(opened.channels)
+    trials = trials.shown()
+    return RecordingSize(len(trials), len(set(trials.images)), channels)

@@ -1,0 +1,93 @@
+"""The keys that shape one subject's responses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from integrated_reliability.datasets.files.formats import ARRAYS, SURFACES, TEXT, VOLUMES, ending_of
+from integrated_reliability.errors import InputError
+
+
+@dataclass(frozen=True)
+class SubjectFiles:
+    """A subject's own keys, then its dataset's; files.schema.yaml describes each.
+
+    A key that the config leaves out is empty. `sha256` is no key: it holds the hashes of the files,
+    to be stored with the responses.
+    """
+
+    name: str
+    responses: str
+    variable: str | None = None
+    channel_columns: Sequence[str] = ()
+    axes: Sequence[str] = ()
+    trials: str = ""
+    image_table: str = ""
+    image_order: str = ""
+    channels: str = ""
+    region: str = ""
+    mask: str = ""
+    atlas: str = ""
+    atlas_labels: str = ""
+
+    images: str = ""
+    regions: Sequence[str] = ()
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    missing_values: Sequence[float] = ()
+    real_values: Sequence[float] = ()
+    zscore: bool | None = None
+    synthetic: bool = False
+    sha256: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def maps(self) -> dict[str, str]:
+        """The paths of the `mask` and the `atlas`, as far as they are given."""
+        return {key: path for key, path in (("mask", self.mask), ("atlas", self.atlas)) if path}
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that the responses are read from."""
+        tables = self.trials, self.image_table, self.channels
+        given = self.responses, *tables, self.mask, self.atlas, self.atlas_labels
+        return [path for path in given if path]
+
+    def check_keys(self) -> None:
+        """Refuse keys that do not go together."""
+        if conflict := self._conflict():
+            raise InputError(f"The subject {self.name!r} {conflict}.")
+
+    def _conflict(self) -> str | None:
+        ending = ending_of(self.responses)
+        keys = {key for key, value in vars(self).items() if value}
+        if len(keys & {"trials", "image_table", "image_order"}) != 1:
+            return (
+                "needs exactly one of `trials` (a table with a row for each trial) and, for an "
+                "array with an `images` axis, `image_table` or `image_order`"
+            )
+        if "image_order" in keys and "images" not in keys:
+            return (
+                "has `image_order`, so the dataset needs `images`. Without them, use `image_table`"
+            )
+        is_map = ending in (*VOLUMES, *SURFACES)
+        unused = {"axes", "channels"} if is_map else {"mask", "atlas", "atlas_labels"}
+        if ending not in TEXT:
+            unused.add("channel_columns")
+        if ending == ".npy" or ending not in ARRAYS:
+            unused.add("variable")
+        if extra := sorted(keys & unused):
+            return f"has `{extra[0]}`, which does not apply to a {ending} file. Remove it"
+        if ending in VOLUMES and not keys & {"mask", "atlas"}:
+            return "has NIfTI responses, so it needs a `mask` or an `atlas`"
+        if "atlas_labels" in keys and "atlas" not in keys:
+            return "has `atlas_labels` but no `atlas`"
+        if "axes" in keys and "trials" in keys and set(self.axes) != {"trials", "channels"}:
+            return (
+                "has `trials`, so its `axes` must be trials and channels. For an array with an "
+                "`images` axis, give the table as `image_table`"
+            )
+        by_image = ({"images", "channels"}, {"images", "channels", "repeats"})
+        if "axes" in keys and "trials" not in keys and set(self.axes) not in by_image:
+            return (
+                "lists images and not `trials`, so its `axes` must be images, channels and any "
+                "repeats"
+            )
+        return None

@@ -1,1 +1,0 @@
-"""Macaque V4 recordings of Cowley, Stan, Pillow & Smith (2023)."""

@@ -1,0 +1,1 @@
+"""The outputs that only NSD and the demo have: brain maps, slices and quality pages."""
