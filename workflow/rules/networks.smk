@@ -84,8 +84,7 @@ rule store_training_images:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: training_images_job(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: training_images_job(wildcards).minutes),
+        **sized(lambda wildcards: training_images_job(wildcards).cost),
     params:
         settings=lambda wildcards: training_images_job(wildcards).params,
         code=code("store_training_images.py"),
@@ -108,9 +107,8 @@ rule train_network:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: training_job(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: training_job(wildcards).minutes),
-        gpu=lambda wildcards: int(POPULATIONS[wildcards.population].device != "cpu"),
+        **sized(lambda wildcards: training_job(wildcards).cost),
+        gpu=GPUS,
     params:
         settings=lambda wildcards: training_job(wildcards).params,
         code=code("train_network.py"),
@@ -155,8 +153,7 @@ rule resize_images:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: resizing_job(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: resizing_job(wildcards).minutes),
+        **sized(lambda wildcards: resizing_job(wildcards).cost),
     params:
         settings=lambda wildcards: resizing_job(wildcards).params,
         code=code("resize_images.py"),
@@ -180,13 +177,13 @@ rule extract_activations:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: extraction_job(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: extraction_job(wildcards).minutes),
-        gpu=lambda wildcards: int(POPULATIONS[wildcards.population].device != "cpu"),
+        **sized(lambda wildcards: extraction_job(wildcards).cost),
+        gpu=GPUS,
     params:
         settings=lambda wildcards: extraction_job(wildcards).params,
-        code=code("extract_activations.py"),
-        loading_code=loading_code,
+        code=code(
+            "extract_activations.py", lambda wildcards: POPULATIONS[wildcards.population].load
+        ),
     script:
         "../scripts/extract_activations.py"
 
@@ -206,12 +203,10 @@ rule import_features:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda wildcards: features_job(wildcards).mem_mb),
-        runtime=growing(lambda wildcards: features_job(wildcards).minutes),
+        **sized(lambda wildcards: features_job(wildcards).cost),
     params:
         settings=lambda wildcards: features_job(wildcards).params,
         kind=lambda wildcards: POPULATIONS[wildcards.population].kind,
-        code=code("import_features.py"),
-        loading_code=loading_code,
+        code=code("import_features.py", lambda wildcards: POPULATIONS[wildcards.population].store),
     script:
         "../scripts/import_features.py"

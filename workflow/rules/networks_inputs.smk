@@ -1,9 +1,7 @@
 import functools
-import inspect
 
 from integrated_reliability.networks.sources import network, pretrained, trained, zoo
 from integrated_reliability.networks.sources.base import ImportedSource, count_files
-from integrated_reliability.pipeline.code_digest import code_digest
 
 
 def populations_of(kind):
@@ -21,11 +19,6 @@ def file_of(job):
         return file.path if file.made else ancient(file.path)
 
     return path
-
-
-def loading_code(wildcards):
-    """A param that changes with the code of this population's source, and of no other."""
-    return code_digest(Path(inspect.getfile(type(POPULATIONS[wildcards.population]))))
 
 
 def zoo_download(wildcards):

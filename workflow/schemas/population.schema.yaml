@@ -168,7 +168,8 @@ properties:
   preprocess:
     description: >-
       How a picture becomes the network's input. A named architecture brings its own size, mean, std
-      and interpolation; one of yours needs the first three.
+      and interpolation. One of yours needs the first three, and so do `checkpoints` of a library's
+      architecture whose `arguments` change its shapes.
     type: object
     additionalProperties: false
     properties:

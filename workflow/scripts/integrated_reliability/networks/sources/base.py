@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline import layout
+from integrated_reliability.pipeline.costs import Cost
 from integrated_reliability.pipeline.fingerprint import fingerprint, members_sha256, visible_files
 from integrated_reliability.pipeline.inspection import Inspection
 
@@ -34,14 +35,12 @@ class Job(NamedTuple):
     Attributes:
         file: the weights, features or images that it reads, if any.
         params: all that decides its result, including the hashes of the user's files.
-        mem_mb: the memory that it asks for, from measurements, with room to spare.
-        minutes: the time that it asks for, on one core.
+        cost: its memory and its time on one core, from measurements, with room to spare.
     """
 
     file: InputFile | None
     params: Params
-    mem_mb: float
-    minutes: float
+    cost: Cost
 
 
 def refusal(population: str, sentence: str) -> InputError:
