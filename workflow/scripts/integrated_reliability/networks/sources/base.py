@@ -35,12 +35,19 @@ class Job(NamedTuple):
     Attributes:
         file: the weights, features or images that it reads, if any.
         params: all that decides its result, including the hashes of the user's files.
-        cost: its memory and its time on one core, from measurements, with room to spare.
+        mem_mb: the memory that it asks for, from measurements, with room to spare.
+        minutes: the time that it asks for, on one core.
     """
 
     file: InputFile | None
     params: Params
-    cost: Cost
+    mem_mb: float
+    minutes: float
+
+    @property
+    def cost(self) -> Cost:
+        """What it asks the scheduler for."""
+        return Cost(self.mem_mb, self.minutes)
 
 
 def refusal(population: str, sentence: str) -> InputError:

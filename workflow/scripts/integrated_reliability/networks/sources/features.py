@@ -22,7 +22,6 @@ from integrated_reliability.networks.sources.base import (
     refusal,
 )
 from integrated_reliability.networks.sources.seed_files import as_patterns, seed_files
-from integrated_reliability.pipeline.costs import Cost
 from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.inspection import Inspection
 
@@ -107,8 +106,8 @@ class Features(ImportedSource):
                 megabytes = sum(member.file_size for member in archive.infolist()) / 1e6
         params = {**self._labels(seed), "layers": self.layers, "features_sha256": fingerprint(path)}
         # It holds all layers and the copies that convert them, and reads a gigabyte in a minute.
-        cost = Cost(300 + 4 * megabytes, START_MINUTES + megabytes / 1000)
-        return Job(InputFile(path, made=False), params, cost)
+        mem_mb, minutes = 300 + 4 * megabytes, START_MINUTES + megabytes / 1000
+        return Job(InputFile(path, made=False), params, mem_mb, minutes)
 
     @staticmethod
     def store(path: str, output: str, params: Params) -> None:

@@ -26,7 +26,6 @@ from integrated_reliability.networks.sources.base import (
 )
 from integrated_reliability.networks.sources.seed_files import as_patterns, matching_files
 from integrated_reliability.pipeline.config import schema, with_defaults
-from integrated_reliability.pipeline.costs import Cost
 from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.inspection import Inspection
 
@@ -260,7 +259,7 @@ class NetworkSource(ModelSource):
             "images": content_hash(images),
         }
         # A photograph of many megapixels takes 0.2 s and, with timm imported, 500 MB.
-        return Job(images, params, Cost(TORCH_MB + 500, START_MINUTES + image_count * 0.2 / 60))
+        return Job(images, params, TORCH_MB + 500, START_MINUTES + image_count * 0.2 / 60)
 
     def extraction_job(self, seed: str, image_count: int) -> Job:
         """Describe the job that shows a seed a set of stimuli."""
@@ -287,7 +286,7 @@ class NetworkSource(ModelSource):
         minutes = image_count * network.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
         # The weights are held as bytes, as tensors, in the network, and in its folded copy and
         # the copy that finds its tokens. Images pass through in batches.
-        return Job(file, params, Cost(TORCH_MB + 6 * weights_mb, START_MINUTES + minutes))
+        return Job(file, params, TORCH_MB + 6 * weights_mb, START_MINUTES + minutes)
 
     def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
         self._inspect_seeds(self._inspect_architecture(images, found), found)

@@ -31,7 +31,6 @@ from integrated_reliability.networks.sources.network import (
     seed_number,
     without,
 )
-from integrated_reliability.pipeline.costs import Cost
 from integrated_reliability.pipeline.inspection import Inspection
 
 if TYPE_CHECKING:
@@ -141,7 +140,7 @@ class Trained(NetworkSource):
         }
         # It holds CIFAR-10 in memory, and takes up to 20 ms for an image.
         minutes = self._image_count * 0.02 / 60
-        return Job(self._labelled_images, params, Cost(TORCH_MB + 500, START_MINUTES + minutes))
+        return Job(self._labelled_images, params, TORCH_MB + 500, START_MINUTES + minutes)
 
     def training_job(self, seed: str) -> Job:
         """Describe the job that trains a seed."""
@@ -157,7 +156,7 @@ class Trained(NetworkSource):
         held = network.pixels * (3 * images + 64 * recipe["batch_size"] * recipe["blocks"] * maps)
         # A step is the work of three forward passes, and narrow layers run at half speed.
         minutes = 6 * recipe["epochs"] * images * network.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
-        return Job(None, params, Cost(TORCH_MB + held / 1e6, START_MINUTES + minutes))
+        return Job(None, params, TORCH_MB + held / 1e6, START_MINUTES + minutes)
 
     def accuracy_params(self) -> Params:
         """Give the labels of the table of accuracies."""
