@@ -1,0 +1,44 @@
+"""A model source whose synthetic seeds are noisy copies of one random layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from integrated_reliability.networks.sources.base import ImportedSource, Job
+from integrated_reliability.storage.activations import write_activations
+
+IMAGES = [f"image{number}" for number in range(200)]
+SIGNAL = np.random.default_rng(0).normal(size=(len(IMAGES), 1))
+
+
+@dataclass(frozen=True)
+class ToySource(ImportedSource):
+    kind = "toy"
+    description = "is a toy"
+    keys = ("toy_seeds",)
+
+    count: int
+
+    @classmethod
+    def claims(cls, entry):
+        return "toy_seeds" in entry
+
+    @classmethod
+    def parse(cls, entry, downloads, device):
+        return cls(entry["name"], synthetic=True, count=entry["toy_seeds"])
+
+    @property
+    def seeds(self):
+        return [str(number) for number in range(1, self.count + 1)]
+
+    @property
+    def layer_count(self):
+        return 1
+
+    def import_job(self, seed):
+        return Job(file=None, params=self._labels(seed), mem_mb=500, minutes=5)
+
+    @staticmethod
+    def store(path, output, params):
+        noise = np.random.default_rng(int(params["seed"])).normal(size=(len(IMAGES), 4))
+        write_activations(output, IMAGES, [{"layer": SIGNAL + noise}], params)
