@@ -5,29 +5,33 @@ import shutil
 import numpy as np
 import pytest
 
-from integrated_reliability.alignment.pictures import dataset_twins
 from integrated_reliability.check import check
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.plan import Plan
 from integrated_reliability.storage.tables import read_table
+from integrated_reliability.study import Study
 from tests.support.projects import FEATURES, lab_config, write_lab
 from tests.support.workflow import run
+
+
+def plan_of(config):
+    return Plan(Study.of(resolve(config)))
 
 
 def test_a_copied_subject_is_refused_until_it_has_its_own_recording(tmp_path, monkeypatch):
     monkeypatch.chdir(write_lab(tmp_path, subjects=("m1", "m2", "m3")))
     np.save("m2.npy", np.load("m1.npy")[:, ::-1].round(2))
     (problem,) = check(
-        resolve(lab_config(FEATURES, subjects=("m1", "m2"), bases=["channel"]))
+        plan_of(lab_config(FEATURES, subjects=("m1", "m2"), bases=["channel"]))
     ).problems
     assert "'m1' and 'm2' have the same responses" in problem
-    assert check(resolve(lab_config(FEATURES, subjects=("m1", "m3")))).problems == []
+    assert check(plan_of(lab_config(FEATURES, subjects=("m1", "m3")))).problems == []
 
 
 def test_pixels_name_the_twins_whatever_the_populations(tmp_path, monkeypatch):
     monkeypatch.chdir(write_lab(tmp_path))
     shutil.copy("stimuli/000.png", "stimuli/001.png")
-    config = resolve(lab_config(FEATURES))
-    assert dataset_twins(config["datasets"][0], config) == [["000.png", "001.png"]]
+    assert plan_of(lab_config(FEATURES))["lab"].twins == [["000.png", "001.png"]]
 
 
 @pytest.mark.slow

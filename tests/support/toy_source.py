@@ -1,5 +1,6 @@
 """A model source whose synthetic seeds are noisy copies of one random layer."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +37,9 @@ class ToySource(ImportedSource):
         return 1
 
     def import_job(self, seed):
-        return Job(file=None, params=self._labels(seed), mem_mb=500, minutes=5)
+        # provenance.json records the hash of what each seed was made from.
+        params = self._labels(seed) | {"features_sha256": hashlib.sha256(SIGNAL).hexdigest()}
+        return Job(file=None, params=params, mem_mb=500, minutes=5)
 
     @staticmethod
     def store(path, output, params):

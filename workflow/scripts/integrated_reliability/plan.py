@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.datasets.base import Dataset, InputFile
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks.sources.base import content_hash
 from integrated_reliability.pipeline import costs, layout
 from integrated_reliability.pipeline.config import Config, resolve_options
 from integrated_reliability.pipeline.fingerprint import fingerprint, remembered
@@ -185,10 +186,9 @@ class DatasetPlan:
     def require_inputs(self) -> None:
         """Raise an error unless the files that decide this dataset's jobs can be read."""
         self.dataset.require_files(self.study.needs_images)
-        for path, made in self.images if self.study.needs_images else ():
-            if not made:
-                fingerprint(path)
-        self.workloads  # noqa: B018
+        for file in self.images if self.study.needs_images else ():
+            content_hash(file)
+        _ = self.sizes
 
 
 class Plan:

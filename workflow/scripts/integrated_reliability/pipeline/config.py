@@ -18,7 +18,6 @@ from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
 
 # A config, a part of one or a schema, as plain JSON values. `study.Study` is the typed form.
 Config = dict[str, Any]
-Settings = Config
 # Top-level keys that have a schema file of their own.
 SECTIONS = ("figures", "simulation")
 NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\Z")
