@@ -1,6 +1,7 @@
 """Change the files of a finished project, or the library, and see what would run."""
 
 import os
+import re
 import shutil
 import time
 
@@ -190,6 +191,17 @@ def test_a_fresh_checkout_with_new_comments_and_pins_reruns_nothing(downloaded, 
     assert reruns(downloaded, DOWNLOADING, root=checkout) == {}
 
 
+def test_rewording_every_message_reruns_nothing(downloaded, checkout):
+    opening = r"""((?:raise \w+|logging\.\w+)\(\s*f?"|progress\([\w.]+, f?")"""
+    reworded = 0
+    for path in (checkout / "workflow" / "scripts").rglob("*.py"):
+        text, count = re.subn(opening, r"\1Reworded. ", path.read_text())
+        path.write_text(text)
+        reworded += count
+    assert reworded > 200
+    assert reruns(downloaded, DOWNLOADING, root=checkout) == {}
+
+
 @pytest.mark.parametrize(
     ("file", "expected"),
     [
@@ -203,7 +215,8 @@ def test_a_fresh_checkout_with_new_comments_and_pins_reruns_nothing(downloaded, 
         ("networks/pooling.py", ACTIVATIONS),
         ("alignment/ridge.py", SPLIT),
         ("control/decoding.py", {"score_model_pcs"} | TABLES),
-        ("../score_model_pcs.py", {"score_model_pcs"} | TABLES),
+        ("analysis/brain_pc.py", {"score_brain_pcs"} | TABLES),
+        ("../score.py", PCS),
         ("reliability/verdicts.py", TABLES | SIMULATION),
         ("simulation/paper.py", SIMULATION),
         ("figures/style.py", {"draw_simulation"} | FIGURES),

@@ -89,7 +89,8 @@ def each(project, expected, prefix, **values):
 CASES = {
     # Without brain_pc and model_pc no score is missing, and only what joins them changes.
     "config.bases": Case("features", ["channel"], TABLES - {"tabulate_dimensions"}),
-    "config.downloads": Case("v4", "elsewhere", {"download_recordings", "import_v4"} | SPLIT | RESIZED),
+    "config.downloads": Case("v4", "elsewhere",
+                             {"download_recordings", "import_v4"} | SPLIT | RESIZED),
     "config.device": Case("trained", "cuda", TRAINING),
     **each("features", SPLIT, "config.analysis.", seed=1, folds=4),
     "config.analysis.components": Case("features", 3, PCS),

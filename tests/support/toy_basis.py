@@ -3,7 +3,7 @@
 import numpy as np
 
 from integrated_reliability.analysis.basis import Measurement
-from integrated_reliability.analysis.scored import one_pool
+from integrated_reliability.analysis.scored import one_pool, rank_names
 from integrated_reliability.control.scores import NothingFitted
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 
@@ -26,4 +26,4 @@ class MeanActivity:
                 [Aligned(models, brains)], split.stimuli, one_pool(1), subjects=bool(self.subjects)
             )
             summary = {"mean": brains.mean(axis=0)}
-            yield Measurement(region, ["mean"], statistics, NothingFitted(), summary=summary)
+            yield Measurement(region, rank_names(1), statistics, NothingFitted(), summary=summary)

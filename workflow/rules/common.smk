@@ -42,9 +42,19 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def populations_of(kind):
+    """A wildcard constraint for the populations whose source is of this class."""
+    return one_of(name for name, source in POPULATIONS.items() if isinstance(source, kind))
+
+
 def as_inputs(files):
     """Paths of `InputFile`s. A user's file is `ancient`: its hash, a param, says if it changed."""
     return [path if made else ancient(path) for path, made in files]
+
+
+def file_of(job):
+    """The one file that a population's `Job` reads, if it reads any."""
+    return as_inputs([job.file])[0] if job.file else []
 
 
 def code(script, loader=lambda wildcards: None):

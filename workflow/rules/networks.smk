@@ -1,4 +1,11 @@
-include: "networks_inputs.smk"
+from integrated_reliability.networks.sources import network, pretrained, trained, zoo
+from integrated_reliability.networks.sources.base import ImportedSource
+
+ZOO_DOWNLOADS = {
+    source.download_name: source.download_arguments
+    for source in reversed(POPULATIONS.values())
+    if isinstance(source, zoo.Zoo)
+}
 
 
 rule download_cifar10:
@@ -18,7 +25,7 @@ rule download_cifar10:
     params:
         program=untracked_program(
             "download_file.py",
-            lambda wildcards: trained.CIFAR10_DOWNLOAD,
+            lambda w: trained.CIFAR10_DOWNLOAD,
         ),
     shell:
         "{params.program:q} {output.archive:q} --log {log:q}"
@@ -41,7 +48,7 @@ rule download_zoo:
         runtime=growing(240),
         downloads=1,
     params:
-        program=untracked_program("download_file.py", zoo_download),
+        program=untracked_program("download_file.py", lambda w: ZOO_DOWNLOADS[w.source]),
     shell:
         "{params.program:q} {output.archive:q} --log {log:q}"
 
@@ -73,7 +80,7 @@ rule download_weights:
 rule store_training_images:
     """Decode and resize the labelled images, once for all seeds."""
     input:
-        images=file_of(training_images_job),
+        images=lambda w: file_of(POPULATIONS[w.population].training_images_job()),
     output:
         images=trained.TRAINING_IMAGES,
     log:
@@ -84,9 +91,9 @@ rule store_training_images:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        **sized(lambda wildcards: training_images_job(wildcards).cost),
+        **sized(lambda w: POPULATIONS[w.population].training_images_job().cost),
     params:
-        settings=lambda wildcards: training_images_job(wildcards).params,
+        settings=lambda w: POPULATIONS[w.population].training_images_job().params,
         code=code("store_training_images.py"),
     script:
         "../scripts/store_training_images.py"
@@ -107,10 +114,10 @@ rule train_network:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        **sized(lambda wildcards: training_job(wildcards).cost),
+        **sized(lambda w: POPULATIONS[w.population].training_job(w.seed).cost),
         gpu=GPUS,
     params:
-        settings=lambda wildcards: training_job(wildcards).params,
+        settings=lambda w: POPULATIONS[w.population].training_job(w.seed).params,
         code=code("train_network.py"),
     script:
         "../scripts/train_network.py"
@@ -119,7 +126,7 @@ rule train_network:
 rule tabulate_accuracy:
     """Tabulate each trained seed's accuracy on the test images."""
     input:
-        checkpoints=lambda wildcards: POPULATIONS[wildcards.population].checkpoints,
+        checkpoints=lambda w: POPULATIONS[w.population].checkpoints,
     output:
         table=trained.ACCURACY,
     log:
@@ -133,7 +140,7 @@ rule tabulate_accuracy:
         mem_mb=growing(500),
         runtime=growing(5),
     params:
-        settings=lambda wildcards: POPULATIONS[wildcards.population].accuracy_params(),
+        settings=lambda w: POPULATIONS[w.population].accuracy_params(),
         code=code("tabulate_accuracy.py"),
     script:
         "../scripts/tabulate_accuracy.py"
@@ -142,7 +149,7 @@ rule tabulate_accuracy:
 rule resize_images:
     """Decode and resize a set of stimuli, once for all seeds."""
     input:
-        images=file_of(resizing_job),
+        images=lambda w: file_of(PLAN[w.dataset].resizing_job(w.population, w.stimulus_set)),
     output:
         images=network.RESIZED,
     log:
@@ -153,9 +160,9 @@ rule resize_images:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        **sized(lambda wildcards: resizing_job(wildcards).cost),
+        **sized(lambda w: PLAN[w.dataset].resizing_job(w.population, w.stimulus_set).cost),
     params:
-        settings=lambda wildcards: resizing_job(wildcards).params,
+        settings=lambda w: PLAN[w.dataset].resizing_job(w.population, w.stimulus_set).params,
         code=code("resize_images.py"),
     script:
         "../scripts/resize_images.py"
@@ -165,10 +172,12 @@ rule extract_activations:
     """Compute all layers of one seed for a set of stimuli."""
     input:
         images=rules.resize_images.output.images,
-        weights=file_of(extraction_job),
-        architecture=lambda wildcards: ancient(POPULATIONS[wildcards.population].network.files),
+        weights=lambda w: file_of(
+            PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed)
+        ),
+        architecture=lambda w: ancient(POPULATIONS[w.population].network.files),
     output:
-        activations=layout.ACTIVATIONS,
+        activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",
     log:
         "logs/{dataset}/extract_activations/{population}/{stimulus_set}/{seed}.log",
     wildcard_constraints:
@@ -177,13 +186,13 @@ rule extract_activations:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        **sized(lambda wildcards: extraction_job(wildcards).cost),
+        **sized(lambda w: PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed).cost),
         gpu=GPUS,
     params:
-        settings=lambda wildcards: extraction_job(wildcards).params,
-        code=code(
-            "extract_activations.py", lambda wildcards: POPULATIONS[wildcards.population].load
-        ),
+        settings=lambda w: PLAN[w.dataset]
+        .extraction_job(w.population, w.stimulus_set, w.seed)
+        .params,
+        code=code("extract_activations.py", lambda w: POPULATIONS[w.population].load),
     script:
         "../scripts/extract_activations.py"
 
@@ -191,9 +200,9 @@ rule extract_activations:
 rule import_features:
     """Store one seed's precomputed features as its activations."""
     input:
-        features=file_of(features_job),
+        features=lambda w: file_of(POPULATIONS[w.population].import_job(w.seed)),
     output:
-        activations=layout.ACTIVATIONS,
+        activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",
     log:
         "logs/{dataset}/import_features/{population}/{stimulus_set}/{seed}.log",
     wildcard_constraints:
@@ -203,10 +212,10 @@ rule import_features:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        **sized(lambda wildcards: features_job(wildcards).cost),
+        **sized(lambda w: POPULATIONS[w.population].import_job(w.seed).cost),
     params:
-        settings=lambda wildcards: features_job(wildcards).params,
-        kind=lambda wildcards: POPULATIONS[wildcards.population].kind,
-        code=code("import_features.py", lambda wildcards: POPULATIONS[wildcards.population].store),
+        settings=lambda w: POPULATIONS[w.population].import_job(w.seed).params,
+        kind=lambda w: POPULATIONS[w.population].kind,
+        code=code("import_features.py", lambda w: POPULATIONS[w.population].store),
     script:
         "../scripts/import_features.py"

@@ -1,35 +1,101 @@
-"""What the rule files promise about each script: its environment, and its digest."""
+"""What every rule promises, as Snakemake reads it: its environment, its digest, its one thread."""
 
 import ast
+import inspect
+import json
 import re
+import subprocess
 import sys
 from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
 import yaml
 
-from integrated_reliability.pipeline.code_digest import imported_names, library_files
+from integrated_reliability.analysis.registry import BASES
+from integrated_reliability.datasets.registry import KINDS
+from integrated_reliability.networks.sources.registry import SOURCES
+from integrated_reliability.pipeline.code_digest import imported_names, job_files
 from integrated_reliability.pipeline.layout import LIBRARY
 from tests.support.workflow import ROOT
 
 SCRIPTS = ROOT / "workflow" / "scripts"
-RULES = {
-    name: body
-    for file in sorted((ROOT / "workflow" / "rules").glob("*.smk"))
-    for name, body in re.findall(r"^rule (\w+):\n((?: .*\n)+)", file.read_text(), re.MULTILINE)
-}
-SCRIPT_RULES = {name: body for name, body in RULES.items() if "    script:\n" in body}
 CONDA_NAMES = {"torch": "pytorch", "matplotlib": "matplotlib-base", "seaborn": "seaborn-base"}
 # conda-forge builds these later than PyPI gets them.
 COMPANIONS = {"pytorch", "torchvision", "timm"}
+DESCRIBING_SNAKEFILE = f"""
+include: "{ROOT / "Snakefile"}"
+
+import inspect, json
+from snakemake.io import is_flagged
+
+def tracked_script(params):
+    code = params.get("code")
+    return inspect.getclosurevars(code).nonlocals["script"] if code else ""
+
+Path("rules.json").write_text(json.dumps([
+    dict(
+        name=each.name,
+        script=os.path.basename(each.script or ""),
+        tracked=tracked_script(each.params),
+        environment=os.path.basename(str(each.conda_env)),
+        threads=each.resources["_cores"].value,
+        local=workflow.is_local(each),
+        limited="downloads" in each.resources,
+        kept=all(is_flagged(path, "update") for path in each.output),
+        params=list(each.params.keys()),
+    )
+    for each in workflow.rules if each.output
+]))
+"""
 
 
-def script_of(body):
-    return SCRIPTS / re.search(r'"\.\./scripts/(.*)"', body)[1]
+def attributes(entries, *names):
+    return [found for each in entries for name in names if (found := getattr(each, name, None))]
+
+
+# The scripts that take their work from a registry.
+LOADERS = {
+    "score.py": attributes(BASES.values(), "within_subject", "between_subjects"),
+    "import_responses.py": attributes(KINDS.values(), "reader"),
+    "import_features.py": attributes(SOURCES.values(), "store"),
+    "extract_activations.py": attributes(SOURCES.values(), "load"),
+}
+
+
+@pytest.fixture(scope="module")
+def rules(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rules")
+    (folder / "Snakefile").write_text(DESCRIBING_SNAKEFILE)
+    subprocess.run([sys.executable, "-m", "snakemake", "--list-rules"], cwd=folder, check=True)
+    return json.loads((folder / "rules.json").read_text())
+
+
+def digested_files(rules):
+    return {
+        file
+        for script in {rule["script"] for rule in rules} - {""}
+        for loader in LOADERS.get(script, [None])
+        for file in [SCRIPTS / script, *job_files(SCRIPTS / script, loader)]
+    }
 
 
 def imports_of(files):
     return {name for file in files for name in imported_names(ast.parse(file.read_bytes()))}
+
+
+def imported_at_once(names):
+    """Follow the imports at the top of the library's modules, which no job can avoid."""
+    found, pending = set(), list(names)
+    while pending:
+        name = pending.pop()
+        path = (SCRIPTS / name.replace(".", "/")).with_suffix(".py")
+        if name not in found and path.is_file():
+            for node in ast.parse(path.read_bytes()).body:
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    pending += imported_names(node)
+        found.add(name)
+    return found
 
 
 def pins_of(environment):
@@ -39,20 +105,15 @@ def pins_of(environment):
 
 
 @pytest.mark.parametrize("environment", ["analysis", "networks"])
-def test_an_environment_holds_exactly_what_its_scripts_import(environment):
-    bodies = [body for body in SCRIPT_RULES.values() if f"envs/{environment}.yaml" in body]
-    files = {
-        file
-        for script in map(script_of, bodies)
-        for file in [script, *library_files(script, skipped=())]
-    }
-    modules = {name.split(".")[0] for name in imports_of(files)} - sys.stdlib_module_names
+def test_an_environment_holds_exactly_what_its_scripts_import(rules, environment):
+    files = digested_files(rule for rule in rules if rule["environment"] == f"{environment}.yaml")
+    modules = {name.split(".")[0] for name in imported_at_once(imports_of(files))}
     if any('engine="calamine"' in file.read_text() for file in files):
         modules.add("python_calamine")  # pandas imports it.
     distributions = packages_distributions()
     needed = {
         distributions[module][0].lower().replace("_", "-")
-        for module in modules - {"integrated_reliability", "snakemake"}
+        for module in modules - sys.stdlib_module_names - {"integrated_reliability", "snakemake"}
     }
     assert {CONDA_NAMES.get(name, name) for name in needed} | {"python"} == set(
         pins_of(environment)
@@ -72,40 +133,45 @@ def test_an_environment_has_pips_versions(environment):
     assert conda == {name: pip[name] for name in conda}
 
 
-@pytest.mark.parametrize("rule", SCRIPT_RULES)
-def test_a_rule_tracks_the_code_of_its_own_script(rule):
-    script = script_of(RULES[rule])
-    assert f'code=code("{script.name}")' in RULES[rule]
-    assert "snakemake.config" not in script.read_text()
+def test_a_rule_tracks_the_code_of_its_own_script_and_passes_settings_as_params(rules):
+    assert [rule["name"] for rule in rules if rule["tracked"] != rule["script"]] == []
+    assert [path for path in SCRIPTS.glob("*.py") if "snakemake.config" in path.read_text()] == []
 
 
-def test_no_result_can_depend_on_the_number_of_cores():
-    assert set(re.findall(r"threads: (.*)", "".join(RULES.values()))) == {"1"}
+def test_no_result_can_depend_on_the_number_of_cores(rules):
+    assert {rule["threads"] for rule in rules} == {1}
 
 
-def test_every_download_is_local_limited_untracked_and_kept():
-    shell_rules = {name: body for name, body in RULES.items() if "    shell:\n" in body}
-    assert set(shell_rules) == {name for name in RULES if name.startswith("download_")}
-    for name, body in shell_rules.items():
-        for part in ("=update(", "localrule: True", "downloads=1", "untracked_program("):
-            assert part in body, name
+def test_every_download_is_local_limited_untracked_and_kept(rules):
+    downloads = [rule for rule in rules if rule["name"].startswith("download_")]
+    assert downloads == [rule for rule in rules if not rule["script"]]
+    for rule in downloads:
+        assert (rule["local"], rule["limited"], rule["kept"]) == (True, True, True), rule["name"]
+        assert rule["params"] == ["program"], rule["name"]
 
 
-def test_digests_miss_nothing_that_shapes_a_result():
-    """Jobs may take only these from pipeline/, whose code no digest covers."""
+def test_digests_miss_nothing_that_shapes_a_result(rules):
+    """Jobs may take only these from pipeline/ and networks/sources/, which no digest covers."""
     harmless = {
-        *("jobs.logged", "jobs.progress", "config.Settings", "config.refuse"),
-        "fingerprint.file_sha256",
+        *("logged", "progress", "refuse", "Inspection", "file_sha256"),
+        # Types, whose values come from the params.
+        *("AnalysisSettings", "VerdictSettings", "PlannerSettings", "AnalysisOptions"),
+        *("InputFile", "Params", "RecordingSize"),
+        *("ModelSource", "ImportedSource", "NetworkSource", "SOURCES"),
         # Defaults, which the rules pass as params.
-        *("config.schema", "config.schema_problems", "config.with_defaults"),
-        "config.resolve_options",
-        # Which files a job gets or reads, and so what its inputs or their fingerprint hold.
-        *("layout.TABLES", "fingerprint.visible_files"),
+        *("schema", "schema_problems", "with_defaults", "resolve_options"),
+        # Which files a job gets, and so what its inputs hold.
+        "TABLES",
     }
-    scripts = set(map(script_of, SCRIPT_RULES.values()))
-    files = scripts | {file for script in scripts for file in library_files(script)}
-    taken = re.findall(r"integrated_reliability\.pipeline\.(\S+)", " ".join(imports_of(files)))
-    assert set(taken) - {"jobs", "config", "fingerprint", "layout"} <= harmless
-    assert [file for file in files if "import_module" in file.read_text()] == []
+    uncovered = r"integrated_reliability\.(?:pipeline|networks\.sources)\.\w+\.(\w+)"
+    taken = re.findall(uncovered, " ".join(imports_of(digested_files(rules))))
+    assert set(taken) - harmless == set()
     for package in LIBRARY.glob("*/**/__init__.py"):
         assert len(ast.parse(package.read_bytes()).body) == 1, f"{package} must be a docstring"
+
+
+def test_a_source_loads_its_networks_with_no_code_of_another_source():
+    for loader in LOADERS["extract_activations.py"] + LOADERS["import_features.py"]:
+        used = filter(inspect.isfunction, inspect.getclosurevars(loader).globals.values())
+        homes = {Path(inspect.getfile(each)) for each in used} - {Path(inspect.getfile(loader))}
+        assert [home for home in homes if home.parent.name == "sources"] == [], loader

@@ -13,7 +13,8 @@ from functools import cached_property, partial
 from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.datasets.base import Dataset, InputFile
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.sources.base import content_hash
+from integrated_reliability.networks.sources.base import Job, content_hash, count_files
+from integrated_reliability.networks.sources.network import NetworkSource
 from integrated_reliability.pipeline import costs, layout
 from integrated_reliability.pipeline.config import Config, resolve_options
 from integrated_reliability.pipeline.fingerprint import fingerprint, remembered
@@ -83,6 +84,28 @@ class DatasetPlan:
                     find = partial(twins_in_file, path, layers)
                     twins += remembered([fingerprint(path), layers], find)
         return [list(names) for names in sorted({tuple(sorted(names)) for names in twins})]
+
+    def _image_count(self, stimulus_set: str) -> int:
+        """Count a user's images, or take the largest number seen by a subject who saw this set."""
+        return count_files(self.dataset.image_source(stimulus_set)) or max(
+            size.images
+            for subject, size in self.sizes.items()
+            if stimulus_set in self.dataset.stimulus_sets(subject)
+        )
+
+    def _network(self, population: str) -> NetworkSource:
+        source = self.study.populations[population]
+        assert isinstance(source, NetworkSource)
+        return source
+
+    def resizing_job(self, population: str, stimulus_set: str) -> Job:
+        """Describe the job that prepares a set of stimuli for a population's networks."""
+        images = self.dataset.image_source(stimulus_set)
+        return self._network(population).resizing_job(images, self._image_count(stimulus_set))
+
+    def extraction_job(self, population: str, stimulus_set: str, seed: str) -> Job:
+        """Describe the job that shows them to one seed."""
+        return self._network(population).extraction_job(seed, self._image_count(stimulus_set))
 
     def responses(self, subject: str) -> str:
         """Give the path of a subject's stored responses."""
@@ -208,8 +231,10 @@ class Plan:
 
         Without this, Snakemake would take the results of a missing file for finished.
         """
-        for part in (*self.datasets.values(), *self.study.populations.values()):
-            part.require_inputs()
+        for dataset in self.datasets.values():
+            dataset.require_inputs()
+        for population in self.study.populations.values():
+            population.require_inputs()
 
     def population_params(self, population: str) -> Config:
         """Describe a population to the jobs that score it."""

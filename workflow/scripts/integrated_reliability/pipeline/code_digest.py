@@ -9,7 +9,7 @@ import functools
 import hashlib
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from integrated_reliability.pipeline.layout import LIBRARY
@@ -22,8 +22,8 @@ _INERT = (
     LIBRARY / "version.py",
 )
 _LOG_CALLS = {f"logging.{level}" for level in ("debug", "info", "warning", "error")}
-# A function that imports and returns one entry of a registry.
-Loader = Callable[[], object]
+# The function by which one entry of a registry imports, or does, its work.
+Loader = Callable[..., object]
 
 
 def imported_names(tree: ast.AST) -> Iterator[str]:
@@ -126,41 +126,36 @@ def _read(file: Path) -> tuple[str, list[Path]]:
     return _parse(file.read_bytes())
 
 
-def _reached(files: Iterable[Path], skipped: Sequence[Path]) -> set[Path]:
-    """Collect these files and all that they import, directly or not."""
+def _loader_code(loader: Loader) -> tuple[str, list[Path]]:
+    """Give the function alone, or its whole module if it uses anything else of it."""
+    if inspect.getclosurevars(loader).globals:
+        return _read(Path(inspect.getfile(loader)).resolve())
+    return _parse(textwrap.dedent(inspect.getsource(loader)))
+
+
+def job_files(script: Path, loader: Loader | None = None) -> list[Path]:
+    """List the library files that a job imports, directly or not, and that shape its result.
+
+    Args:
+        script: the job's script.
+        loader: the one entry that the job takes from a registry. Then no `registry.py` is followed
+            to its other entries, so that a change to one basis, say, does not rerun the others.
+    """
     found: set[Path] = set()
-    pending = list(files)
+    pending = [*_read(script)[1], *(_loader_code(loader)[1] if loader else ())]
     while pending:
         path = pending.pop()
-        if path not in found and not any(map(path.is_relative_to, skipped)):
+        skipped = any(map(path.is_relative_to, _INERT)) or (loader and path.name == "registry.py")
+        if path not in found and not skipped:
             found.add(path)
             pending += _read(path)[1]
-    return found
-
-
-def library_files(script: Path, skipped: Sequence[Path] = _INERT) -> list[Path]:
-    """List the library files that a script imports, directly or not, and that shape its result."""
-    return sorted(_reached(_read(script)[1], skipped))
+    return sorted(found)
 
 
 @functools.cache
 def code_digest(script: Path, loader: Loader | None = None) -> str:
-    """Hash a script and the library code behind it.
-
-    Args:
-        script: the job's script, or any other Python file.
-        loader: the one entry that the job takes from a registry. Then no `registry.py` is followed
-            to its other entries, so that a change to one basis, say, does not rerun the others.
-    """
-    texts, imports = [_read(script)[0]], list(_read(script)[1])
-    skipped = list(_INERT)
+    """Hash a script, its loader, and the `job_files` behind them."""
+    texts = [_read(path)[0] for path in [script, *job_files(script, loader)]]
     if loader:
-        own_module = Path(inspect.getfile(loader)).resolve()
-        text, loaded = _parse(textwrap.dedent(inspect.getsource(loader)))
-        if inspect.getclosurevars(loader).globals:
-            text, loaded = _read(own_module)
-        texts.append(text)
-        imports += loaded
-        skipped += LIBRARY.rglob("registry.py")
-    texts += [_read(path)[0] for path in sorted(_reached(imports, skipped))]
+        texts.append(_loader_code(loader)[0])
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
