@@ -78,7 +78,7 @@ def config_of(*subjects, bases=None, populations=(FEATURES,), **keys):
 
 
 def dataset_of(*subjects, **keys):
-    return Study.of(resolve(config_of(*subjects, **keys))).datasets["lab"]
+    return Study.of(resolve(config_of(*subjects, **keys))).datasets[keys.get("name", "lab")]
 
 
 def load(subject, **keys):
@@ -88,4 +88,4 @@ def load(subject, **keys):
 
 def inspected(*subjects, **keys):
     study = Study.of(resolve(config_of(*subjects, **keys)))
-    return study.datasets["lab"].inspect(study.needs)
+    return study.datasets[keys.get("name", "lab")].inspect(study.needs)

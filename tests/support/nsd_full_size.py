@@ -63,13 +63,12 @@ def fetch_full_size_session(folder):
     where = {"subject": "subj01", "space": "func1pt8mm", "regions": ["nsdgeneral"]}
     with serve(folder) as server:
         request = {
-            "what": "session",
             "accept_terms": True,
             "urls": [f"{server.url}/betas.hdf5"],
-            "selection": {"folder": str(folder), **where},
+            "where": {"folder": str(folder), **where},
         }
         script = ROOT / "workflow" / "scripts" / "download_nsd.py"
-        command = [sys.executable, script, json.dumps(request), output, os.devnull]
+        command = [sys.executable, script, "session", json.dumps(request), output, os.devnull]
         peak, seconds = subprocess.check_output([sys.executable, "-c", MEASURE, *command]).split()
     with h5py.File(output) as file:
         values = file["values"][()]

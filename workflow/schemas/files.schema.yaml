@@ -133,7 +133,8 @@ properties:
         image_order:
           description: >-
             In place of `image_table`: `sorted` declares that the `images` axis holds every file of
-            `images`, sorted by name. Refused where programs would sort the names differently.
+            `images`, sorted by name. Refused where programs would sort the names differently. If
+            `images` is one array, the order is that of its rows.
           enum: [sorted]
         channels:
           description: A table with a row for each channel, and a `channel` or `region` column, or both.
