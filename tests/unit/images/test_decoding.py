@@ -6,7 +6,8 @@ import pytest
 from PIL import Image, ImageCms
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.images.sources import list_images, open_images, unreadable
+from integrated_reliability.images.inspection import unreadable
+from integrated_reliability.images.sources import list_images, open_images
 from integrated_reliability.networks.sources.base import InputFile, content_hash
 from integrated_reliability.storage.stimuli import write_stimuli
 

@@ -21,8 +21,6 @@ from integrated_reliability.storage.stimuli import holds_stimuli, open_stimuli
 _IMAGE_ENDING = re.compile(
     r"\.(png|jpe?g?|jfif|bmp|gif|tiff?|webp|avif|p[bgpn]m|jp2|tga|hei[cf]|svg)$", re.IGNORECASE
 )
-# About two seconds of decoding.
-_PIXELS_IN_A_QUICK_CHECK = 100_000_000
 
 Opener = Callable[[str], Image.Image]
 
@@ -144,23 +142,3 @@ def list_images(path: FilePath) -> list[str]:
     """Name the images in a folder or zip, at any depth, or in an array or stored stimuli."""
     with open_images(path) as source:
         return source.names
-
-
-def unreadable(path: FilePath, names: Iterable[str]) -> list[str]:
-    """Give a sentence for each of `names`, spelt as `list_images` does, that cannot be read.
-
-    To stay quick on a large set, it decodes the first images and reads the headers of the rest.
-    """
-    problems = []
-    decoded = 0
-    with open_images(path) as source:
-        for name in dict.fromkeys(names):
-            try:
-                if decoded < _PIXELS_IN_A_QUICK_CHECK:
-                    picture = source.picture(name, background=(0, 0, 0))
-                    decoded += picture.width * picture.height
-                else:
-                    source.check_header(name)
-            except InputError as error:
-                problems.append(str(error))
-    return list(dict.fromkeys(problems))

@@ -16,7 +16,8 @@ from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_sho
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.images.sources import list_images, unreadable
+from integrated_reliability.images.inspection import unreadable
+from integrated_reliability.images.sources import list_images
 from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.image_names import bare_name, match_names

@@ -168,7 +168,8 @@ class Trained(NetworkSource):
         self._inspect_architecture(images, found)
 
     def _inspect_labelled_images(self, found: Inspection) -> None:
-        from integrated_reliability.images.sources import list_images, unreadable
+        from integrated_reliability.images.inspection import unreadable
+        from integrated_reliability.images.sources import list_images
         from integrated_reliability.networks import training_images
 
         path, made = self._labelled_images
