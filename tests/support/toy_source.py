@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from integrated_reliability.networks.sources.base import ImportedSource, Job
-from integrated_reliability.pipeline.costs import Cost
 from integrated_reliability.storage.activations import write_activations
 
 IMAGES = [f"image{number}" for number in range(200)]
@@ -40,7 +39,7 @@ class ToySource(ImportedSource):
     def import_job(self, seed):
         # provenance.json records the hash of what each seed was made from.
         params = self._labels(seed) | {"features_sha256": hashlib.sha256(SIGNAL).hexdigest()}
-        return Job(file=None, params=params, cost=Cost(mem_mb=500, minutes=5))
+        return Job(file=None, params=params, mem_mb=500, minutes=5)
 
     @staticmethod
     def store(path, output, params):
