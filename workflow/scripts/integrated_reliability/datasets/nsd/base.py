@@ -75,7 +75,7 @@ class NsdLayout(Dataset):
         """Give a file's place on disk."""
         return os.path.join(self.folder, key)
 
-    def files(self, keys: Iterable[str]) -> list[InputFile]:
+    def files(self, keys: list[str]) -> list[InputFile]:
         """Give files as a job's inputs."""
         return [InputFile(self.path(key), made=True) for key in keys]
 

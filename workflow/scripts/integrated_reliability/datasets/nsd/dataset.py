@@ -177,8 +177,10 @@ class Nsd(NsdLayout):
 class LocalNsd(Nsd):
     """A copy of NSD on disk, which is read in place."""
 
-    def files(self, keys: Iterable[str]) -> list[InputFile]:
-        """Give the user's files, which no rule makes."""
+    def files(self, keys: list[str]) -> list[InputFile]:
+        """Give the user's files, which no rule makes. If one is missing, name all that are."""
+        if not all(map(self._is_at_hand, keys)):
+            self.require_files(needs_images=release.STIMULI in keys)
         return [InputFile(self.path(key), made=False) for key in keys]
 
     def stamps(self, keys: Iterable[str]) -> dict[str, str]:
