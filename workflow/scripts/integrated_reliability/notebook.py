@@ -34,6 +34,7 @@ from integrated_reliability.tables.estimate import as_floats
 from integrated_reliability.tables.forecast import forecast_table, learning_table
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import gap_table, pooled_table
+from integrated_reliability.tables.ranking import ranking_table
 
 Seeds = Sequence[Mapping[str, ArrayLike]]
 Labels = Sequence[object]
@@ -81,6 +82,11 @@ class Results:
     def comparison(self) -> pd.DataFrame:
         """Paired differences between layers and populations."""
         return comparison_table(self._pools)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """The populations in order, each with its best layer."""
+        return ranking_table(self._pools)
 
 
 def _seed(given: Mapping[str, ArrayLike], where: str) -> SeedArrays:

@@ -28,6 +28,8 @@ COLUMNS = (
     *("signal", "signal_variance"),
     *(part + end for part in PARTS.values() for end in ("", "_variance", "_covariance")),
     *_NOTES,
+    # The part of each variance that is the same error in every subject: doubts, and the seeds.
+    *(f"{part}_common" for part in ("signal", *PARTS.values())),
 )
 _QUANTILE = special.ndtri((1 + LEVEL) / 2)
 
@@ -74,14 +76,16 @@ class Powers:
         counts, influence = self.counts, self.influence
         chance = self.chance * np.sqrt(np.einsum("ud,ud->d", self.squares, self.squares)) / counts
         covariance = np.einsum("kud,ud->kd", influence, influence[0])
-        variance = np.einsum("kud,kud->kd", influence, influence) + chance**2 + self.doubt**2
+        common = self.doubt**2
         if len(self.values) > 1:
-            variance += self.values.var(axis=0, ddof=1) / len(self.values)
+            common += self.values.var(axis=0, ddof=1) / len(self.values)
+        variance = np.einsum("kud,kud->kd", influence, influence) + chance**2 + common
         values = self.values.mean(axis=0) / counts
         variance, covariance = variance / counts**2, covariance / counts**2
         columns = [values[0], variance[0]]
         columns += [each[part] for part in (1, 2) for each in (values, variance, covariance)]
-        return pd.DataFrame(dict(zip(COLUMNS, [*columns, *self.notes / counts], strict=True)))
+        columns += [*self.notes / counts, *common / counts**2]
+        return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
 
 
 def signed_root(values: np.ndarray) -> np.ndarray:

@@ -1,102 +1,126 @@
-"""comparison.tsv: every two layers or populations, on the same stimuli."""
+"""comparison.tsv: pairs of layers or populations, on the same stimuli."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, Pools
 from integrated_reliability.reliability.correlations import XY, Influence
-from integrated_reliability.reliability.intervals import ceiling
-from integrated_reliability.reliability.uncertainty import summarise
-from integrated_reliability.tables.means import grouped, pool_rows, shared_ranks
+from integrated_reliability.reliability.uncertainty import Error
+from integrated_reliability.tables import differences
+from integrated_reliability.tables.differences import SCORES, instance_error, of_rows, stacked
+from integrated_reliability.tables.dimensions import joined
+from integrated_reliability.tables.means import (
+    fair_ranks,
+    grouped,
+    on_ranks,
+    ranks_label,
+    scored_ranks,
+)
 
+# With more layers than this in all, every pair would be over a thousand rows for each region.
+MOST_LAYERS = 50
 _SHARED = ["subject", "region", "basis", "replicates"]
-_SCORES = ("r_xy", "corrected")
+_PARTS = ("a", "b", "difference", "difference_low", "difference_high", "better")
 _COLUMNS = [
     *_SHARED,
     "ranks",
     *("population_a", "layer_a", "population_b", "layer_b"),
-    *(
-        f"{score}_{part}"
-        for score in _SCORES
-        for part in ("a", "b", "difference", "difference_low", "difference_high", "better")
-    ),
+    *(f"{score}_{part}" for score in ("r_xy", "brain_corrected", "corrected") for part in _PARTS),
     *("control_difference", "order_changes", "synthetic"),
 ]
 
 
-def _on_ranks(pools: Pools, ranks: list[str]) -> tuple[Influence, float]:
-    """Join some pools into one row, with its control."""
-    chosen = pools.rows["ranks"].isin(ranks).to_numpy()
-    sizes = pools.rows["n_dimensions"].to_numpy()[chosen]
-    row, pooled = pool_rows(pools.influence.rows(chosen), pools.rows[chosen], sizes)
-    return row, pooled["control"]
+def _every_pair(positions: Sequence[int]) -> np.ndarray:
+    return np.array(positions, int)[np.transpose(np.triu_indices(len(positions), 1))]
 
 
-def _scores(whole: Influence) -> Influence:
-    """Express one row as two, r_xy and corrected, in the slot of r_xy."""
-    (integrated,), (slope,) = ceiling(whole.values)
-    r_xy = whole.values[0, XY]
-    directions = np.zeros((2, 3, 3))
-    directions[0, XY] = np.eye(3)[XY]
-    directions[1, XY] = (np.eye(3)[XY] - slope * r_xy / integrated) / integrated
-    values = np.zeros((2, 3))
-    values[:, XY] = r_xy, r_xy / integrated
-    return Influence(values, *(np.tensordot(directions, part[0], 1) for part in whole.parts()[1:]))
+def _pairs(members: Sequence[Pools]) -> np.ndarray:
+    """Choose (pairs, 2) positions. The mean over layers is compared only with another such mean."""
+    means = [at for at, one in enumerate(members) if one.key.layer == ALL_LAYERS]
+    layers = [at for at, one in enumerate(members) if one.key.layer != ALL_LAYERS]
+    pairs = [_every_pair(means)]
+    if len(layers) > MOST_LAYERS:
+        ranks = fair_ranks([scored_ranks(members[at]) for at in layers])
+        populations: dict[str, int] = {}
+        scores = {at: on_ranks(members[at], ranks or [ALL_RANKS])[0].values[0, XY] for at in layers}
+        for at in sorted(layers, key=lambda at: -scores[at]):
+            best = populations.setdefault(members[at].key.population, at)
+            if best != at:
+                pairs.append(np.array([sorted((best, at))]))
+        layers = sorted(populations.values())
+    return np.unique(np.concatenate([*pairs, _every_pair(layers)]), axis=0)
 
 
-def _compare(pools_a: Pools, pools_b: Pools) -> dict[str, object]:
-    # Late PCs score low, so a layer with few of them would win if each side pooled all of its own.
-    same_ranks = list(pools_a.rows["ranks"]) == list(pools_b.rows["ranks"])
-    ranks = [ALL_RANKS] if same_ranks else shared_ranks([pools_a, pools_b])[1:]
-    (first, control_a), (second, control_b) = (_on_ranks(p, ranks) for p in (pools_a, pools_b))
-    first, second = _scores(first), _scores(second)
-    # Two layers of one population come from the same seeds; two populations each have their own.
-    same_seeds = pools_a.key.population == pools_b.key.population
-    difference = Influence(
-        first.values - second.values,
-        first.stimuli - second.stimuli,
-        first.seeds - second.seeds
-        if same_seeds
-        else np.concatenate([first.seeds, second.seeds], 2),
-        first.subjects - second.subjects,
-    )
-    halves = summarise(difference, pools_a.folds).error(np.eye(3)[[XY, XY]]).half_width
-    row: dict[str, object] = {name: getattr(pools_a.key, name) for name in _SHARED}
-    row["ranks"] = ALL_RANKS if same_ranks else f"1-{ranks[-1].rpartition('-')[2]}"
-    for side, pools in (("a", pools_a), ("b", pools_b)):
-        row |= {f"population_{side}": pools.key.population, f"layer_{side}": pools.key.layer}
-    for index, score in enumerate(_SCORES):
-        value, half = difference.values[index, XY], halves[index]
-        row |= {
-            f"{score}_a": first.values[index, XY],
-            f"{score}_b": second.values[index, XY],
-            f"{score}_difference": value,
-            f"{score}_difference_low": value - half,
-            f"{score}_difference_high": value + half,
-            f"{score}_better": "a" if value > half else "b" if value < -half else "unclear",
-        }
-    return row | {
-        "control_difference": control_a - control_b,
-        "order_changes": bool(difference.values[:, XY].prod() < 0),
-        "synthetic": pools_a.synthetic,
+def _seed_errors(rows: Sequence[Influence], pairs: np.ndarray, same: np.ndarray) -> list[Error]:
+    """Two populations each have their own seeds; two layers of the `same` one share theirs."""
+    own = stacked([instance_error(row.seeds) for row in rows])
+    first, second = (of_rows(own, side) for side in pairs.T)
+    for at, (a, b) in zip(np.flatnonzero(same), pairs[same], strict=True):
+        paired = instance_error(rows[a].seeds - rows[b].seeds)
+        first.standard[at], first.freedom[at] = paired.standard[0], paired.freedom[0]
+    second.standard[same] = 0
+    return [first, second]
+
+
+def _compare(members: Sequence[Pools], pairs: np.ndarray, ranks: Sequence[str]) -> pd.DataFrame:
+    """Compare (pairs, 2) of the members, all on the same `ranks` and clusters."""
+    used, inverse = np.unique(pairs, return_inverse=True)
+    pairs, members = inverse.reshape(-1, 2), [members[at] for at in used]
+    pooled, controls = zip(*(on_ranks(one, ranks) for one in members), strict=True)
+    rows = [differences.as_scores(row) for row in pooled]
+    keys = pd.DataFrame([one.key for one in members])
+    sides = {"a": keys.iloc[pairs[:, 0]], "b": keys.iloc[pairs[:, 1]]}
+    labels = {
+        f"{name}_{side}": own[name].to_numpy()
+        for side, own in sides.items()
+        for name in ("population", "layer")
     }
+    stimuli = np.concatenate([row.stimuli for row in rows])
+    channels = np.concatenate([row.subjects for row in rows])
+    halves = differences.half_width(
+        [
+            *differences.paired_errors(stimuli, channels, pairs, members[0].folds),
+            *_seed_errors(rows, pairs, labels["population_a"] == labels["population_b"]),
+        ]
+    )
+    first, second = np.concatenate([row.values for row in rows])[pairs.T]
+    columns = {name: getattr(members[0].key, name) for name in _SHARED} | labels
+    for score, a, b, half in zip(SCORES, first.T, second.T, halves.T, strict=True):
+        better = np.select([a - b > half, b - a > half], ["a", "b"], "unclear")
+        parts = (a, b, a - b, a - b - half, a - b + half, better)
+        columns |= {f"{score}_{name}": part for name, part in zip(_PARTS, parts, strict=True)}
+    return pd.DataFrame(columns).assign(
+        ranks=ranks_label(ranks),
+        control_difference=np.subtract(*np.array(controls)[pairs.T]),
+        order_changes=columns["r_xy_difference"] * columns["corrected_difference"] < 0,
+        synthetic=np.array([one.synthetic for one in members])[pairs].any(axis=1),
+    )
+
+
+def _tables(pools: Sequence[Pools]) -> Iterator[pd.DataFrame]:
+    scored = (one for one in pools if scored_ranks(one))
+    for members in grouped(scored, population="", layer="").values():
+        pairs, labels = _pairs(members), [scored_ranks(one) for one in members]
+        images = [hash(tuple(one.clusters)) for one in members]
+        batches = defaultdict(list)
+        for at, (a, b) in enumerate(pairs):
+            if images[a] == images[b] and (ranks := fair_ranks([labels[a], labels[b]])):
+                batches[images[a], tuple(ranks)].append(at)
+        tables = [
+            _compare(members, pairs[rows], ranks).set_axis(rows)
+            for (_, ranks), rows in batches.items()
+        ]
+        if tables:
+            yield pd.concat(tables).sort_index()
 
 
 def comparison_table(pools: Sequence[Pools]) -> pd.DataFrame:
-    """Give paired intervals for differences in raw and corrected score, pooled over dimensions."""
-    rows = []
-    for members in grouped(pools, population="", layer="").values():
-        rows += [
-            _compare(a, b)
-            for a, b in combinations(members, 2)
-            # The mean over layers is compared only with another such mean.
-            if (a.key.layer == ALL_LAYERS) == (b.key.layer == ALL_LAYERS)
-            and a.influence.subjects.shape[2] == b.influence.subjects.shape[2]
-            and a.clusters == b.clusters
-            # Where there are bins of ranks, both must have scores in one.
-            and len(shared_ranks([a, b])) >= min(len(a.rows), 2)
-        ]
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    """Give paired intervals for differences in raw and corrected scores, pooled over dimensions.
+
+    With over MOST_LAYERS layers, each is compared only with its population's best, and those with
+    each other.
+    """
+    return joined(_tables(pools), _COLUMNS)

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_SUBJECTS, Key, Pools
+from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
 from integrated_reliability.control import powers
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.pools import PoolSums, ceiling_shares, is_clear
+from integrated_reliability.tables.groups import group_labels, subjects_at_hand
 
 
 def grouped(pools: Iterable[Pools], **labels: str) -> dict[Key, list[Pools]]:
@@ -21,79 +22,117 @@ def grouped(pools: Iterable[Pools], **labels: str) -> dict[Key, list[Pools]]:
     return groups
 
 
-def _on_clusters(pools: Pools, rows: list[int], clusters: dict[str, int]) -> Influence:
-    """Select rows, on a wider list of clusters; those that these pools lack have no influence."""
-    values, *parts = pools.influence.rows(rows).parts()
-    columns = [clusters[name] for name in pools.clusters]
-    widened = [np.zeros((*part.shape[:-1], len(clusters)), part.dtype) for part in parts]
-    for wide, part in zip(widened, parts, strict=True):
-        wide[..., columns] = part
-    return Influence(values, *widened)
+def all_clusters(lists: Iterable[list[str]]) -> dict[str, int]:
+    """Number the clusters that are in any of the lists."""
+    names = dict.fromkeys(name for own in lists for name in own)
+    return {name: position for position, name in enumerate(names)}
 
 
-def pool_rows(
+def on_clusters(values: np.ndarray, own: list[str], clusters: dict[str, int]) -> np.ndarray:
+    """Widen influences on the `own` clusters to all `clusters`; the others have none."""
+    if own == list(clusters):
+        return values
+    wide = np.zeros((*values.shape[:-1], len(clusters)), values.dtype)
+    wide[..., [clusters[name] for name in own]] = values
+    return wide
+
+
+def _pool_rows(
     rows: Influence, labels: pd.DataFrame, weights: np.ndarray
-) -> tuple[Influence, pd.Series]:
+) -> tuple[Influence, dict[str, float]]:
     """Pool rows and their counts and controls, the `labels`, by (rows,) weights."""
     shares = ceiling_shares(rows.values, is_clear(rows), weights)
-    pooled = labels.drop(columns="ranks").mean()
-    pooled["n_dimensions"] = labels["n_dimensions"].sum()
+    numbers = labels.drop(columns="ranks").astype(float)
+    pooled = {str(name): mean for name, mean in numbers.mean().items()}
+    pooled["n_dimensions"] = numbers["n_dimensions"].sum()
     for name in ("control", "control_error"):
-        pooled[name] = shares @ labels[name].to_numpy()
-    for name in labels.columns.intersection(powers.COLUMNS):
-        # Variances are averaged too, since the rows share their images and their doubts.
-        pooled[name] = np.average(labels[name], weights=weights)
+        pooled[name] = shares @ numbers[name].to_numpy()
+    # Variances are averaged too, since the rows share their images and their doubts.
+    means = weights @ numbers.to_numpy() / weights.sum()
+    pooled |= {
+        name: mean for name, mean in zip(numbers, means, strict=True) if name in powers.COLUMNS
+    }
     return PoolSums.of(rows, weights[None]).mean(0), pooled
 
 
-def _subject_cells(rows: Influence) -> np.ndarray:
-    """Turn a row for each subject into one row's influences, with the subjects as instances."""
-    count, _, clusters = rows.stimuli.shape
-    cells = rows.stimuli + rows.values[..., None] / clusters
-    cells = np.nan_to_num(cells - cells.mean(axis=0)) / np.sqrt(count * (count - 1))
-    return cells.transpose(1, 0, 2)[None]
+def scored_ranks(pools: Pools) -> tuple[str, ...]:
+    """Name the pools that have scores."""
+    return tuple(pools.rows["ranks"].to_numpy()[pools.rows["n_dimensions"].to_numpy() > 0])
 
 
-def shared_ranks(members: Sequence[Pools]) -> list[str]:
-    """Name the pools that all members have scores in."""
-    labels = [list(m.rows["ranks"][m.rows["n_dimensions"] > 0]) for m in members]
+def _in_all(labels: Sequence[Sequence[str]]) -> list[str]:
     return [ranks for ranks in labels[0] if all(ranks in own for own in labels)]
+
+
+def fair_ranks(labels: Sequence[Sequence[str]]) -> list[str]:
+    """Choose the pools on which layers with these `scored_ranks` can be compared, if any.
+
+    Late PCs score low, so a layer with few of them would win if each pooled all of its own.
+    """
+    if len(set(map(tuple, labels))) == 1:
+        return list(labels[0][:1])
+    return _in_all(labels)[1:]
+
+
+def ranks_label(ranks: Sequence[str]) -> str:
+    """Name what `fair_ranks` chose."""
+    return ALL_RANKS if ranks[0] == ALL_RANKS else f"1-{ranks[-1].rpartition('-')[2]}"
+
+
+def on_ranks(pools: Pools, ranks: Sequence[str]) -> tuple[Influence, float]:
+    """Join some pools into one row, with its control."""
+    if ranks[0] == ALL_RANKS:
+        return pools.influence.rows(slice(1)), pools.rows["control"].iloc[0]
+    chosen = pools.rows["ranks"].isin(ranks).to_numpy()
+    sizes = pools.rows["n_dimensions"].to_numpy()[chosen]
+    row, pooled = _pool_rows(pools.influence.rows(chosen), pools.rows[chosen], sizes)
+    return row, pooled["control"]
 
 
 def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
     """Average the pools of ranks that all members have."""
-    names = list(dict.fromkeys(name for member in members for name in member.clusters))
-    clusters = {name: position for position, name in enumerate(names)}
-    common, equally = shared_ranks(members), np.ones(len(members))
+    clusters = all_clusters(member.clusters for member in members)
+    common, equally = _in_all([scored_ranks(m) for m in members]), np.ones(len(members))
+    table = pd.concat([member.rows for member in members])
     means, labels = [], []
     for ranks in common:
-        chosen = [(m, [list(m.rows["ranks"]).index(ranks)]) for m in members]
-        rows = Influence.concatenate(
-            [_on_clusters(member, row, clusters) for member, row in chosen]
-        )
-        mean, pooled = pool_rows(rows, pd.concat([m.rows.iloc[r] for m, r in chosen]), equally)
+        own = table[table["ranks"] == ranks]
+        chosen = []
+        for member, row in zip(members, own.index, strict=True):
+            values, *parts = member.influence.rows([row]).parts()
+            chosen.append(
+                Influence(values, *(on_clusters(p, member.clusters, clusters) for p in parts))
+            )
+        rows = Influence.concatenate(chosen)
+        mean, pooled = _pool_rows(rows, own, equally)
         if subjects:
-            mean = replace(mean, subjects=_subject_cells(rows))
+            pooled |= group_labels(mean, rows, own)
         means.append(mean)
         labels.append(pooled)
-    table = pd.DataFrame(labels).astype({"n_dimensions": int}).assign(ranks=common)
     return replace(
         members[0],
         key=key,
-        rows=table,
+        rows=pd.DataFrame(labels).astype({"n_dimensions": int}).assign(ranks=common),
         influence=Influence.concatenate(means),
-        clusters=names,
+        clusters=list(clusters),
         features=members[0].features if subjects else f"mean of {len(members)} layers",
+        images=float(np.mean([member.images for member in members])),
     )
 
 
+def _means(pools: Iterable[Pools], field: str, label: str) -> Iterable[Pools]:
+    for key, members in grouped(pools, **{field: label}).items():
+        scored = [member for member in members if scored_ranks(member)]
+        if len(scored) > 1:
+            yield _mean(key, scored, subjects=field == "subject")
+
+
 def with_means(pools: Iterable[Pools]) -> list[Pools]:
-    """Add the means over layers, and then those over subjects, wherever there are several."""
+    """Add the means over layers, and then those over subjects, wherever there are several.
+
+    All pools of several subjects are then about the subjects at hand.
+    """
     found = list(pools)
-    for field, label in (("layer", ALL_LAYERS), ("subject", ALL_SUBJECTS)):
-        groups = grouped(found, **{field: label})
-        for key, members in groups.items():
-            scored = [member for member in members if member.rows["n_dimensions"].iloc[0] > 0]
-            if len(scored) > 1:
-                found.append(_mean(key, scored, subjects=field == "subject"))
-    return found
+    found += list(_means(found, "layer", ALL_LAYERS))
+    found += list(_means(found, "subject", ALL_SUBJECTS))
+    return [subjects_at_hand(one) for one in found]

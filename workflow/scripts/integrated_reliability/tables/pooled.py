@@ -11,6 +11,7 @@ from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
 from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
+from integrated_reliability.tables.groups import EXCESS_COLUMNS, with_group_columns
 from integrated_reliability.tables.means import grouped
 from integrated_reliability.tables.verdicts import reliability_rows
 
@@ -22,20 +23,22 @@ def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame,
     """Yield the pools of each family of tests: all layers and ranks of one region and basis."""
     for members in grouped(pools, layer="").values():
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
-        rows = pd.concat(
-            [
-                m.rows.assign(**m.key._asdict(), synthetic=m.synthetic, features=m.features)
-                for m in members
-            ],
-            ignore_index=True,
+        labels = pd.DataFrame(
+            m.key._asdict() | {"synthetic": m.synthetic, "features": m.features}
+            for m in members
+            for _ in range(len(m.rows))
         )
+        rows = pd.concat([m.rows for m in members], ignore_index=True).join(labels)
         yield estimates, rows, members[0].method
 
 
 def pooled_table(pools: Sequence[Pools], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate pools. Correlations are averaged first and divided afterwards."""
-    tables = (reliability_rows(*family, settings) for family in _families(pools))
-    return joined(tables, [*_LABELS, *SCORE_COLUMNS])
+    columns = [*_LABELS, *SCORE_COLUMNS, *EXCESS_COLUMNS]
+    tables = (
+        reliability_rows(*family, settings).reindex(columns=columns) for family in _families(pools)
+    )
+    return with_group_columns(joined(tables, columns), settings.margin)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -1,0 +1,96 @@
+"""Paired differences between pooled scores that were measured on the same images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from integrated_reliability.reliability.correlations import XY, YY, Influence
+from integrated_reliability.reliability.intervals import ceiling, gradient, root
+from integrated_reliability.reliability.uncertainty import LEVEL, Error, summarise
+
+# The order along the axes of length 3 here. r_xy keeps its place, where `summarise` looks for it.
+SCORES = ("brain_corrected", "r_xy", "corrected")
+BRAIN_CORRECTED = SCORES.index("brain_corrected")
+# Values in the influences of the pairs that are compared at once.
+_CHUNK = 1_000_000
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def as_scores(correlations: Influence) -> Influence:
+    """Turn r_xx, r_xy and r_yy into SCORES. One that is undefined has no influence."""
+    r_xy, brain = correlations.values[:, XY], root(correlations.values[:, YY])
+    integrated, slope = ceiling(correlations.values)
+    values = np.stack([r_xy / brain, r_xy, r_xy / integrated], axis=1)
+    along_xy = gradient(0, np.ones_like(r_xy), 0)
+    slopes = [
+        gradient(0, 1 / brain, -r_xy / (2 * brain**3)),
+        along_xy,
+        (along_xy - slope * (r_xy / integrated)[:, None]) / integrated[:, None],
+    ]
+    return correlations.transformed(values, np.nan_to_num(np.stack(slopes, axis=1)))
+
+
+def _error(covariance: np.ndarray, freedom: np.ndarray) -> Error:
+    return Error(np.sqrt(np.maximum(np.diagonal(covariance, 0, 1, 2), 0)), freedom[:, None])
+
+
+def image_error(stimuli: np.ndarray, folds: int = 1) -> Error:
+    """Give the (rows, 3) errors from sampling images, of (rows, 3, clusters) influences."""
+    none = stimuli[:, :, None][:, :, :0]
+    found = summarise(Influence(stimuli[..., 0], stimuli, none, none), folds)
+    return _error(found.stimuli * found.overlap[:, None, None], found.freedom[:, 0])
+
+
+def instance_error(cells: np.ndarray) -> Error:
+    """Give the (rows, 3) errors from instances such as seeds, of (rows, 3, instances, clusters).
+
+    They count only by how much more they differ than their noise on these images explains.
+    """
+    if not cells.size:
+        return Error(np.zeros((len(cells), 3)), np.ones((len(cells), 1)))
+    stimuli = np.zeros((*cells.shape[:2], cells.shape[-1]), cells.dtype)
+    found = summarise(Influence(stimuli[..., 0], stimuli, cells, cells[:, :, :0]), 1)
+    return _error(found.excess[:, 0], found.freedom[:, 1])
+
+
+def of_rows(error: Error, rows: np.ndarray) -> Error:
+    """Select rows."""
+    return Error(error.standard[rows], error.freedom[rows])
+
+
+def stacked(errors: Sequence[Error]) -> Error:
+    """Join blocks of rows."""
+    return Error(*map(np.concatenate, zip(*((e.standard, e.freedom) for e in errors), strict=True)))
+
+
+def paired_errors(
+    stimuli: np.ndarray, channels: np.ndarray, pairs: np.ndarray, folds: int = 1
+) -> list[Error]:
+    """Give the errors that two models' sampled images and channels leave in their difference.
+
+    Args:
+        stimuli: (rows, 3, clusters) influences.
+        channels: (rows, 3, sets, clusters) cells. Only a basis of geometry has any sets.
+        pairs: (pairs, 2) rows.
+        folds: 1 for a fixed test set.
+    """
+    step = max(1, _CHUNK // (stimuli[0].size + channels[0].size))
+    runs = [pairs[start : start + step].T for start in range(0, len(pairs), step)]
+    return [
+        stacked([image_error(stimuli[a] - stimuli[b], folds) for a, b in runs]),
+        stacked([instance_error(channels[a] - channels[b]) for a, b in runs]),
+    ]
+
+
+def half_width(errors: Sequence[Error], comparisons: int = 1) -> np.ndarray:
+    """Add independent errors, for intervals of which this many hold all at once (Bonferroni).
+
+    The degrees of freedom are Welch's. Adding half-widths in squares, as single scores do, would
+    let the far tail of three seeds' t distribution hide any difference.
+    """
+    variance = sum(np.square(error.standard) for error in errors)
+    doubt = sum(error.standard**4 / error.freedom for error in errors)
+    freedom = np.square(variance) / np.maximum(doubt, 1e-300)
+    tail = (1 - LEVEL) / (2 * comparisons)
+    return np.sqrt(variance) * -special.stdtrit(np.maximum(freedom, 1), tail)

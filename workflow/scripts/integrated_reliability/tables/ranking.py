@@ -1,0 +1,234 @@
+"""ranking.tsv: the models in order, each with its best layer, and whether one of them wins."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_SUBJECTS, Pools
+from integrated_reliability.control import powers
+from integrated_reliability.control.scores import DECODED
+from integrated_reliability.reliability.correlations import XY
+from integrated_reliability.reliability.intervals import Columns, with_bounds
+from integrated_reliability.reliability.uncertainty import LEVEL, Error
+from integrated_reliability.tables import differences
+from integrated_reliability.tables.best_layer import Entry, best_layer, halves
+from integrated_reliability.tables.differences import BRAIN_CORRECTED, SCORES, half_width, of_rows
+from integrated_reliability.tables.dimensions import joined
+from integrated_reliability.tables.means import (
+    all_clusters,
+    fair_ranks,
+    grouped,
+    scored_ranks,
+)
+
+ALL_REGIONS, ALL_DATASETS = "all regions", "all datasets"
+WINNER, TIED, BEHIND, ALONE = "winner", "tied", "behind", "alone"
+_WORDS = {"brain_corrected": "brain-corrected score", "r_xy": "raw score"}
+# A statement names this many models at most.
+_NAMED = 4
+
+
+class _Contest(NamedTuple):
+    """What one ranking is about."""
+
+    subject: str
+    region: str
+    basis: str
+    replicates: str
+
+
+# For each ranking, each population's entry.
+_Contests = dict[_Contest, dict[str, Entry]]
+_COLUMNS = [
+    *_Contest._fields,
+    *("ranks", "rank", "rank_low", "rank_high", "population", "layer", "standing", "statement"),
+    *("ranked_by", "compared_with"),
+    *(
+        score + kind + end
+        for score in ("r_xy", "brain_corrected", "corrected", *powers.PARTS)
+        for kind in ("", "_difference")
+        for end in ("", "_low", "_high")
+    ),
+    *("n_comparisons", "layer_share", "n_layers", "n_models", "features", "synthetic"),
+]
+
+
+def _subjects_behind(pools: Pools) -> float:
+    return pools.rows["n_subjects"].iloc[0] if "n_subjects" in pools.rows else 1
+
+
+def _entries(members: Sequence[Pools]) -> dict[str, Entry]:
+    """Enter each population of one region and basis, if they can be compared fairly."""
+    # The group's pools, or else those of the only subject who has this region.
+    subjects = [_subjects_behind(one) for one in members]
+    most = max(subjects)
+    members = [one for one, count in zip(members, subjects, strict=True) if count == most]
+    first = members[0]
+    members = [
+        m for m in members if (m.key.subject, m.clusters) == (first.key.subject, first.clusters)
+    ]
+    ranks = fair_ranks([scored_ranks(one) for one in members])
+    # A single network's PCs count as they are, but a population's as other seeds predict them.
+    single = {one.influence.seeds.shape[2] == 1 for one in members}
+    if not ranks or (first.method == DECODED and len(single) > 1):
+        return {}
+    signs = halves(first.clusters)
+    return {
+        key.population: best_layer(layers, ranks, signs)
+        for key, layers in grouped(members, layer="").items()
+    }
+
+
+def _mean(
+    contests: Sequence[tuple[_Contest, dict[str, Entry]]],
+) -> tuple[_Contest, dict[str, Entry]]:
+    """Average rankings of one basis, for the populations that are in all of them."""
+    keys, entries = zip(*contests, strict=True)
+    subject = keys[0].subject if len({key.subject for key in keys}) == 1 else ALL_SUBJECTS
+    return keys[0]._replace(subject=subject, region=ALL_REGIONS), {
+        name: Entry.mean([own[name] for own in entries])
+        for name in entries[0]
+        if all(name in own for own in entries)
+    }
+
+
+def _contests(pools: Iterable[Pools]) -> Iterator[_Contests]:
+    """Yield the rankings of each basis in one dataset. The first is about all of its regions."""
+    layers = (one for one in pools if one.key.layer != ALL_LAYERS and scored_ranks(one))
+    bases = defaultdict(list)
+    for key, members in grouped(layers, subject="", population="", layer="").items():
+        if entries := _entries(members):
+            subject = max(members, key=_subjects_behind).key.subject
+            contest = _Contest(subject, key.region, key.basis, key.replicates)
+            bases[key.basis, key.replicates].append((contest, entries))
+    for regions in bases.values():
+        yield dict([_mean(regions), *regions] if len(regions) > 1 else regions)
+
+
+def _margins(entries: Sequence[Entry], comparisons: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give the half-widths of the (models, 3) scores, and of (models, models, 3) differences."""
+    clusters = all_clusters(entry.clusters for entry in entries)
+    stimuli, channels = map(np.array, zip(*(entry.on(clusters) for entry in entries), strict=True))
+    images = differences.image_error(stimuli)
+    own = [
+        differences.stacked([entry.seeds for entry in entries]),
+        Error(np.array([entry.choice for entry in entries]), images.freedom),
+    ]
+    pairs = np.transpose(np.triu_indices(len(entries)))
+    errors = [of_rows(error, side) for error in own for side in pairs.T]
+    paired = np.empty((len(entries), len(entries), 3))
+    paired[*pairs.T] = paired[*pairs.T[::-1]] = half_width(
+        [*differences.paired_errors(stimuli, channels, pairs), *errors], comparisons
+    )
+    return half_width([images, differences.instance_error(channels), *own]), paired
+
+
+@np.errstate(invalid="ignore")
+def _asymptote_columns(entries: Sequence[Entry], rivals: np.ndarray, comparisons: int) -> Columns:
+    """Add two asymptotes' errors as if independent. They share images, so that is conservative."""
+    tail = (1 - LEVEL) / 2
+    widening = special.ndtri(tail / comparisons) / special.ndtri(tail)
+    each = np.array([entry.asymptotes for entry in entries]).transpose(1, 2, 0)
+    columns: Columns = {}
+    for name, (value, low, high) in zip(powers.PARTS, each, strict=True):
+        below, above, gap = (
+            widening * (value - low),
+            widening * (high - value),
+            value - value[rivals],
+        )
+        bounds = gap - np.hypot(below, above[rivals]), gap + np.hypot(above, below[rivals])
+        columns |= with_bounds(name, value, low, high)
+        columns |= with_bounds(f"{name}_difference", gap, *bounds)
+    return columns
+
+
+def _statement(rows: pd.DataFrame) -> str:
+    first, by = rows.iloc[0], rows["ranked_by"].iloc[0]
+    if first["standing"] == ALONE:
+        return f"{first['population']} is the only model, so there is nothing to rank."
+    if first["standing"] == WINNER:
+        gap, low, high = (first[f"{by}_difference{end}"] for end in ("", "_low", "_high"))
+        digits = max(2, -int(np.floor(np.log10(low))))
+        return (
+            f"{first['population']} scores highest: its {_WORDS[by]} is {gap:.{digits}f} "
+            f"({low:.{digits}f} to {high:.{digits}f}) above that of {first['compared_with']}."
+        )
+    tied = rows["population"][rows["standing"] == TIED].tolist()
+    if len(tied) > _NAMED:
+        tied[_NAMED - 1 :] = [f"{len(tied) - _NAMED + 1} more"]
+    others = " and ".join(filter(None, [", ".join(tied[1:-1]), tied[-1]]))
+    return f"No winner: the {_WORDS[by]} of {tied[0]} cannot be told from that of {others}."
+
+
+def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) -> pd.DataFrame:
+    known = all(np.isfinite(entry.values[BRAIN_CORRECTED]) for entry in field.values())
+    by = BRAIN_CORRECTED if known else XY
+    names = sorted(field, key=lambda name: -field[name].values[by])
+    entries, count = [field[name] for name in names], len(names)
+    values, order = np.array([entry.values for entry in entries]), np.arange(count)
+    # The first is compared with the second, and all others with the first.
+    rivals = np.where(order == 0, min(count - 1, 1), 0)
+    own, paired = _margins(entries, comparisons)
+    # Rounding alone must not set two copies of a model apart.
+    beats = values[:, by, None] - values[:, by] > paired[..., by] + 1e-6
+    standing = np.where(beats[0], BEHIND, TIED).astype(object)
+    if beats[0, 1:].all():
+        standing[0] = WINNER if count > 1 else ALONE
+    columns = _asymptote_columns(entries, rivals, comparisons)
+    for at, score in enumerate(SCORES):
+        value, half = values[:, at], paired[order, rivals, at]
+        gap = value - value[rivals]
+        columns |= with_bounds(score, value, value - own[:, at], value + own[:, at])
+        columns |= with_bounds(f"{score}_difference", gap, gap - half, gap + half)
+    rows = pd.DataFrame(columns).assign(
+        **contest._asdict(),
+        **{
+            name: [", ".join(entry.labels[name]) for entry in entries] for name in entries[0].labels
+        },
+        **{
+            name: [getattr(entry, name) for entry in entries]
+            for name in ("layer_share", "n_layers", "n_models")
+        },
+        rank=order + 1,
+        rank_low=1 + beats.sum(axis=0),
+        rank_high=count - beats.sum(axis=1),
+        population=names,
+        standing=standing,
+        ranked_by=SCORES[by],
+        compared_with=[names[rival] if count > 1 else "" for rival in rivals],
+        n_comparisons=comparisons,
+        synthetic=any(entry.synthetic for entry in entries),
+    )
+    if count == 1:
+        rows[rows.filter(like="_difference").columns] = np.nan
+    return rows.assign(statement=_statement(rows))
+
+
+def _table(bases: Iterable[_Contests]) -> pd.DataFrame:
+    """Rank with intervals that hold for all pairs of models in all of these rankings at once."""
+    contests = {contest: field for own in bases for contest, field in own.items() if field}
+    pairs = max(1, sum(len(field) * (len(field) - 1) // 2 for field in contests.values()))
+    return joined((_ranking(*one, pairs) for one in contests.items()), _COLUMNS)
+
+
+def ranking_table(pools: Iterable[Pools]) -> pd.DataFrame:
+    """Rank the populations of one dataset, from its pools `with_means`."""
+    return _table(_contests(pools))
+
+
+def ranking_across(datasets: Iterable[tuple[str, Iterable[Pools]]]) -> pd.DataFrame:
+    """Rank populations by their mean over named datasets, and then within each dataset."""
+    tables, bases = [], defaultdict(list)
+    for name, pools in datasets:
+        contests = list(_contests(pools))
+        tables.append(_table(contests).assign(dataset=name))
+        for own in contests:
+            contest, field = next(iter(own.items()))
+            bases[contest.basis, contest.replicates].append((contest, field))
+    overall = _table(dict([_mean(own)]) for own in bases.values() if len(own) > 1)
+    tables.insert(0, overall.assign(dataset=ALL_DATASETS))
+    return joined((table for table in tables if len(table)), ["dataset", *_COLUMNS])
