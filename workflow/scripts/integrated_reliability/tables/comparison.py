@@ -10,7 +10,7 @@ from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, Pools
 from integrated_reliability.reliability.correlations import XY, Influence
 from integrated_reliability.reliability.uncertainty import Error
 from integrated_reliability.tables import differences
-from integrated_reliability.tables.differences import SCORES, instance_error, of_rows, stacked
+from integrated_reliability.tables.differences import SCORES, instance_error, stacked
 from integrated_reliability.tables.dimensions import joined
 from integrated_reliability.tables.means import (
     fair_ranks,
@@ -54,15 +54,13 @@ def _pairs(members: Sequence[Pools]) -> np.ndarray:
     return np.unique(np.concatenate([*pairs, _every_pair(layers)]), axis=0)
 
 
-def _seed_errors(rows: Sequence[Influence], pairs: np.ndarray, same: np.ndarray) -> list[Error]:
-    """Two populations each have their own seeds; two layers of the `same` one share theirs."""
-    own = stacked([instance_error(row.seeds) for row in rows])
-    first, second = (of_rows(own, side) for side in pairs.T)
-    for at, (a, b) in zip(np.flatnonzero(same), pairs[same], strict=True):
-        paired = instance_error(rows[a].seeds - rows[b].seeds)
-        first.standard[at], first.freedom[at] = paired.standard[0], paired.freedom[0]
-    second.standard[same] = 0
-    return [first, second]
+def _seed_error(rows: Sequence[Influence], pairs: np.ndarray, same: np.ndarray) -> Error:
+    """Layers of the `same` population share their seeds; two populations each have their own."""
+    cells = (
+        rows[a].seeds - rows[b].seeds if shared else np.dstack([rows[a].seeds, rows[b].seeds])
+        for (a, b), shared in zip(pairs, same, strict=True)
+    )
+    return stacked([instance_error(own) for own in cells])
 
 
 def _compare(members: Sequence[Pools], pairs: np.ndarray, ranks: Sequence[str]) -> pd.DataFrame:
@@ -80,12 +78,9 @@ def _compare(members: Sequence[Pools], pairs: np.ndarray, ranks: Sequence[str]) 
     }
     stimuli = np.concatenate([row.stimuli for row in rows])
     channels = np.concatenate([row.subjects for row in rows])
-    halves = differences.half_width(
-        [
-            *differences.paired_errors(stimuli, channels, pairs, members[0].folds),
-            *_seed_errors(rows, pairs, labels["population_a"] == labels["population_b"]),
-        ]
-    )
+    of_images, of_channels = differences.paired_errors(stimuli, channels, pairs, members[0].folds)
+    of_seeds = _seed_error(rows, pairs, labels["population_a"] == labels["population_b"])
+    halves = (of_images + of_seeds + of_channels).half_width
     first, second = np.concatenate([row.values for row in rows])[pairs.T]
     columns = {name: getattr(members[0].key, name) for name in _SHARED} | labels
     for score, a, b, half in zip(SCORES, first.T, second.T, halves.T, strict=True):

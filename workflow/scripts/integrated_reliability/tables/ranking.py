@@ -124,7 +124,7 @@ def _margins(entries: Sequence[Entry], comparisons: int) -> tuple[np.ndarray, np
     paired[*pairs.T] = paired[*pairs.T[::-1]] = half_width(
         [*differences.paired_errors(stimuli, channels, pairs), *errors], comparisons
     )
-    return half_width([images, differences.instance_error(channels), *own]), paired
+    return half_width([images, differences.instance_error(channels), *own], 1), paired
 
 
 @np.errstate(invalid="ignore")
