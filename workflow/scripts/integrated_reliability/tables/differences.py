@@ -9,7 +9,7 @@ from integrated_reliability.reliability.correlations import XY, YY, Influence
 from integrated_reliability.reliability.intervals import ceiling, gradient, root
 from integrated_reliability.reliability.uncertainty import LEVEL, Error, summarise
 
-# The order along the axes of length 3 here. r_xy keeps its place, where `summarise` looks for it.
+# The order along the axes of length 3 here. r_xy keeps its place, XY.
 SCORES = ("brain_corrected", "r_xy", "corrected")
 BRAIN_CORRECTED = SCORES.index("brain_corrected")
 # Values in the influences of the pairs that are compared at once.
@@ -31,15 +31,22 @@ def as_scores(correlations: Influence) -> Influence:
     return correlations.transformed(values, np.nan_to_num(np.stack(slopes, axis=1)))
 
 
-def _error(covariance: np.ndarray, freedom: np.ndarray) -> Error:
-    return Error(np.sqrt(np.maximum(np.diagonal(covariance, 0, 1, 2), 0)), freedom[:, None])
+def _as_correlations(influences: np.ndarray) -> np.ndarray:
+    """Give each score of (rows, 3, ...) a row, so that it gets degrees of freedom of its own."""
+    each = influences.reshape(3 * len(influences), 1, *influences.shape[2:])
+    return np.broadcast_to(each, (len(each), 3, *each.shape[2:]))
+
+
+def _error(variance: np.ndarray, freedom: np.ndarray) -> Error:
+    return Error(np.sqrt(np.maximum(variance, 0)).reshape(-1, 3), freedom.reshape(-1, 3))
 
 
 def image_error(stimuli: np.ndarray, folds: int = 1) -> Error:
     """Give the (rows, 3) errors from sampling images, of (rows, 3, clusters) influences."""
+    stimuli = _as_correlations(stimuli)
     none = stimuli[:, :, None][:, :, :0]
     found = summarise(Influence(stimuli[..., 0], stimuli, none, none), folds)
-    return _error(found.stimuli * found.overlap[:, None, None], found.freedom[:, 0])
+    return _error(found.stimuli[:, XY, XY] * found.overlap, found.freedom[:, 0])
 
 
 def instance_error(cells: np.ndarray) -> Error:
@@ -48,10 +55,11 @@ def instance_error(cells: np.ndarray) -> Error:
     They count only by how much more they differ than their noise on these images explains.
     """
     if not cells.size:
-        return Error(np.zeros((len(cells), 3)), np.ones((len(cells), 1)))
-    stimuli = np.zeros((*cells.shape[:2], cells.shape[-1]), cells.dtype)
-    found = summarise(Influence(stimuli[..., 0], stimuli, cells, cells[:, :, :0]), 1)
-    return _error(found.excess[:, 0], found.freedom[:, 1])
+        return Error(np.zeros((len(cells), 3)), np.ones((len(cells), 3)))
+    cells = _as_correlations(cells)
+    no_images = np.zeros((len(cells), 3, 1))
+    found = summarise(Influence(no_images[..., 0], no_images, cells, cells[:, :, :0]), 1)
+    return _error(found.excess[:, 0, XY, XY], found.freedom[:, 1])
 
 
 def of_rows(error: Error, rows: np.ndarray) -> Error:
