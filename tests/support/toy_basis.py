@@ -16,7 +16,7 @@ class MeanActivity:
 
     def measure(self, layer):
         split = self.subject.split
-        models = np.array([seed[split.tested].mean(axis=1, keepdims=True) for seed in layer.seeds])
+        models = np.array([seed.values[split.tested, :].mean(1)[:, None] for seed in layer.seeds])
         for region, channels in self.subject.responses.regions.items():
             if self.subjects:
                 brains = np.array([one.arrays[region, layer.name]["mean"] for one in self.subjects])

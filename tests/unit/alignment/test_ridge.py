@@ -5,6 +5,7 @@ from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from integrated_reliability import RidgeGCV
+from integrated_reliability.alignment import tridiagonal
 
 ALPHAS = np.logspace(-3, 6, 19)
 
@@ -79,3 +80,22 @@ def test_dead_and_repeated_features_and_large_offsets_in_single_precision():
 def test_bad_alphas_are_refused(alphas):
     with pytest.raises(ValueError, match="alphas must be positive"):
         RidgeGCV(alphas).fit(*problem(20, 3))
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_the_tridiagonal_form_gives_the_fit_of_a_full_decomposition(precision, monkeypatch):
+    x, y = (values.astype(precision) for values in problem(600, 900))
+    assert tridiagonal.Tridiagonal.of(np.cov(x).astype(precision), dual=True)
+    ours = RidgeGCV().fit(x, y)
+    monkeypatch.setattr(tridiagonal, "_SMALLEST", 10_000)
+    full = RidgeGCV().fit(x.astype(float), y)
+    assert len(set(full.alpha_)) > 2
+    assert_allclose(ours.alpha_, full.alpha_, rtol=1e-4)
+    assert_allclose(ours.coef_, full.coef_, atol=1e-3 * full.coef_.std())
+
+
+def test_one_large_feature_in_a_large_single_precision_fit():
+    x, y = problem(1100, 900)
+    x[:, 5] *= 300
+    ours = held_out_r(RidgeGCV(ALPHAS), x.astype(np.float32), y, 600)
+    assert ours == pytest.approx(held_out_r(RidgeGCV(ALPHAS), x, y, 600), abs=0.002)

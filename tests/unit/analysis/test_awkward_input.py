@@ -68,7 +68,7 @@ def test_ordinary_spectra_are_left_alone(rank, exponent):
     rng = np.random.default_rng(0)
     latents = rng.normal(size=(500, rank)) * np.arange(1, rank + 1) ** (-exponent / 2)
     features = latents.astype("f4") @ rng.standard_normal((rank, 300), "f4") + 5
-    assert find_shrinkage(features).apply(features) is features
+    assert not find_shrinkage(features).factors.size
 
 
 def test_a_rounded_and_reordered_seed_is_refused_until_it_is_removed():

@@ -15,9 +15,8 @@ from integrated_reliability.alignment.copied_subjects import copied_subjects
 from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.twins import twins_in_features
-from integrated_reliability.analysis.basis import SubjectSummary
-from integrated_reliability.analysis.registry import BASES, list_analyses
-from integrated_reliability.analysis.score import score
+from integrated_reliability.analysis.registry import BASES
+from integrated_reliability.analysis.score import score_together
 from integrated_reliability.analysis.scored import LayerScores, Pools
 from integrated_reliability.datasets.files.codes import mask_codes
 from integrated_reliability.datasets.files.subject import SubjectFiles
@@ -302,25 +301,11 @@ def _score_all(
     """Run the jobs that the workflow would, in the order of its tables."""
     decomposed = any(BASES[basis].needs_components for basis in options.bases)
     components = {name: decompose_regions(one) for name, one in subjects.items() if decomposed}
-    first, found = next(iter(subjects.values())), []
-    for population in populations:
-        summaries: dict[str, list[SubjectSummary]] = {basis: [] for basis in options.bases}
-        for name, basis in list_analyses(list(subjects), options.bases):
-            if name is None:
-                scores, _ = score(
-                    basis, first, population, options.analysis, between=summaries[basis]
-                )
-            else:
-                scores, summary = score(
-                    basis,
-                    subjects[name],
-                    population,
-                    options.analysis,
-                    components=components.get(name),
-                )
-                summaries[basis].append(summary)
-            found += scores
-    return found
+    return [
+        scored
+        for one in populations
+        for scored in score_together(options.bases, subjects, one, options.analysis, components)
+    ]
 
 
 def analyse(

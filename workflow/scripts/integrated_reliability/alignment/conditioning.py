@@ -5,9 +5,13 @@ other dimensions fall below float32's precision and below the smallest ridge pen
 them is an invertible linear map, so what the features can predict stays the same.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+
+from integrated_reliability.storage.blocks import Matrix, unit_blocks
 
 # A direction is large against the one of this rank, or of the middle rank in a narrow layer.
 _REFERENCE_RANK = 32
@@ -17,65 +21,92 @@ _HARMLESS = 1e5
 _LARGE = 1e3
 # A direction with less variance than this many float32 rounding errors is not in the features.
 _ROUNDING_ERRORS = 100
-# Values converted to float64 at once.
-_BLOCK = 2**22
+# How far a sketch of a float32 Gram matrix may understate the ratio of variances.
+_SKETCH_MARGIN = 10
 
 
 @dataclass(frozen=True)
 class Shrinkage:
-    """The map x - (x - mean) V diag(1 - factors) V', less the mean.
+    """The map x - x V diag(1 - factors) V' of centred features x.
 
     Attributes:
-        mean: (units,).
         directions: V, (units, large) orthonormal; with no columns for ordinary features.
         factors: (large,) what each direction's amplitude is multiplied by.
     """
 
-    mean: np.ndarray
     directions: np.ndarray
     factors: np.ndarray
 
-    def apply(self, features: np.ndarray) -> np.ndarray:
-        """Map float32 (images, units). Ordinary features are returned as they are."""
-        if not self.factors.size:
-            return features
-        shrunk = np.empty_like(features)
-        for rows in _blocks(features):
-            centred = features[rows] - self.mean
-            large = centred @ self.directions
-            shrunk[rows] = centred - (large * (1 - self.factors)) @ self.directions.T
-        return shrunk
+    @classmethod
+    def none(cls) -> Self:
+        """Leave the features as they are."""
+        return cls(np.empty((0, 0)), np.empty(0))
+
+    def blocks(self, features: Matrix, fitted: int) -> Iterator[np.ndarray]:
+        """Yield float32 blocks of units: less the mean of the first `fitted` images, and shrunk."""
+        large = sum(block @ self.directions[units] for units, block in _centred(features, fitted))
+        removed = large * (1 - self.factors)
+        for units, block in _centred(features, fitted):
+            yield (block - removed @ self.directions[units].T).astype(np.float32)
 
 
-def _blocks(features: np.ndarray) -> list[slice]:
-    step = max(1, _BLOCK // features.shape[1])
-    return [slice(start, start + step) for start in range(0, len(features), step)]
+def _centred(features: Matrix, fitted: int | None = None) -> Iterator[tuple[slice, np.ndarray]]:
+    for units in unit_blocks(features.shape[1]):
+        block = features[:, units].astype(np.float64)
+        block -= block[:fitted].mean(axis=0)
+        yield units, block
 
 
-def find_shrinkage(features: np.ndarray) -> Shrinkage:
-    """Find the large directions of (images, units), by a randomised SVD in float64.
+def is_ordinary(gram: np.ndarray) -> bool:
+    """Whether the centred features' Gram matrix shows that nothing needs shrinking."""
+    if len(gram) <= 2 * _REFERENCE_RANK or not np.isfinite(np.trace(gram)):
+        return False
+    mixtures = np.random.default_rng(0).standard_normal((len(gram), 2 * _REFERENCE_RANK), "f4")
+    span, _ = np.linalg.qr(gram @ mixtures)
+    variances = np.linalg.eigvalsh(span.T @ gram @ span)
+    return bool(variances[-1] < _HARMLESS / _SKETCH_MARGIN * variances[-1 - _REFERENCE_RANK])
+
+
+def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Make a randomised SVD in float64, updating its orthonormal span block by block.
+
+    Returns:
+        The directions' (images, rank) orthonormal scores, their variances, and the variance that
+        rounding alone would give each.
+    """
+    images, width = features.shape[0], min(2 * _REFERENCE_RANK, *features.shape)
+    mixtures = np.random.default_rng(0).standard_normal((images, width))
+    triangle, scores, squares = np.empty((0, width)), np.empty((images, 0)), np.empty((0, 0))
+    total = 0.0
+    for units in unit_blocks(features.shape[1]):
+        block = features[:, units].astype(np.float64)
+        own = np.einsum("ij,ij->j", block, block)
+        block -= block.mean(axis=0)
+        span, triangle = np.linalg.qr(np.vstack([triangle, block.T @ mixtures]))
+        earlier, span = np.split(span, [scores.shape[1]])
+        scores = scores @ earlier + block @ span
+        squares = earlier.T @ squares @ earlier + (span.T * own) @ span
+        total += own.sum()
+    left, amplitudes, axes = np.linalg.svd(scores, full_matrices=False)
+    rounding = np.finfo(np.float32).eps ** 2 * np.abs(np.vecdot(axes @ squares, axes))
+    return left, amplitudes**2, rounding + np.finfo(np.float64).eps ** 2 * total
+
+
+def find_shrinkage(features: Matrix) -> Shrinkage:
+    """Find the large directions of (images, units).
 
     If the first variance is over 1e5 times the reference's, those over 1e3 times are large.
     Each large variance v becomes c (1 + log(v / c)), where c is the largest of the others. That
     keeps the order of the PCs.
     """
-    mean, blocks = features.mean(axis=0, dtype=np.float64), _blocks(features)
-    width = min(2 * _REFERENCE_RANK, *features.shape)
-    mixtures = np.random.default_rng(0).standard_normal((len(features), width))
-    span, _ = np.linalg.qr(sum((features[rows] - mean).T @ mixtures[rows] for rows in blocks))
-    scores = np.vstack([(features[rows] - mean) @ span for rows in blocks])
-    _, amplitudes, axes = np.linalg.svd(scores, full_matrices=False)
-    variances, directions = amplitudes**2, span @ axes.T
-
-    squares = np.einsum("ij,ij->j", features, features, dtype=np.float64)
-    rounding = np.finfo(np.float32).eps ** 2 * (squares @ directions**2)
-    rounding += np.finfo(np.float64).eps ** 2 * squares.sum()
+    left, variances, rounding = _sketch(features)
     real = variances[variances > _ROUNDING_ERRORS * rounding]
     if not real.size or real[0] <= _HARMLESS * real[len(real) // 2]:
-        return Shrinkage(mean, directions[:, :0], variances[:0])
+        return Shrinkage.none()
     cap = real[real <= _LARGE * real[len(real) // 2]][0]
     excess = variances[variances > cap] / cap
-    return Shrinkage(mean, directions[:, : len(excess)], np.sqrt((1 + np.log(excess)) / excess))
+    loadings = [block.T @ left[:, : len(excess)] for _, block in _centred(features)]
+    return Shrinkage(np.linalg.qr(np.vstack(loadings))[0], np.sqrt((1 + np.log(excess)) / excess))
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from integrated_reliability.alignment.projection import project
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Spectrum, Targets, default_alphas, solve
 from integrated_reliability.alignment.split import Split
 
@@ -13,7 +13,7 @@ Observer = Callable[[int, int, Spectrum, np.ndarray], None]
 
 
 def encode(
-    seeds: Sequence[np.ndarray],
+    seeds: Sequence[Representation],
     split: Split,
     targets: Sequence[np.ndarray],
     observer: Observer | None = None,
@@ -21,7 +21,7 @@ def encode(
     """Predict held-out images from each seed, with one decomposition for each seed and fold.
 
     Args:
-        seeds: (images, units) features of each seed.
+        seeds: one layer of each seed.
         split: the folds.
         targets: for each fold, (training images, targets).
         observer: learns from each decomposition while it is in memory.
@@ -33,7 +33,7 @@ def encode(
     for fold, run in enumerate(split.stimuli.folds):
         training, testing, own = split.training(fold), split.testing(fold), Targets(targets[fold])
         for seed, features in enumerate(seeds):
-            projection = project(features[training], features[testing])
+            projection = features.project(training, testing)
             spectrum = projection.spectrum
             coordinates = own.along(spectrum)
             if observer:

@@ -7,9 +7,39 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from integrated_reliability.alignment.ridge import Targets, centre, decompose, default_alphas, solve
+from integrated_reliability.alignment.ridge import (
+    Spectrum,
+    Targets,
+    centre,
+    default_alphas,
+    eigenpairs,
+    solve,
+    unit_scores,
+)
+from integrated_reliability.alignment.tridiagonal import Tridiagonal
 
 _PRECISIONS = (np.float64, np.float32)
+
+
+def _fit(
+    centred: np.ndarray, targets: Targets, alphas: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the (targets, features) weights, and each target's alpha."""
+    samples, features = centred.shape
+    dual = features >= samples
+    products = centred @ centred.T if dual else centred.T @ centred
+    if dual and (reduced := Tridiagonal.of(products, dual=True)):
+        alphas = default_alphas(reduced) if alphas is None else alphas
+        weights, chosen = reduced.solve(targets.centred, alphas)
+        return reduced.expand(weights).T @ centred, chosen
+    eigenvalues, vectors = eigenpairs(products, samples, dual=dual)
+    left = vectors if dual else unit_scores(centred, eigenvalues, vectors)
+    spectrum = Spectrum(eigenvalues, left)
+    alphas = default_alphas(spectrum) if alphas is None else alphas
+    weights, chosen = solve(spectrum, targets.along(spectrum), targets.power, alphas)
+    if dual:
+        return (left @ (weights / spectrum.singular_values[:, None])).T @ centred, chosen
+    return weights.T @ vectors.T, chosen
 
 
 class RidgeGCV(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -41,13 +71,7 @@ class RidgeGCV(MultiOutputMixin, RegressorMixin, BaseEstimator):
         )
         targets = Targets(given.reshape(len(given), -1).astype(predictors.dtype, copy=False))
         centred, mean = centre(predictors)
-        spectrum, components = decompose(centred)
-        alphas = default_alphas(spectrum) if alphas is None else alphas
-        weights, chosen = solve(spectrum, targets.along(spectrum), targets.power, alphas)
-        if components is None:
-            coef = (spectrum.left @ (weights / spectrum.singular_values[:, None])).T @ centred
-        else:
-            coef = weights.T @ components.T
+        coef, chosen = _fit(centred, targets, alphas)
         intercept = targets.mean - coef @ mean
         which: Any = 0 if given.ndim == 1 else slice(None)
         self.coef_, self.intercept_, self.alpha_ = coef[which], intercept[which], chosen[which]

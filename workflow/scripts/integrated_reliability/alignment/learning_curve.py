@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from integrated_reliability.alignment.projection import project
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Targets
 from integrated_reliability.alignment.split import Split
 from integrated_reliability.alignment.trials import filled
@@ -19,9 +19,9 @@ _FEWEST_IMAGES = 16
 
 
 def learning_curves(
-    features: np.ndarray, split: Split, means: np.ndarray, regions: Mapping[str, np.ndarray]
+    features: Representation, split: Split, means: np.ndarray, regions: Mapping[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
-    """Fit one seed's (images, units) features on parts of each fold's training images.
+    """Fit one seed's layer on parts of each fold's training images.
 
     Args:
         features: of the seed.
@@ -43,7 +43,7 @@ def learning_curves(
         order, testing = random.permutation(split.training(fold)), split.testing(fold)
         for point, share in enumerate(shares):
             rows = np.sort(order[: round(share * len(order))])
-            projection = project(features[rows], features[testing])
+            projection = features.project(rows, testing)
             predictions[point, run] = projection.predict(Targets(filled(values[rows])))
     measured, _ = standardise(values[None, split.tested], split.stimuli)
     products = np.vecdot(standardise(predictions, split.stimuli)[0], measured)

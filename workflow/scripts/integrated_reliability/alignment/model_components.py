@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from integrated_reliability.alignment.projection import Projection, project
+from integrated_reliability.alignment.projection import Projection
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Targets
 from integrated_reliability.alignment.split import Split
 
@@ -26,8 +27,8 @@ class ModelComponents:
 
 
 def model_components(
-    seeds: Sequence[np.ndarray],
-    anchor_seeds: Sequence[np.ndarray],
+    seeds: Sequence[Representation],
+    anchor_seeds: Sequence[Representation],
     split: Split,
     anchor: Split,
     references: int,
@@ -36,7 +37,7 @@ def model_components(
     """Fit PCs, and the maps between seeds, on the anchor's training images.
 
     Args:
-        seeds: (images, units) features of each seed on the images of `split`.
+        seeds: one layer of each seed, on the images of `split`.
         anchor_seeds: the same on the images of `anchor`.
         split: the subject's folds.
         anchor: the first subject's folds, so that all subjects decode the same PCs.
@@ -44,19 +45,19 @@ def model_components(
         components: how many PCs at most.
     """
     references = min(references, len(seeds))
-    folds = []
+    folds, pairs = [], list(zip(anchor_seeds, seeds, strict=True))
+    every_image = np.arange(len(split.images))
     for fold in range(split.count):
         fitted_on, testing = anchor.training(fold), split.testing(fold)
-        bases = [project(anchor_seeds[seed][fitted_on], seeds[seed]) for seed in range(references)]
+        bases = [
+            fitted.leading(fitted_on, every_image, components, own)
+            for fitted, own in pairs[:references]
+        ]
         components = min(components, *(basis.rank for basis in bases))
         targets = Targets(np.hstack([basis.training_scores(components) for basis in bases]))
-        predictions = np.empty((len(seeds), len(testing), len(targets.mean)), np.float32)
-        for seed, features in enumerate(seeds):
-            if seed < references:
-                projection = Projection(bases[seed].spectrum, bases[seed].held_out[testing])
-            else:
-                projection = project(anchor_seeds[seed][fitted_on], features[testing])
-            predictions[seed] = projection.predict(targets)
+        predictions = np.stack(
+            [fitted.project(fitted_on, testing, own).predict(targets) for fitted, own in pairs]
+        )
         scores = np.stack([basis.held_out[:, :components] for basis in bases], axis=1)
         shape = (len(seeds), len(testing), references, components)
         folds.append((scores[split.training(fold)], scores[testing], predictions.reshape(shape)))

@@ -1,17 +1,26 @@
 """The features of a population's seeds, joined to a subject's images."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from typing import Protocol, Self
 
 import numpy as np
 
-from integrated_reliability.alignment.conditioning import find_shrinkage
+from integrated_reliability.alignment.representation import Representation
+from integrated_reliability.alignment.workspace import Arrays, Workspace
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.activations import SeedActivations
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.blocks import Matrix, SelectedRows
 from integrated_reliability.storage.copies import copied_seeds, find_originals
+from integrated_reliability.storage.decompositions import (
+    create_decompositions,
+    read_stored,
+    stored_images,
+)
 from integrated_reliability.storage.image_names import match_names
 
 
@@ -20,7 +29,8 @@ class Layers(Protocol):
 
     images: list[str]
 
-    def __getitem__(self, layer: str, /) -> np.ndarray: ...
+    def lazy(self, layer: str, /) -> Matrix:
+        """Open a layer without copying it."""
 
     def __iter__(self) -> Iterator[str]: ...
 
@@ -30,10 +40,11 @@ class SeedArrays:
 
     def __init__(self, where: str, images: list[str], layers: Mapping[str, np.ndarray]) -> None:
         self.where, self.images, self.layers = where, images, layers
-        self._rows: list[int] | slice = slice(None)
+        self._rows = np.arange(len(images))
 
-    def __getitem__(self, layer: str) -> np.ndarray:
-        return self.layers[layer][self._rows]
+    def lazy(self, layer: str) -> Matrix:
+        """Open a layer without copying it."""
+        return SelectedRows(self.layers[layer], self._rows)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.layers)
@@ -42,7 +53,7 @@ class SeedArrays:
         """Select from all the seed's images. A layer is copied only when it is read."""
         rows = match_names(images, self.images, self.where)
         selected = SeedArrays(self.where, [self.images[row] for row in rows], self.layers)
-        selected._rows = rows
+        selected._rows = np.array(rows, int)
         return selected
 
 
@@ -51,28 +62,39 @@ class Layer:
     """One layer of the seeds that differ in it. Seeds that share a frozen layer count once.
 
     Attributes:
-        seeds: float32 (images, units) for each of them, with any very large directions shrunk.
-            `Features.read` gives a layer as it is.
+        seeds: the layer of each of them.
         on_anchor: the same on the anchor's images.
         distinct: (all seeds,) which seeds these are.
+        every_seed: the layer of all seeds, whether they differ or not.
     """
 
     name: str
-    seeds: list[np.ndarray]
-    on_anchor: list[np.ndarray]
+    seeds: list[Representation]
+    on_anchor: list[Representation]
     distinct: np.ndarray
+    every_seed: list[Representation]
+
+    def anchored(self, anchor: "Layer") -> "Layer":
+        """Add the layer on the anchor's images, which then decide which seeds differ."""
+        seeds = list(compress(self.every_seed, anchor.distinct))
+        return replace(self, seeds=seeds, on_anchor=anchor.seeds, distinct=anchor.distinct)
 
     @property
     def description(self) -> str:
         """Say what the features are, for a verdict to name them."""
-        return f"{self.seeds[0].shape[1]:,} units"
+        return f"{self.seeds[0].units:,} units"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Features:
-    """Each seed's layers on one list of images."""
+    """Each seed's layers on one list of images.
+
+    Attributes:
+        decomposed: files of stored decompositions, which serve if they are of these images.
+    """
 
     seeds: Mapping[str, Layers]
+    decomposed: Sequence[FilePath] = ()
 
     @cached_property
     def layers(self) -> list[str]:
@@ -93,18 +115,14 @@ class Features:
 
     def read(self, seed: str, layer: str) -> np.ndarray:
         """Load one seed's layer, as float32 (images, units)."""
-        values = np.ascontiguousarray(self.seeds[seed][layer], dtype=np.float32)
-        if not np.isfinite(values).all():
-            raise InputError(f"Layer {layer!r} of seed {seed!r} is not finite. Remove the seed.")
-        if (values == values[0]).all():
-            raise InputError(
-                f"Layer {layer!r} of seed {seed!r} is the same for every image, so nothing can "
-                "be fitted. Remove the layer or the seed."
-            )
-        return values
+        return self.seeds[seed].lazy(layer)[:, :]
+
+    @cached_property
+    def _stored(self) -> FilePath | None:
+        return next((path for path in self.decomposed if stored_images(path) == self.images), None)
 
     def _originals(self, layer: str) -> list[int]:
-        return find_originals([self.read(seed, layer) for seed in self.seeds])
+        return find_originals([layers.lazy(layer) for layers in self.seeds.values()])
 
     @cached_property
     def _copies(self) -> list[str]:
@@ -112,20 +130,29 @@ class Features:
         originals = {layer: self._originals(layer) for layer in self.layers}
         return list(copied_seeds(list(self.seeds), originals))
 
-    def layer(self, layer: str, anchor: "Features | None" = None) -> Layer:
-        """Load one layer. The `anchor`'s images decide what is shared and what is shrunk."""
-        anchor = anchor or self
-        arrays = [anchor.read(seed, layer) for seed in self.seeds]
-        distinct = np.equal(find_originals(arrays), range(len(arrays)))
-        if not distinct.all() and anchor._copies:
-            raise InputError(anchor._copies[0])
-        seeds, on_anchor = [], []
-        for seed, values, is_distinct in zip(self.seeds, arrays, distinct, strict=True):
-            if is_distinct:
-                shrink = find_shrinkage(values).apply
-                on_anchor.append(shrink(values))
-                seeds.append(on_anchor[-1] if anchor is self else shrink(self.read(seed, layer)))
-        return Layer(layer, seeds, on_anchor, distinct)
+    def _distinct(self, layer: str) -> Arrays:
+        distinct = np.equal(self._originals(layer), range(len(self.seeds)))
+        if not distinct.all() and self._copies:
+            raise InputError(self._copies[0])
+        return {"distinct": distinct}
+
+    def layer(self, name: str, workspace: Workspace | None = None) -> Layer:
+        """Open one layer. What is computed of it is kept for as long as the result is."""
+        key = str(self.layers.index(name))
+        workspace = workspace or Workspace(partial(read_stored, self._stored))
+        found = workspace.get(f"{key}/seeds", partial(self._distinct, name), lasting=True)
+        seeds = [
+            Representation(
+                layers.lazy(name),
+                self.images,
+                f"Layer {name!r} of seed {seed!r}",
+                workspace,
+                f"{key}/{position}",
+            )
+            for position, (seed, layers) in enumerate(self.seeds.items())
+        ]
+        distinct = list(compress(seeds, found["distinct"]))
+        return Layer(name, distinct, distinct, found["distinct"], seeds)
 
 
 @dataclass(frozen=True)
@@ -134,11 +161,13 @@ class Population:
 
     Attributes:
         seeds: opens each seed's layers, for the named images in that order.
+        decomposed: files from `write_decompositions`, if there are any.
     """
 
     name: str
     seeds: Mapping[str, Callable[[Sequence[str]], Layers]]
     synthetic: bool = False
+    decomposed: Sequence[FilePath] = ()
 
     @classmethod
     def in_memory(cls, name: str, seeds: Sequence[SeedArrays]) -> Self:
@@ -147,15 +176,33 @@ class Population:
 
     @classmethod
     def stored(
-        cls, paths: Sequence[FilePath], name: str, seeds: Sequence[str], synthetic: bool
+        cls,
+        paths: Sequence[FilePath],
+        name: str,
+        seeds: Sequence[str],
+        synthetic: bool,
+        decomposed: Sequence[FilePath] = (),
     ) -> Self:
         """Open activations lazily. `paths` has the same number for each seed, seed by seed."""
         each = len(paths) // len(seeds)
         files = {seed: paths[at * each : (at + 1) * each] for at, seed in enumerate(seeds)}
-        return cls(
-            name, {seed: partial(SeedActivations, own) for seed, own in files.items()}, synthetic
-        )
+        opened = {seed: partial(SeedActivations, own) for seed, own in files.items()}
+        return cls(name, opened, synthetic, decomposed)
 
     def on(self, images: Sequence[str]) -> Features:
         """Join every seed to these images."""
-        return Features({seed: layers(images) for seed, layers in self.seeds.items()})
+        return Features(
+            {seed: layers(images) for seed, layers in self.seeds.items()}, self.decomposed
+        )
+
+
+def write_decompositions(path: FilePath, features: Features, sets: Sequence[np.ndarray]) -> None:
+    """Store each layer's checks, its Gram matrix if it is wide, and these sets' decompositions."""
+    with create_decompositions(path, features.images) as record:
+        for name in progress(features.layers, "Decomposing layers"):
+            workspace = Workspace(record=record)
+            for seed in features.layer(name, workspace).seeds:
+                seed.matrix()
+                for training in sets:
+                    seed.decomposition(training)
+                workspace.clear()

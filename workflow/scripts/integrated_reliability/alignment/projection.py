@@ -11,6 +11,7 @@ from integrated_reliability.alignment.ridge import (
     decompose,
     default_alphas,
     solve,
+    usual_signs,
 )
 
 
@@ -74,18 +75,15 @@ def project(training: np.ndarray, held_out: np.ndarray, limit: int | None = None
     A held-out value that is NaN counts as the training mean, unless its whole row is missing.
     """
     centred, mean = centre(training)
-    spectrum, components = decompose(centred)
-    spectrum = Spectrum(spectrum.eigenvalues[:limit], spectrum.left[:, :limit])
+    spectrum, components = decompose(centred, limit)
     rows = held_out.reshape(-1, training.shape[1]) - mean
     missing = np.isnan(rows)
     rows[missing] = 0
     if components is None:
         scores = (rows @ centred.T) @ spectrum.left / spectrum.singular_values
     else:
-        scores = rows @ components[:, :limit]
+        scores = rows @ components
     scores[missing.all(axis=1)] = np.nan
-    # Separate jobs must agree on each component's sign, which the solver leaves open.
-    left = spectrum.left
-    signs = np.where(np.einsum("ij,ij->j", left, np.abs(left)) < 0, -1, 1).astype(left.dtype)
-    left *= signs
+    signs = usual_signs(spectrum.left)
+    spectrum.left[:] *= signs
     return Projection(spectrum, (scores * signs).reshape(*held_out.shape[:-1], len(signs)))

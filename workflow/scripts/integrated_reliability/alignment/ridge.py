@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from integrated_reliability.alignment.tridiagonal import Tridiagonal
+
 # Multiples of the mean eigenvalue, so that the units of the predictors do not matter.
 RELATIVE_ALPHAS = np.logspace(-5, 4, 19)
 
@@ -27,11 +29,12 @@ class Spectrum:
         return np.sqrt(self.eigenvalues).astype(self.left.dtype)
 
 
-def centre(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return (samples, columns) `values` less their mean, and that mean."""
+def centre(values: np.ndarray, fitted: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return (samples, columns) `values` less the mean of all or the first `fitted`, and it."""
     # From the first row, so that an offset costs no precision and a constant becomes exactly 0.
     centred = values - values[0]
-    shift = np.ones(len(values), values.dtype) @ centred / len(values)
+    count = fitted or len(values)
+    shift = np.ones(count, values.dtype) @ centred[:count] / count
     centred -= shift
     return centred, values[0] + shift
 
@@ -48,33 +51,49 @@ class Targets:
         return spectrum.left.T @ self.centred
 
 
-def _eigenpairs(gram: np.ndarray, largest_rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """Decompose in float64, and drop what is only the rounding error of `gram`."""
+def eigenpairs(
+    products: np.ndarray, samples: int, *, dual: bool, limit: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Decompose the products of centred predictors: X X' if `dual`, and else X'X.
+
+    Returns:
+        Up to `limit` eigenvalues, largest first and in float64, and their vectors as columns.
+        What is only the rounding error of `products` is dropped.
+    """
+    if reduced := Tridiagonal.of(products, dual=dual):
+        return reduced.leading(limit)
     values, vectors = scipy.linalg.eigh(
-        gram.astype(np.float64).T, driver="evd", overwrite_a=True, check_finite=False
+        products.astype(np.float64).T, driver="evd", overwrite_a=True, check_finite=False
     )
-    floor = max(np.finfo(gram.dtype).eps, len(gram) * np.finfo(np.float64).eps) * values[-1]
-    rank = min(int((values > floor).sum()), largest_rank)
-    return values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].astype(gram.dtype)
+    precision = max(np.finfo(products.dtype).eps, len(products) * np.finfo(np.float64).eps)
+    rank = min(int((values > precision * values[-1]).sum()), samples - 1, limit or samples)
+    return values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].astype(products.dtype)
 
 
-def decompose(centred: np.ndarray) -> tuple[Spectrum, np.ndarray | None]:
+def decompose(centred: np.ndarray, limit: int | None = None) -> tuple[Spectrum, np.ndarray | None]:
     """Decompose (samples, features) predictors in the primal or dual form, whichever is smaller.
 
     Returns:
         The spectrum and, from the primal form, the components as (features, rank).
     """
     samples, features = centred.shape
-    components = None
-    if features < samples:
-        eigenvalues, components = _eigenpairs(centred.T @ centred, samples - 1)
-        left = centred @ (components / np.sqrt(eigenvalues).astype(centred.dtype))
-    else:
-        eigenvalues, left = _eigenpairs(centred @ centred.T, samples - 1)
-    return Spectrum(eigenvalues, left), components
+    if features >= samples:
+        return Spectrum(*eigenpairs(centred @ centred.T, samples, dual=True, limit=limit)), None
+    eigenvalues, components = eigenpairs(centred.T @ centred, samples, dual=False, limit=limit)
+    return Spectrum(eigenvalues, unit_scores(centred, eigenvalues, components)), components
 
 
-def default_alphas(spectrum: Spectrum) -> np.ndarray:
+def unit_scores(centred: np.ndarray, eigenvalues: np.ndarray, components: np.ndarray) -> np.ndarray:
+    """Give `Spectrum.left` from the (features, rank) components."""
+    return centred @ (components / np.sqrt(eigenvalues).astype(centred.dtype))
+
+
+def usual_signs(left: np.ndarray) -> np.ndarray:
+    """Give a sign for each component. Separate jobs must agree, and the solver leaves it open."""
+    return np.where(np.einsum("ij,ij->j", left, np.abs(left)) < 0, -1, 1).astype(left.dtype)
+
+
+def default_alphas(spectrum: Spectrum | Tridiagonal) -> np.ndarray:
     """Span the penalties from next to none to next to total."""
     return RELATIVE_ALPHAS * (spectrum.eigenvalues.mean() if spectrum.eigenvalues.size else 1.0)
 

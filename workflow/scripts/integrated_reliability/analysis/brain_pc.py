@@ -6,6 +6,7 @@ import numpy as np
 
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.population import Layer
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.trials import TrialMeans
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.scored import ALL_RANKS, rank_bins, rank_names
@@ -59,7 +60,7 @@ class BrainPCs:
                 controls[region],
             )
 
-    def _controls(self, seeds: Sequence[np.ndarray]) -> dict[str, Control]:
+    def _controls(self, seeds: Sequence[Representation]) -> dict[str, Control]:
         """Measure asymptotes on the halves. Each bin of ranks has a readout of its own."""
         split = self._subject.split
         if not self._settings.control:

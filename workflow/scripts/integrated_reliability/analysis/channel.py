@@ -8,6 +8,7 @@ import numpy as np
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.learning_curve import learning_curves
 from integrated_reliability.alignment.population import Layer
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.scored import ALL_RANKS
@@ -69,7 +70,7 @@ class Channels:
             )
 
     def _measure_block(
-        self, seeds: Sequence[np.ndarray], block: slice
+        self, seeds: Sequence[Representation], block: slice
     ) -> tuple[Statistics, dict[str, FamilyResult]]:
         split, means = self._subject.split, self._means.columns(block)
         pools = {region: inside[block] for region, inside in self._regions.items()}

@@ -15,6 +15,7 @@ from integrated_reliability.alignment.model_components import (
     model_components,
 )
 from integrated_reliability.alignment.population import Layer
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.split import Split
 from integrated_reliability.analysis.basis import Inputs, Measurement, SubjectSummary
 from integrated_reliability.analysis.scored import rank_bins, rank_names
@@ -72,7 +73,7 @@ class ModelPCsBetweenSubjects:
 
 
 def _fit(
-    inputs: Inputs, layer: Layer, on_anchor: Sequence[np.ndarray], anchor: Split
+    inputs: Inputs, layer: Layer, on_anchor: Sequence[Representation], anchor: Split
 ) -> ModelComponents:
     """Fit PCs on the `anchor`'s images, and score the subject's."""
     split, settings = inputs.subject.split, inputs.settings

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.alignment.ridge import Spectrum, centre, decompose
+from integrated_reliability.alignment.representation import Representation
+from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.trials import TrialMeans
 from integrated_reliability.control.family import Family, FamilyResult
 from integrated_reliability.control.learning import SHARES
@@ -80,11 +81,11 @@ class LayerFit:
         """Take a seed's decomposition of a draw, and the means' (rank, dimensions) u_j'y."""
         self._add(draw, seed, spectrum, [coordinates[:, columns] for columns in self._columns])
 
-    def decompose(self, seeds: Sequence[np.ndarray]) -> None:
-        """Decompose each seed's (images, units) features on draws that ridge does not fit."""
+    def decompose(self, seeds: Sequence[Representation]) -> None:
+        """Decompose each seed's layer on draws that ridge does not fit."""
         for position, draw in enumerate(self._draws):
             for seed, features in enumerate(seeds):
-                spectrum, _ = decompose(centre(features[draw.images])[0])
+                spectrum = features.spectrum(draw.images)
                 samples = [own[position] for own in self._samples]
                 along = [spectrum.left.T @ one.values * _finite(one.scale) for one in samples]
                 self._add(position, seed, spectrum, along)

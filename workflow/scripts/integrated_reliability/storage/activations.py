@@ -8,8 +8,12 @@ import numpy as np
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.blocks import BLOCK_UNITS, Matrix, Rows, SelectedRows
 from integrated_reliability.storage.image_names import match_names
 
+_TILE_IMAGES = 64
+# Stored rows read at once, of which a subject may have seen only a few.
+_RUN = 4096
 FORMAT_VERSION = 1
 # 10,000 images of this many units take 8 GB.
 MAX_UNITS = 200_000
@@ -39,7 +43,10 @@ def write_activations(
                 container.write_names(file, "layer_names", batch)
                 stores = {
                     layer: file.create_dataset(
-                        f"layers/{position}", (len(images), values.shape[1]), np.float32
+                        f"layers/{position}",
+                        (len(images), values.shape[1]),
+                        np.float32,
+                        chunks=_chunks(*values.shape),
                     )
                     for position, (layer, values) in enumerate(batch.items())
                 }
@@ -49,6 +56,11 @@ def write_activations(
             written += size
         if written != len(images):
             raise ValueError(f"Got activations for {written} of {len(images)} images.")
+
+
+def _chunks(batch: int, units: int) -> tuple[int, int] | None:
+    """Tile a wide layer, so that both a batch of images and a block of units are whole tiles."""
+    return (min(batch, _TILE_IMAGES), BLOCK_UNITS) if units > BLOCK_UNITS else None
 
 
 def read_layer_names(path: FilePath) -> list[str]:
@@ -63,6 +75,28 @@ def read_metadata(path: FilePath) -> dict[str, Any]:
         return container.metadata_of(file)
 
 
+class _StoredLayer:
+    """One layer of several files, as one matrix with their rows in turn."""
+
+    def __init__(self, paths: Sequence[FilePath], sizes: Sequence[int], key: str) -> None:
+        self._paths, self._starts, self._key = paths, np.cumsum([0, *sizes]), key
+        with container.open_stored(paths[0], "activations", FORMAT_VERSION) as file:
+            self.shape = (sum(sizes), file[key].shape[1])
+
+    def __getitem__(self, index: tuple[Rows, slice]) -> np.ndarray:
+        rows, columns = np.arange(self.shape[0])[index[0]], index[1]
+        values = np.empty((len(rows), len(range(self.shape[1])[columns])), np.float32)
+        for path, first, end in zip(self._paths, self._starts, self._starts[1:], strict=False):
+            with container.open_stored(path, "activations", FORMAT_VERSION) as file:
+                for start in range(first, end, _RUN):
+                    wanted = np.flatnonzero((rows >= start) & (rows < min(start + _RUN, end)))
+                    if wanted.size:
+                        own = rows[wanted] - first
+                        run = file[self._key][own.min() : own.max() + 1, columns]
+                        values[wanted] = run[own - own.min()]
+        return values
+
+
 class SeedActivations(Mapping[str, np.ndarray]):
     """One seed's layers, each read on demand as (images, units) in the order of `images`.
 
@@ -73,21 +107,24 @@ class SeedActivations(Mapping[str, np.ndarray]):
     def __init__(self, paths: Sequence[FilePath], images: Sequence[str]) -> None:
         self._paths = paths
         self._layers = read_layer_names(paths[0])
+        self._sizes: list[int] = []
         stored: list[str] = []
         for path in paths:
             with container.open_stored(path, "activations", FORMAT_VERSION) as file:
                 stored += container.read_names(file, "images")
+                self._sizes.append(len(file["images"]))
         self._rows = match_names(images, stored, f"the activations in {paths[0]}")
         self.images = [stored[row] for row in self._rows]
 
-    def __getitem__(self, layer: str) -> np.ndarray:
+    def lazy(self, layer: str) -> Matrix:
+        """Open a layer, to read parts of it as `[rows, units]`."""
         if layer not in self._layers:
             raise KeyError(layer)
-        parts = []
-        for path in self._paths:
-            with container.open_stored(path, "activations", FORMAT_VERSION) as file:
-                parts.append(file[f"layers/{self._layers.index(layer)}"][()])
-        return np.concatenate(parts)[self._rows]
+        stored = _StoredLayer(self._paths, self._sizes, f"layers/{self._layers.index(layer)}")
+        return SelectedRows(stored, np.array(self._rows, int))
+
+    def __getitem__(self, layer: str) -> np.ndarray:
+        return self.lazy(layer)[:, :]
 
     def __iter__(self) -> Any:
         return iter(self._layers)

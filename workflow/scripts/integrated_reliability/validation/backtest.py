@@ -9,6 +9,7 @@ import pandas as pd
 
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.population import Population
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.analysis.score import score
@@ -50,7 +51,7 @@ def _first_repeats(subject: Subject, count: int) -> Subject:
     return replace(subject, responses=replace(subject.responses, values=values))
 
 
-def _measured(subject: Subject, seeds: list[np.ndarray], channels: np.ndarray) -> float:
+def _measured(subject: Subject, seeds: list[Representation], channels: np.ndarray) -> float:
     """Correlate the mean of the seeds' predictions with the mean of the trials."""
     split, (averages, _) = subject.split, subject.trials.averaged(channels)
     targets = [filled(averages[split.training(fold)]) for fold in range(split.count)]

@@ -1,0 +1,35 @@
+"""Layers that are read a block of units at a time, so that their width costs no memory."""
+
+from typing import Protocol
+
+import numpy as np
+
+# Enough for matrix products to run at full speed, and only 80 MB for 10,000 images.
+BLOCK_UNITS = 2048
+Rows = np.ndarray | slice
+
+
+class Matrix(Protocol):
+    """(images, units) values that may lie on disk, such as an array or an HDF5 dataset."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of images and units."""
+
+    def __getitem__(self, index: tuple[Rows, slice], /) -> np.ndarray: ...
+
+
+def unit_blocks(units: int) -> list[slice]:
+    """Cut this many units into blocks."""
+    return [slice(at, min(at + BLOCK_UNITS, units)) for at in range(0, units, BLOCK_UNITS)]
+
+
+class SelectedRows:
+    """Some rows of a matrix, in any order. Only what is read is copied."""
+
+    def __init__(self, values: Matrix, rows: np.ndarray) -> None:
+        self._values, self._rows = values, rows
+        self.shape = (len(rows), values.shape[1])
+
+    def __getitem__(self, index: tuple[Rows, slice]) -> np.ndarray:
+        return self._values[self._rows[index[0]], index[1]]
