@@ -13,7 +13,7 @@ import scipy.linalg
 
 # A smaller matrix is decomposed in float64 within a few hundredths of a second.
 _SMALLEST = 500
-# Every eigenvalue must be this many rounding errors of the largest, or float64 has to find the rank.
+# Every eigenvalue must be this many rounding errors of the largest, or the rank is in doubt.
 _ROUNDING_ERRORS = 30
 # Reflections applied at once: enough for matrix products to run at full speed.
 _PANEL = 256
