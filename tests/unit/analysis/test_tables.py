@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from integrated_reliability import analyse_all
 from integrated_reliability.alignment.population import Layer, Population, SeedArrays
+from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Measurement
 from integrated_reliability.analysis.score import layer_scores
@@ -39,7 +40,8 @@ def scored(models, brains, **labels):
     statistics = correlate_dimensions([Aligned(models, brains)], stimuli, rank_bins(count))
     key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
     measurement = Measurement(key.region, rank_names(count), statistics, NO_FIT)
-    layer = Layer(key.layer, list(models), list(models), np.ones(seeds, bool))
+    own = [Representation(model, []) for model in models]
+    layer = Layer(key.layer, own, own, np.ones(seeds, bool), own)
     return layer_scores(key, measurement, layer, length, synthetic=True)
 
 
