@@ -28,6 +28,7 @@ rule tables:
     input:
         readable_inputs,
         expand("results/{dataset}/{table}.tsv", dataset=DATASETS, table=layout.TABLES),
+        rules.tabulate_ranking.output if len(DATASETS) > 1 else [],
         expand("results/{dataset}/provenance.json", dataset=DATASETS),
 
 

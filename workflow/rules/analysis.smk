@@ -134,13 +134,14 @@ rule join_tables:
 
 
 rule tabulate_pools:
-    """Pool, split the gap, and compare layers and populations."""
+    """Pool, split the gap, compare layers and populations, and rank them."""
     input:
         scores=lambda w: PLAN[w.dataset].scores,
     output:
         pooled="results/{dataset}/pooled.tsv",
         gap="results/{dataset}/gap.tsv",
         comparison="results/{dataset}/comparison.tsv",
+        ranking="results/{dataset}/ranking.tsv",
     log:
         "logs/{dataset}/tabulate_pools.log",
     conda:
@@ -154,6 +155,28 @@ rule tabulate_pools:
         code=code("tabulate_pools.py"),
     script:
         "../scripts/tabulate_pools.py"
+
+
+rule tabulate_ranking:
+    """Rank the populations across datasets."""
+    input:
+        scores=lambda w: [path for name in DATASETS for path in PLAN[name].scores],
+    output:
+        table="results/ranking.tsv",
+    log:
+        "logs/tabulate_ranking.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        **sized(
+            lambda w: costs.summarise([one for name in DATASETS for one in PLAN[name].workloads])
+        ),
+    params:
+        scores=lambda w: [[name, PLAN[name].scores] for name in DATASETS],
+        code=code("tabulate_ranking.py"),
+    script:
+        "../scripts/tabulate_ranking.py"
 
 
 rule tabulate_plan:

@@ -5,6 +5,7 @@ VALIDATION_STUDIES = [
     "fold_coverage",
     "false_mismatches",
     "found_mismatches",
+    "ranking_winners",
 ]
 
 

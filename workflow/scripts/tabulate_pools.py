@@ -9,6 +9,7 @@ from integrated_reliability.storage.tables import write_table
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import gap_table, pooled_table
+from integrated_reliability.tables.ranking import ranking_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -20,3 +21,4 @@ with logged(snakemake.log[0]):
     )
     write_table(snakemake.output.gap, gap_table(pools))
     write_table(snakemake.output.comparison, comparison_table(pools))
+    write_table(snakemake.output.ranking, ranking_table(pools))

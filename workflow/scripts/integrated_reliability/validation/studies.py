@@ -3,7 +3,7 @@
 import pandas as pd
 
 from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.validation import arrays, fitted, pools
+from integrated_reliability.validation import arrays, fitted, pools, ranking
 
 STUDIES = {
     "coverage": arrays.interval_coverage,
@@ -12,6 +12,7 @@ STUDIES = {
     "fold_coverage": fitted.fold_coverage,
     "false_mismatches": fitted.false_mismatches,
     "found_mismatches": fitted.found_mismatches,
+    "ranking_winners": ranking.ranking_winners,
 }
 
 
