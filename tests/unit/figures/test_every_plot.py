@@ -16,7 +16,7 @@ import pytest
 from integrated_reliability import InputError, plots
 from tests.support.figures import results, words
 
-TABLES = ("reliability", "pooled", "gap", "plan", "comparison")
+TABLES = ("reliability", "pooled", "gap", "plan", "comparison", "learning")
 
 
 @functools.cache
@@ -31,15 +31,17 @@ PLOTS = {
     "gap": lambda r, **more: plots.plot_gap(r.gap, **more),
     "plan": lambda r, **more: plots.plot_plan(r.plan, reliability=r.reliability, **more),
     "comparison": lambda r, **more: plots.plot_comparison(r.comparison, **more),
+    "learning": lambda r, **more: plots.plot_learning(r.learning, **more),
     "figure1": lambda r, **more: plots.plot_figure1(
         simulation(), reliability=r.reliability, **more
     ),
 }
+WITH_CONTROL = ("similarity", "ranks", "layers", "gap", "plan", "comparison", "figure1")
 each_plot = pytest.mark.parametrize("plot", PLOTS.values(), ids=PLOTS)
 
 
 def changed(change, **options):
-    source = results(**({"bases": ("brain_pc",)} | options))
+    source = results(**({"bases": ("channel", "brain_pc")} | options))
     return SimpleNamespace(**{name: change(getattr(source, name).copy()) for name in TABLES})
 
 
@@ -51,10 +53,10 @@ def test_the_synthetic_column_sets_the_label(plot, synthetic):
     assert drawn.caption.startswith("Synthetic data.") == synthetic
 
 
-@each_plot
+@pytest.mark.parametrize("name", WITH_CONTROL)
 @pytest.mark.parametrize("control", [True, False])
-def test_a_right_model_is_shown_if_there_is_a_control(plot, control):
-    drawn = plot(results(control=control, bases=("brain_pc",)))
+def test_a_right_model_is_shown_if_there_is_a_control(name, control):
+    drawn = PLOTS[name](results(control=control, bases=("brain_pc",)))
     assert bool(re.search(r"right models? \(control\)", words(drawn.figure))) == control
 
 
@@ -62,7 +64,7 @@ def test_a_right_model_is_shown_if_there_is_a_control(plot, control):
 @pytest.mark.parametrize("case", ["one seed", "only channels", "no rows", "nothing defined"])
 def test_sparse_results_still_draw(plot, case):
     def undefined(table):
-        scores = table.select_dtypes("float").columns.drop("trials", errors="ignore")
+        scores = table.select_dtypes("float").columns.drop(["trials", "images"], errors="ignore")
         return table.assign(**dict.fromkeys(scores, np.nan))
 
     tables = {
@@ -76,6 +78,17 @@ def test_sparse_results_still_draw(plot, case):
     assert not re.search(r"\bnan\b", f"{drawn.caption} {words(drawn.figure)}")
     if case == "nothing defined":
         assert re.search("undefined|unknown", words(drawn.figure))
+
+
+@pytest.mark.parametrize("name", WITH_CONTROL)
+def test_released_tables_draw_without_a_control_for_model_pcs(name):
+    folder = Path(__file__).parents[2] / "stored" / "v1" / "scores"
+    stored = {table: plots.read_table(folder / f"{table}.tsv") for table in TABLES[:5]}
+    assert stored["pooled"].query("basis == 'model_pc'")["control"].notna().any()
+    numbers = PLOTS[name](SimpleNamespace(**stored)).numbers
+    decoded = numbers[numbers["basis"] == "model_pc"]
+    assert len(decoded)
+    assert decoded.filter(regex="control|right_model|verdict").isna().all(axis=None)
 
 
 @each_plot

@@ -1,5 +1,7 @@
 """Each plot draws its table's numbers, and no others."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,7 +21,7 @@ def drawn_values(axes):
 
 
 def test_similarity_draws_every_defined_point_unclipped_and_counts_the_rest():
-    table = only(results().reliability)
+    table = only(results().reliability.query("layer == 'late'"))
     table.loc[:2, "integrated_reliability"] = np.nan
     table.loc[3:4, "r_xy"] = [1.3, -0.4]
     plot = plots.plot_similarity(table)
@@ -39,8 +41,19 @@ def test_the_control_is_drawn_on_the_scale_of_similarity():
     assert axes.lines[-1].get_xydata() == pytest.approx(np.array([[0.2, 0.1], [0.8, 0.6]]))
 
 
+@pytest.mark.parametrize("colour_by", ["verdict", "layer"])
+def test_unlike_controls_are_not_averaged(colour_by):
+    table = only(results().reliability)
+    late = table["layer"] == "late"
+    table = table.assign(integrated_reliability=0.5, control=np.where(late, 0.9, 0.1))
+    plot = plots.plot_similarity(table, colour_by=colour_by)
+    (mean,) = plot.numbers.query("mark == 'mean'").itertuples()
+    assert (mean.r_xy, mean.right_model) == pytest.approx((table["r_xy"][late].mean(), 0.45))
+    assert "Layer late" in words(plot.figure.axes[0])
+
+
 def test_dense_points_are_sampled_and_rasterised_while_lines_use_them_all():
-    table = pd.concat([only(results().reliability)] * 100)
+    table = pd.concat([only(results().reliability.query("layer == 'late'"))] * 100)
     plot = plots.plot_similarity(table, points=1200)
     points = plot.figure.axes[0].collections[0]
     assert (len(points.get_offsets()), points.get_rasterized()) == (1200, True)
@@ -60,12 +73,18 @@ def test_a_single_network_gets_the_brain_only_ceiling():
 
 
 @pytest.mark.parametrize(
-    ("layers", "pool"), [(["early", "late"], "all layers"), (["early"], "early")]
+    ("basis", "layers", "pool"),
+    [
+        ("model_pc", ["early", "late"], "all layers"),
+        ("brain_pc", ["early", "late"], "late"),
+        ("brain_pc", ["early"], "early"),
+    ],
 )
-def test_ranks_come_with_the_bins_of_the_same_layers(layers, pool):
-    table, pooled = (only(each, "brain_pc") for each in (results().reliability, results().pooled))
+def test_ranks_come_with_the_bins_of_the_same_layers(basis, layers, pool):
+    table, pooled = (only(each, basis) for each in (results().reliability, results().pooled))
     table = table[table["layer"].isin(layers)]
     numbers = plots.plot_ranks(table, pooled=pooled).numbers
+    table = table if pool == "all layers" else table[table["layer"] == pool]
     second = numbers.query("mark == 'rank' and rank == 2")["r_xy"].item()
     assert second == pytest.approx(table.query("dimension == '2'")["r_xy"].mean())
     expected = pooled[(pooled["layer"] == pool) & (pooled["ranks"] != "all")]
@@ -98,13 +117,69 @@ def test_the_bars_of_the_gap_sum_to_one(options):
     assert bars.groupby("x")["h"].sum().tolist() == pytest.approx([1, 1])
 
 
+def test_no_bar_of_the_gap_is_painted_over():
+    gap = only(results().gap).assign(r_xy=0.5, mismatch=-0.2, fitting_error=0.3)
+    (axes,) = plots.plot_gap(gap).figure.axes
+    boxes = [bar.get_bbox().frozen() for bar in axes.patches]
+    assert sum(bar.get_hatch() is not None for bar in axes.patches) == 2
+    for first, second in combinations(boxes, 2):
+        shared = first.intersection(first, second)
+        assert shared is None or shared.width * shared.height < 1e-9
+
+
 def test_with_a_control_of_one_the_planners_right_model_is_its_ceiling():
     tables = results()
     numbers = plots.plot_plan(
-        only(tables.plan, "brain_pc"), reliability=tables.reliability.assign(control=1.0)
-    ).numbers
+        only(tables.plan), reliability=tables.reliability.assign(control=1.0)
+    ).numbers.query("is_current")
     assert set(numbers["layer"]) == {"late"}
     assert numbers["right_model"].tolist() == pytest.approx(numbers["ceiling"].tolist(), abs=1e-6)
+
+
+def test_the_planner_changes_one_number_along_each_line():
+    plan = only(results().plan).query("layer == 'late'")
+    (now,) = plan.query("is_current").itertuples()
+    plot = plots.plot_plan(plan)
+    assert set(plot.numbers["step"]) == {"images", "trials", "seeds"}
+    doubled = plan[plan["images"] == 2 * now.images]["similarity"].item()
+    assert [2, doubled] in plot.figure.axes[0].lines[0].get_xydata().tolist()
+    for step, line in plot.numbers.groupby("step"):
+        assert line[["images", "trials", "seeds"]].nunique().drop(step).tolist() == [1, 1]
+
+
+def test_the_learning_curve_is_that_of_the_best_layer_with_its_asymptote():
+    learning = only(results().learning)
+    late = learning.query("layer == 'late'")
+    _, measured, forecast, asymptote = plots.plot_learning(learning).figure.axes[0].lines
+    points = late[["images", "brain_corrected"]].to_numpy()
+    count = (late["kind"] == "measured").sum()
+    assert measured.get_xydata() == pytest.approx(points[:count])
+    assert forecast.get_xydata() == pytest.approx(points[count - 1 :])
+    pooled = only(results().pooled).set_index("layer")
+    assert asymptote.get_ydata() == pytest.approx(pooled.loc["late", "brain_asymptote"])
+
+
+@pytest.mark.parametrize(("seeds", "name"), [(4, "asymptote"), (1, "brain_asymptote")])
+def test_layers_show_the_asymptote_with_its_interval(seeds, name):
+    pooled = only(results(bases=("channel",), seeds=seeds).pooled).query("layer == 'late'")
+    (axes,) = plots.plot_layers(pooled).figure.axes
+    assert pooled[name].item() in drawn_values(axes)
+    bars = [lines.get_segments()[0][:, 1].tolist() for lines in axes.collections]
+    assert [pooled[f"{name}_low"].item(), pooled[f"{name}_high"].item()] in bars
+
+
+def test_the_highest_scoring_models_of_each_region_are_the_ones_shown():
+    own = only(results().pooled)
+    table = pd.concat(
+        own.assign(region=region, population=f"m{n}", r_xy=score)
+        for region, scores in (("V1", (0.1, 0.3, 0.2)), ("V4", (0.1, 0.2, 0.3)))
+        for n, score in enumerate(scores)
+    )
+    numbers = plots.plot_layers(table, rows=2).numbers
+    assert set(zip(numbers["region"], numbers["population"], strict=True)) == {
+        ("V1", "m1"),
+        ("V4", "m2"),
+    }
 
 
 @pytest.mark.parametrize("layers", [("early", "late"), ("late", "early")])
@@ -133,14 +208,14 @@ def test_panel_d_takes_the_rows_nearest_to_the_papers():
     table = results().reliability
     between = only(table, "model_pc").assign(subject="all subjects", replicates="subjects")
     for rows, expected in [
-        (pd.concat([table, between]), "Model PCs between subjects"),
-        (pd.concat([table, between.assign(r_xy=np.nan, corrected=np.nan)]), "Model PCs"),
+        (pd.concat([table, between]), "Decoded model PCs between subjects"),
+        (pd.concat([table, between.assign(r_xy=np.nan, corrected=np.nan)]), "Decoded model PCs"),
         (table[table["basis"] != "model_pc"], "Brain PCs"),
     ]:
         figure = plots.plot_figure1(simulation, reliability=rows).figure
         titles = [axes.get_title("left").split("\n") for axes in figure.axes]
         assert [lines[0] for lines in titles[1:]] == [*["Simulated"] * 3, "Synthetic data"]
-        assert titles[-1][-1] == expected
+        assert " ".join(titles[-1]).endswith(expected)
         assert "No panel shows that paper's own results" in words(figure)
 
 

@@ -19,8 +19,8 @@ def write_results(responses, value_of):
         {
             **{"subject": "subj01", "region": region, "population": "nets", "layer": layer},
             "dimension": (name := responses.channels[channel]),
-            **dict.fromkeys(MEASURES, scale * value_of(*name.split("_"))),
-            "verdict": "mismatch" if region == "V1" else "undetermined",
+            **dict.fromkeys([*MEASURES, "brain_ceiling"], scale * value_of(*name.split("_"))),
+            "verdict": "network_mismatch" if region == "V1" else "undetermined",
             "synthetic": True,
         }
         for layer, scale in (("../early", 0.5), ("late@1", 1))
@@ -36,7 +36,7 @@ def test_volumes_and_slices_put_each_result_at_its_voxel(mock):
         lambda x, y, z: int(x + y + z) / 1000,
     )
     write_maps("channel.tsv", "responses.h5", "maps")
-    volume = nibabel.load("maps/synthetic_late@1_corrected.nii.gz")
+    volume = nibabel.load("maps/synthetic_late@1_asymptote_high.nii.gz")
     x, y, z = np.indices(mock.shape)
     in_v1 = (x > 0) & (y < 5) & np.isin(z, (2, 4))
     inside = in_v1 | ((x > 0) & (y < 4))
@@ -45,13 +45,13 @@ def test_volumes_and_slices_put_each_result_at_its_voxel(mock):
     np.testing.assert_allclose(volume.affine, mock.affine(1), atol=1e-5)
     codes = json.loads(Path("maps/maps.json").read_text())["verdict"]
     verdicts = nibabel.load("maps/synthetic_..%2Fearly_verdict.nii.gz").get_fdata()
-    np.testing.assert_array_equal(verdicts == codes["mismatch"], in_v1)
+    np.testing.assert_array_equal(verdicts == codes["network_mismatch"], in_v1)
 
     outputs = {"pdf": "s.pdf", "png": "s.png", "table": "s.tsv"}
     draw_slices("channel.tsv", "responses.h5", outputs, with_defaults({}, schema("figures")))
     shown = read_table("s.tsv")
     assert set(shown["layer"]) == {"late@1"}
-    np.testing.assert_allclose(shown["r_xy"], expected[shown["x"], shown["y"], shown["z"]])
+    np.testing.assert_allclose(shown["asymptote"], expected[shown["x"], shown["y"], shown["z"]])
     assert Path("s.png").stat().st_size > 10_000
 
 

@@ -17,24 +17,39 @@ def test_a_planted_mismatch_is_put_into_words():
     row = finding(similarity=0.6)
     assert (row["layer"], row["verdict"], row["layers_mismatch"]) == ("late", "mismatch", 2)
     assert row["corrected"] == pytest.approx(0.6, abs=0.1)
-    assert "differs from the brain" in wording.headline(row)
+    assert "lack signal" in wording.headline(row)
+    asymptote = "{asymptote:.2f} ({asymptote_low:.2f} to {asymptote_high:.2f})".format(**row)
+    assert wording.reason(row, 0.9).startswith(f"The asymptote is {asymptote}.")
+    assert "12 units" in wording.reason(row, 0.9)
     bounds = "{corrected:.2f} ({corrected_low:.2f} to {corrected_high:.2f})".format(**row)
     assert f"{bounds} corrected for seed variation" in wording.scores(row)
     assert f"brain noise {1 - row['r_yy'] ** 0.5:.2f}" in wording.gap(row)
-    assert wording.next_step(row).startswith("Next step: more trials.")
-    assert "Neither would remove the mismatch" in wording.next_step(row)
+    assert "would not remove the shortfall" in wording.next_step(row)
+    assert f"{row['gain_from_doubling_images']:.3f} for images" in wording.forecast(row)
 
 
 def test_reaching_the_ceiling_is_not_called_proof():
-    assert "no proof" in wording.headline({"verdict": "reliability_limited"})
+    assert "no proof" in wording.headline({"verdict": "reliability_limited", "basis": "channel"})
 
 
-def test_a_single_network_is_told_what_is_missing():
-    row = finding(seeds=1)
-    assert "undefined corrected for seed variation" in wording.scores(row)
-    assert "no control" in wording.scores(row)
-    assert "cannot be split" in wording.gap(row)
-    assert wording.next_step(row).startswith("Next step: more seeds")
+def test_a_single_network_gets_a_verdict_and_is_not_told_to_get_seeds():
+    row = finding(seeds=1, similarity=0.6)
+    assert wording.verdict(row) == "network mismatch"
+    assert wording.reason(row, 0.9).startswith("The brain asymptote is")
+    assert f"as low as {row['brain_asymptote'] ** 2:.2f}" in wording.next_step(row)
+    assert "includes any seed variation" in wording.gap(row)
+    said = wording.scores(row) + wording.next_step(row) + wording.forecast(row)
+    assert "seeds" not in said
+    assert "undefined" not in said
+
+
+def test_without_the_control_the_next_step_is_to_switch_it_on():
+    assert "analysis.control: true" in wording.next_step(finding(control=False))
+
+
+def test_an_interval_shows_on_which_side_of_the_margin_it_ends():
+    row = {"x": 0.85, "x_low": 0.8, "x_high": 0.897}
+    assert wording.interval(row, "x", margin=0.9) == "0.85 (0.800 to 0.897)"
 
 
 def test_the_group_speaks_for_its_subjects_in_the_order_of_the_bases():
@@ -50,8 +65,9 @@ def test_the_group_speaks_for_its_subjects_in_the_order_of_the_bases():
     assert findings["basis"].tolist() == ["channel", "brain_pc", "model_pc", "model_pc"]
     assert findings["replicates"].tolist() == [*["trials"] * 3, "subjects"]
     assert set(findings["r_xy"]) == {0.123}
-    assert "more seeds for 1 of 2 subjects" in wording.next_step(findings.iloc[0])
-    assert "no forecast" in wording.next_step(findings.iloc[3])
+    assert findings["next_step_seeds"][0] >= 1
+    assert findings.filter(like="next_step_").sum(axis=1).tolist() == [2, 2, 2, 0]
+    assert wording.verdict(findings.iloc[3]) == "no verdict"
 
 
 def test_scores_are_written_unclipped():

@@ -5,6 +5,7 @@ from integrated_reliability.figures.figure1 import plot_figure1
 from integrated_reliability.figures.frame import Plot
 from integrated_reliability.figures.gap import plot_gap
 from integrated_reliability.figures.layers import plot_layers
+from integrated_reliability.figures.learning import plot_learning
 from integrated_reliability.figures.planner import plot_plan
 from integrated_reliability.figures.ranks import plot_ranks
 from integrated_reliability.figures.similarity import plot_similarity
@@ -17,6 +18,7 @@ __all__ = [
     "plot_figure1",
     "plot_gap",
     "plot_layers",
+    "plot_learning",
     "plot_plan",
     "plot_ranks",
     "plot_similarity",

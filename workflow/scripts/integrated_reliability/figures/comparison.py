@@ -9,25 +9,35 @@ from matplotlib.axes import Axes
 
 from integrated_reliability.analysis.scored import ALL_LAYERS
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.frame import Plot, Target, caption, counted, grid, with_subject
+from integrated_reliability.figures.frame import (
+    Plot,
+    Target,
+    caption,
+    counted,
+    grid,
+    shortened,
+    with_subject,
+)
 from integrated_reliability.figures.selection import (
     VIEW,
-    first_cases,
+    bounded,
     groups,
+    leading_cases,
     over_subjects,
     require,
+    where_tested,
 )
-from integrated_reliability.figures.style import BLUE, INK, RED, resolve_style
+from integrated_reliability.figures.style import INK, RED, resolve_style
 
 _SHARED = ["subject", "region", *VIEW]
 _SCORES = {
-    "r_xy_difference": ("Raw", INK, "o"),
-    "corrected_difference": ("Fully corrected", BLUE, "s"),
+    f"{name}_difference": marks.SCORES[name] for name in ("r_xy", "brain_corrected", "corrected")
 }
-_BOUNDED = [name + end for name in _SCORES for end in ("", "_low", "_high")]
+_BOUNDED = bounded(_SCORES)
 _A, _B = ["population_a", "layer_a"], ["population_b", "layer_b"]
 _COLUMNS = [*_SHARED, *_A, *_B, *_BOUNDED, "control_difference", "order_changes", "synthetic"]
 _MOST_ENTRIES = 40
+_STEP = 0.25
 
 
 def _reversed(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -65,14 +75,15 @@ def _draw(
     axes.set_xlim(marks.limits(rows[[*_SCORES, "control_difference"]], rows[_BOUNDED], top=0.02))
     axes.set_ylim(len(entries) - 0.4, -0.6)
     axes.axvline(0, color="0.8", linewidth=0.6, zorder=0)
-    for step, (name, (words, colour, marker)) in zip((-0.17, 0.17), _SCORES.items(), strict=True):
+    for step, (name, (words, look)) in zip((-_STEP, 0, _STEP), _SCORES.items(), strict=True):
         if rows[name].notna().any():
-            look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3}
-            legend[words] = marks.estimates(axes, places + step, rows, name, upright=False, **look)
+            legend[words] = marks.estimates(
+                axes, places + step, rows, name, upright=False, markersize=3, **look
+            )
     if rows["control_difference"].notna().any():
         look = marks.RIGHT_TICK | {"marker": "|", "markersize": 7, "zorder": 1.5}
         (legend["Two right models (control)"],) = axes.plot(
-            rows["control_difference"], places + 0.17, **look
+            rows["control_difference"], places + _STEP, **look
         )
     best = np.unique(best)
     (legend["Highest raw score"],) = axes.plot(0 * best, best, "*", color=INK, markersize=7)
@@ -84,7 +95,7 @@ def _draw(
     marks.label(
         axes,
         "Difference from the highest"
-        + (f"\n({undefined} corrected undefined)" if undefined else ""),
+        + (f"\n({undefined} fully corrected undefined)" if undefined else ""),
     )
     axes.locator_params("x", nbins=4)
 
@@ -98,10 +109,15 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
         **options: keys of a config's `figures`.
     """
     style = resolve_style(options)
-    require(comparison, "comparison", [*_COLUMNS, "r_xy_a", "r_xy_b"])
-    table = over_subjects(comparison)
+    optional = bounded(["brain_corrected_difference"])
+    table = require(comparison, "comparison", [*_COLUMNS, "r_xy_a", "r_xy_b"], optional)
+    table = where_tested(over_subjects(table), "control_difference")
+    # A single network's control is on another scale than a population's.
+    table = table.assign(
+        control_difference=table["control_difference"].where(table["corrected_difference"].notna())
+    )
     keys = with_subject(table, ["region"])
-    table, note = first_cases(table, keys, style.rows)
+    table, note = leading_cases(table, keys, style.rows)
     # Means over layers are compared among themselves.
     families = groups(table.assign(means=table["layer_a"] == ALL_LAYERS), [*_SHARED, "means"])
     numbers = pd.concat([*map(_against_best, families)] or [table], ignore_index=True)[_COLUMNS]
@@ -109,7 +125,7 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
         note = f"{note} A panel shows only the {_MOST_ENTRIES} nearest to its highest.".strip()
     entries = _entries(table, numbers)
     several = len({population for population, _ in entries}) > 1
-    names = [", ".join(map(marks.shortened, entry[not several :])) for entry in entries]
+    names = [", ".join(map(shortened, entry[not several :])) for entry in entries]
     empty = "There is nothing to compare: that takes two layers or populations."
     shape: dict[str, Any] = {
         "panel": (2.2, 1.0 + 0.2 * len(entries)),
@@ -133,7 +149,9 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
         else "",
         f"Correction changes the order in {int(numbers['order_changes'].sum()):,} of "
         f"{counted(int(numbers['corrected_difference'].notna().sum()), 'comparison')} with a "
-        "corrected score.",
+        "fully corrected score."
+        if numbers["corrected_difference"].notna().any()
+        else "",
     ]
     text = caption(numbers, *(words if len(numbers) else [empty]), note)
     return Plot(drawn.figure, numbers, text, style)

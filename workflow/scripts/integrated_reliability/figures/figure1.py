@@ -23,7 +23,15 @@ from integrated_reliability.figures.frame import (
     remark,
     title,
 )
-from integrated_reliability.figures.selection import CASE, first_cases, groups, require, view_name
+from integrated_reliability.figures.selection import (
+    CASE,
+    GEOMETRY,
+    RANKED,
+    groups,
+    leading_cases,
+    require,
+    view_name,
+)
 from integrated_reliability.figures.style import GREY, INK, ORANGE, PURPLE, resolve_style
 from integrated_reliability.simulation.instances import simulate_instances, simulate_signals
 
@@ -32,6 +40,7 @@ _PREFERRED = [
     ("model_pc", "trials"),
     ("brain_pc", "trials"),
     ("channel", "trials"),
+    *((basis, replicates) for basis in GEOMETRY for replicates in ("subjects", "trials")),
 ]
 _TITLES = {"b": "Similarity sets the bound", "c": "Reliability sets the bound"}
 _RANK_COLOURS = "flare_r"
@@ -101,7 +110,7 @@ def _letter(axes: Axes, letter: str) -> None:
 
 
 def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(rank=pd.to_numeric(rows["dimension"].where(rows["basis"] != "channel")))
+    return rows.assign(rank=pd.to_numeric(rows["dimension"].where(rows["basis"].isin(RANKED))))
 
 
 def _draw_simulated(
@@ -149,7 +158,7 @@ def plot_figure1(
     numbers, cases, note = simulated, [], ""
     if reliability is not None:
         require(reliability, "reliability", [*scatter.NEEDED, "corrected"])
-        table, note = first_cases(reliability, CASE, style.rows)
+        table, note = leading_cases(reliability, CASE, style.rows, "r_xy")
         data = _ranked(scatter.scatter_numbers(_data_rows(table), style.points))
         numbers = pd.concat([simulated, data.assign(panel="d", condition="run")], ignore_index=True)
         cases = [rows for region in groups(data, ["region"]) for rows in groups(region, CASE)]
@@ -169,7 +178,7 @@ def plot_figure1(
         by_rank = {"hue": "rank", "hue_norm": norm, "palette": _RANK_COLOURS}
         for axes, rows in zip(panels[4:], cases, strict=True):
             first = rows.iloc[0]
-            colouring = {"color": GREY} if first["basis"] == "channel" else by_rank
+            colouring = by_rank if first["basis"] in RANKED else {"color": GREY}
             scatter.draw_scatter(axes, rows, drawn.legend, **colouring)
             source = "Synthetic data" if first["synthetic"] else "This run"
             view = view_name(first["basis"], first["replicates"])
@@ -202,9 +211,8 @@ def _caption(simulated: pd.DataFrame, cases: list[pd.DataFrame], note: str) -> s
     return caption(
         data,
         words,
-        "Beside it are this run's dimensions, of all layers and subjects; the simulation was not "
-        "fitted to them.",
-        about_control(data["right_model"]),
-        "A curve that bends below the diagonal shows no mismatch unless it is below the control.",
+        "Beside it are this run's dimensions; the simulation was not fitted to them.",
+        about_control(data, "right_model"),
+        "A right model's curve bends below the diagonal too, so the bend alone is no mismatch.",
         note,
     )

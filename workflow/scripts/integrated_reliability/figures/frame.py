@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -13,7 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from integrated_reliability.figures.selection import VIEW, groups, view_name
+from integrated_reliability.figures.selection import DECODING, VIEW, groups, view_name
 from integrated_reliability.figures.style import (
     FAINT,
     Style,
@@ -26,12 +26,14 @@ from integrated_reliability.storage.tables import write_table
 
 Target = Figure | SubFigure | None
 PANEL = (2.35, 2.4)
-_NARROWEST, _TITLE_LETTERS, _WRAPPED_COLUMNS = 4.2, 33, 3
-CONTROL = (
-    "The control is what a right model would have scored with the same images, channels and noise "
-    "(it errs low, and for channels and brain PCs it is a lower bound)."
+_NARROWEST, _TITLE_LETTERS, _WRAPPED_COLUMNS = 4.2, 30, 3
+_LONGEST_NAME = 30
+_CONTROL = "The control is what a right model would score with these images, features and noise."
+_NO_CONTROL = "There is no control, so what a right model would score is unknown."
+_DECODING = (
+    "Decoded model PCs show how well the brain's responses predict the model's principal "
+    "components. That does not test the model, so they have no control and no verdict."
 )
-NO_CONTROL = "There is no control, so what a right model would have scored is unknown."
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,12 @@ class Canvas:
     panels: list[tuple[Axes, pd.DataFrame]] = field(default_factory=list)
     legend: dict[str, Artist] = field(default_factory=dict)
     legend_has_math: bool = False
+
+    def order_legend(self, first: Iterable[str]) -> None:
+        """Put these entries first, whichever panel drew them."""
+        self.legend = {
+            name: self.legend[name] for name in first if name in self.legend
+        } | self.legend
 
 
 def _legend_columns(labels: list[str], width: float) -> int:
@@ -98,23 +106,43 @@ def canvas(
                 text.set_parse_math(drawn.legend_has_math)
 
 
+def shortened(name: str) -> str:
+    """Cut the middle out of a name that would crowd out its panel."""
+    # Layers' names differ at their ends.
+    return name if len(name) <= _LONGEST_NAME else f"{name[:8]}…{name[9 - _LONGEST_NAME :]}"
+
+
+def _wrapped(lines: Iterable[str]) -> str:
+    return "\n".join(textwrap.fill(line, _TITLE_LETTERS) for line in lines if line)
+
+
 def title(axes: Axes, *lines: str) -> None:
     """Title a panel, breaking long names."""
-    axes.set_title("\n".join(textwrap.fill(line, _TITLE_LETTERS) for line in lines), loc="left")
+    axes.set_title(_wrapped(lines), loc="left")
 
 
 def remark(axes: Axes, *lines: str) -> None:
     """Write in a panel's upper left corner."""
-    text = "\n".join(textwrap.fill(line, _TITLE_LETTERS) for line in lines if line)
-    note = axes.text(0.03, 0.99, text, transform=axes.transAxes, va="top", color="0.35")
+    note = axes.text(0.03, 0.99, _wrapped(lines), transform=axes.transAxes, va="top", color="0.35")
     note.set(fontsize="small", in_layout=False)
 
 
+def name_choice(axes: Axes, rows: pd.DataFrame, *lines: str) -> None:
+    """Say which layer and subject a panel shows, above any further `lines`."""
+    layer, subject = map(shortened, rows[["layer", "subject"]].iloc[0])
+    remark(axes, f"Layer {layer}, {subject}", *lines)
+
+
 def case_name(row: Mapping[str, str], keys: Sequence[str]) -> str:
-    """Join the names that tell a panel's rows from others."""
-    return ", ".join(
-        "all channels" if (key, row[key]) == ("region", "all") else str(row[key]) for key in keys
-    )
+    """Join the names that tell a panel's rows from others, as in `Model resnet, region V4`."""
+    nouns = {"population": "model", "region": "region", "subject": "subject"}
+    names = [
+        "all channels" if (key, row[key]) == ("region", "all") else f"{noun} {shortened(row[key])}"
+        for key, noun in nouns.items()
+        if key in keys
+    ]
+    text = ", ".join(names)
+    return text[:1].upper() + text[1:]
 
 
 @contextmanager
@@ -138,6 +166,8 @@ def grid(
     views = list(numbers[VIEW].drop_duplicates().itertuples(index=False, name=None))
     columns = len(views) if len(views) > 1 else max(1, min(len(cases), _WRAPPED_COLUMNS))
     lines = math.ceil(len(cases) * len(views) / columns)
+    only_all = set(numbers["region"]) == {"all"}
+    named = [key for key in keys if key != "region" or not only_all]
     size = (margin + columns * panel[0], lines * panel[1] + (0.8 if lines == columns == 1 else 0))
     synthetic = synthetic or bool(numbers["synthetic"].any())
     with canvas(figure, size, style, synthetic=synthetic, note=note) as drawn:
@@ -149,7 +179,7 @@ def grid(
                 first = rows.iloc[0]
                 view = (first["basis"], first["replicates"])
                 axes = drawn.figure.add_subplot(places[number * len(views) + views.index(view)])
-                title(axes, case_name(first, keys), view_name(*view))
+                title(axes, case_name(first, named), view_name(*view))
                 drawn.panels.append((axes, rows))
         yield drawn
 
@@ -165,9 +195,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def about_control(values: pd.Series) -> str:
-    """Say what the control is, or that there is none."""
-    return CONTROL if values.notna().any() else NO_CONTROL
+def about_control(numbers: pd.DataFrame, column: str) -> str:
+    """Say what the control in this column is, and where there is none."""
+    decoded = numbers["basis"] == DECODING
+    tested = _CONTROL if numbers[column].notna().any() else _NO_CONTROL
+    return " ".join(text for text, rows in ((tested, ~decoded), (_DECODING, decoded)) if rows.any())
 
 
 def caption(numbers: pd.DataFrame, *sentences: str) -> str:

@@ -10,7 +10,15 @@ from matplotlib.patches import Patch
 
 from integrated_reliability.figures import marks
 from integrated_reliability.figures.frame import Plot, Target, caption, grid, remark, with_subject
-from integrated_reliability.figures.selection import CASE, VIEW, by_layer, first_cases, require
+from integrated_reliability.figures.selection import (
+    CASE,
+    VIEW,
+    bounded,
+    by_layer,
+    leading_cases,
+    require,
+    where_tested,
+)
 from integrated_reliability.figures.style import INK, RED, SKY, resolve_style
 
 # From the bottom of a bar to its top.
@@ -25,29 +33,42 @@ _PARTS = {
 _GAP_PARTS = ["brain_noise", "seed_variation", "fitting_error", "mismatch"]
 _COLUMNS = [
     *("subject", *CASE, "layer", *VIEW, "r_xy", "gap"),
-    *(name + end for name in _GAP_PARTS for end in ("", "_low", "_high")),
+    *bounded(_GAP_PARTS),
 ]
+_WIDTH = 0.72
 _BACKWARDS: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "linewidth": 0.6}
+
+
+def _lanes(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each of (bars, parts) its offset from the bar's middle, and its width.
+
+    A negative part runs back down, so a bar moves one lane to the right wherever it turns.
+    """
+    signs = pd.DataFrame(np.sign(heights)).replace(0, np.nan).ffill(axis=1).bfill(axis=1)
+    lanes = (signs.diff(axis=1).abs() > 0).cumsum(axis=1).to_numpy()
+    width = _WIDTH / (lanes[:, -1:] + 1)
+    return (lanes + 0.5) * width - _WIDTH / 2, np.broadcast_to(width, lanes.shape)
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
     look: dict[str, Any]
     places = np.arange(len(rows))
-    heights = rows[list(_PARTS)].astype(float).where(rows["r_xy"].notna()).fillna(0)
-    tops = heights.cumsum(axis=1)
+    heights = rows[list(_PARTS)].astype(float).where(rows["r_xy"].notna()).fillna(0).to_numpy()
+    tops, (offsets, widths) = heights.cumsum(axis=1), _lanes(heights)
     axes.set_ylim(marks.limits(tops))
-    for name, (words, colour) in _PARTS.items():
-        height, bottom = heights[name].to_numpy(), (tops[name] - heights[name]).to_numpy()
-        up, down = height > 0, height < 0
-        if up.any():
-            axes.bar(places[up], height[up], 0.72, bottom[up], color=colour, linewidth=0)
-        if down.any():
-            # A negative part runs back over its neighbours, so it is narrow and on top.
-            look = _BACKWARDS | {"edgecolor": colour, "zorder": 1.5}
-            axes.bar(places[down] - 0.22, height[down], 0.28, bottom[down], **look)
-        if (up | down).any():
-            legend[words] = Patch(facecolor=colour)
-    if (heights < 0).any(axis=None):
+    for part, (words, colour) in enumerate(_PARTS.values()):
+        height = heights[:, part]
+        bars = np.array(
+            [places + offsets[:, part], height, widths[:, part], tops[:, part] - height]
+        )
+        for chosen, look in (
+            (height > 0, {"color": colour, "linewidth": 0}),
+            (height < 0, _BACKWARDS | {"edgecolor": colour}),
+        ):
+            if chosen.any():
+                axes.bar(*bars[:, chosen], **look)
+                legend[words] = Patch(facecolor=colour)
+    if (heights < 0).any():
         legend["Negative part"] = Patch(edgecolor=INK, **_BACKWARDS)
     if rows["right_model"].notna().any():
         ends = {
@@ -56,7 +77,11 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
         marks.estimates(axes, places, rows.assign(**ends), "right_model", color=INK, marker="")
         look = {"color": marks.RIGHT_TICK["color"], "marker": "o", "linestyle": "", "mec": "white"}
         (legend[marks.RIGHT_MODEL],) = axes.plot(
-            places, rows["right_model"], markersize=5.5, mew=0.7, **look
+            places,
+            rows["right_model"],
+            markersize=min(5.5, 90 / len(rows)),
+            mew=min(0.7, 10 / len(rows)),
+            **look,
         )
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Correlation")
@@ -74,12 +99,12 @@ def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
     """
     style = resolve_style(options)
     require(gap, "gap", [*_COLUMNS, "ranks", "synthetic"])
-    table = by_layer(gap)
+    table = where_tested(by_layer(gap), *bounded(["fitting_error", "mismatch"]))
     keys = with_subject(table, CASE)
-    table, note = first_cases(table, keys, style.rows)
+    table, note = leading_cases(table, keys, style.rows, "r_xy")
     parts = table[_GAP_PARTS]
     numbers = table[_COLUMNS].assign(
-        not_split=(table["gap"] - parts.sum(axis=1)).where(parts.isna().any(axis=1)),
+        not_split=(table["gap"] - parts.sum(axis=1)).where(parts["mismatch"].isna()),
         right_model=table["r_xy"] + table["mismatch"],
         synthetic=table["synthetic"],
     )
@@ -99,8 +124,11 @@ def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
         f"Over these bars: {', '.join(ranges)}." if ranges else "",
         "Brain noise and seed variation are measured. The border between fitting error and "
         "mismatch rests on the control; its bar is the 95% interval of the mismatch. A negative "
-        "mismatch means that the model beat the control."
+        "mismatch means that the model beat the control; the bar then steps aside to show it."
         if parts["mismatch"].notna().any()
+        else "",
+        "A single network's seed variation is unknown, and counts as mismatch."
+        if (parts["seed_variation"].isna() & parts["mismatch"].notna()).any()
         else "",
         "What is not split lacks a control or a reliability."
         if numbers["not_split"].notna().any()

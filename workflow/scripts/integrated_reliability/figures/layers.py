@@ -1,4 +1,4 @@
-"""Raw, brain-corrected and fully corrected scores, layer by layer."""
+"""Each layer's scores: raw, corrected, and with unlimited training images."""
 
 from typing import Any
 
@@ -17,67 +17,94 @@ from integrated_reliability.figures.frame import (
     remark,
     with_subject,
 )
-from integrated_reliability.figures.selection import CASE, VIEW, by_layer, first_cases, require
-from integrated_reliability.figures.style import BLUE, INK, ORANGE, resolve_style
+from integrated_reliability.figures.selection import (
+    CASE,
+    VIEW,
+    bounded,
+    by_layer,
+    leading_cases,
+    require,
+    where_tested,
+)
+from integrated_reliability.figures.style import resolve_style
 
-_SCORES = {
-    "r_xy": ("Raw", INK, "o"),
-    "brain_corrected": ("Brain-corrected", ORANGE, "D"),
-    "corrected": ("Fully corrected", BLUE, "s"),
-}
-_BOUNDED = [name + end for name in _SCORES for end in ("", "_low", "_high")]
+_BOUNDED = bounded(marks.SCORES)
 _COLUMNS = ["subject", *CASE, "layer", *VIEW, *_BOUNDED, "control", "verdict", "synthetic"]
-_OFFSET = 0.2
+_WIDTH = 0.64
+# Beyond this, markers would touch, and lines take their place.
+_MOST_LAYERS_APART = 8
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
-    places = np.arange(len(rows))
-    axes.set_ylim(marks.limits(rows[list(_SCORES)], rows[_BOUNDED], top=1.12))
+    places, apart = np.arange(len(rows)), len(rows) <= _MOST_LAYERS_APART
+    names = [name for name in marks.SCORES if rows[name].notna().any()]
+    axes.set_ylim(marks.limits(rows[list(marks.SCORES)], rows[_BOUNDED], top=1.12))
     for level in (0, 1):
         axes.axhline(level, color="0.85", linewidth=0.6, zorder=0)
-    size = 4 if len(rows) < 8 else 2.8
-    for step, (name, (words, colour, marker)) in enumerate(_SCORES.items(), start=-1):
-        if rows[name].notna().any():
-            look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": size}
-            legend[words] = marks.estimates(axes, places + step * _OFFSET, rows, name, **look)
+    size = 4 if len(rows) < 5 else 3
+    # A single network's control is on the scale of the brain-corrected score.
+    controlled = "corrected" if "corrected" in names else "brain_corrected"
+    offsets = _WIDTH * ((np.arange(len(names)) + 0.5) / max(len(names), 1) - 0.5)
+    beside = dict(zip(names, offsets, strict=True))
+    for name in names:
+        words, look = marks.SCORES[name]
+        if apart:
+            legend[words] = marks.estimates(
+                axes, places + beside[name], rows, name, markersize=size, **look
+            )
+        else:
+            marks.band(axes, places, rows, name, look["color"])
+            line: dict[str, Any] = {"markevery": len(rows) // 5, "markersize": 3, "linewidth": 1}
+            legend.setdefault(words, axes.plot(places, rows[name], **look, **line)[0])
     if rows["control"].notna().any():
-        look = marks.RIGHT_TICK | {"marker": "_", "markersize": 2.6 * size, "zorder": 1.5}
-        (legend[marks.RIGHT_MODEL],) = axes.plot(places + _OFFSET, rows["control"], **look)
+        tick = marks.RIGHT_TICK | {"marker": "_", "markersize": 2.4 * size, "zorder": 1.5}
+        (legend[marks.RIGHT_MODEL],) = axes.plot(
+            places + (beside.get(controlled, 0) if apart else 0),
+            rows["control"],
+            **(tick if apart else marks.RIGHT_LINE),
+        )
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Score")
-    undefined = rows["corrected"].isna().sum()
-    remark(axes, f"Fully corrected: {undefined} undefined" if undefined else "")
+    undefined = rows[controlled].isna().sum()
+    remark(axes, f"{marks.SCORES[controlled][0]}: {undefined} undefined" if undefined else "")
 
 
-def plot_layers(pooled: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
-    """Plot each layer's three scores, pooled over dimensions and subjects.
+def plot_layers(
+    pooled: pd.DataFrame, figure: Target = None, *, margin: float | None = None, **options: Any
+) -> Plot:
+    """Plot each layer's scores and asymptotes, pooled over dimensions and subjects.
 
     Args:
         pooled: the pooled table, or any of its rows.
         figure: an empty figure or subfigure to draw in; by default a new one.
+        margin: that of the verdicts, to draw as a line.
         **options: keys of a config's `figures`.
     """
     style = resolve_style(options)
-    require(pooled, "pooled", [*_COLUMNS, "ranks"])
-    numbers = by_layer(pooled)[_COLUMNS]
+    pooled = require(pooled, "pooled", [*_COLUMNS, "ranks"], bounded(marks.ASYMPTOTES))
+    numbers = where_tested(by_layer(pooled)[_COLUMNS], "control", "verdict")
     keys = with_subject(numbers, CASE)
-    numbers, note = first_cases(numbers, keys, style.rows)
+    numbers, note = leading_cases(numbers, keys, style.rows, "r_xy")
     with grid(figure, numbers, keys, style, note=note, panel=marks.layer_panel(numbers)) as drawn:
         for axes, rows in drawn.panels:
             _draw(axes, rows, drawn.legend)
-    above = int((numbers["corrected"] > 1).sum())
+            if rows["control"].notna().any():
+                marks.draw_margin(axes, margin, drawn.legend)
+        drawn.order_legend(words for words, _ in marks.SCORES.values())
     text = caption(
         numbers,
-        "Each layer's similarity: raw (r_xy), divided by the brain-only ceiling, and divided by "
-        "the integrated reliability. Correlations are pooled over dimensions and subjects before "
-        "dividing. Bars are 95% intervals, with an arrow where one leaves the panel.",
-        about_control(numbers["control"]),
-        "It is to be compared with the fully corrected score, which flatters an unstable model."
+        "Each layer's similarity: raw (r_xy), corrected for the brain's noise, and fully "
+        "corrected, for the variation between seeds too. Correlations are pooled over dimensions "
+        "and subjects before dividing.",
+        "An asymptote is the score that unlimited training images would give. Verdicts rest on it."
+        if numbers["brain_asymptote"].notna().any()
+        else "",
+        "Bars and bands are 95% intervals; an arrow marks a bar that leaves the panel.",
+        about_control(numbers, "control"),
+        "Compare the control with the fully corrected score, or for a single network with the "
+        "brain-corrected one."
         if numbers["control"].notna().any()
         else "",
-        f"Fully corrected scores: {len(numbers):,} in all, {numbers['corrected'].isna().sum():,} "
-        f"undefined, {above:,} above 1, {(numbers['verdict'] == 'mismatch').sum():,} called a "
-        "mismatch.",
         note,
     )
     return Plot(drawn.figure, numbers, text, style)

@@ -5,18 +5,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from integrated_reliability.figures.frame import PANEL
-from integrated_reliability.figures.style import GREEN
+from integrated_reliability.figures.frame import PANEL, shortened
+from integrated_reliability.figures.style import BLUE, BROWN, FAINT, GREEN, INK, ORANGE, PURPLE
 
 RIGHT_MODEL = "A right model (control)"
 RIGHT_LINE: dict[str, Any] = {"color": GREEN, "linestyle": (0, (3, 1.5)), "linewidth": 1.6}
 RIGHT_TICK: dict[str, Any] = {"color": GREEN, "linestyle": "", "markersize": 11, "mew": 1.8}
+SCORES: dict[str, tuple[str, dict[str, Any]]] = {
+    "r_xy": ("Raw", {"color": INK, "marker": "o"}),
+    "brain_corrected": ("Brain-corrected", {"color": ORANGE, "marker": "D"}),
+    "corrected": ("Fully corrected", {"color": BLUE, "marker": "s"}),
+    "brain_asymptote": ("Brain asymptote", {"color": BROWN, "marker": "o", "mfc": "white"}),
+    "asymptote": ("Asymptote", {"color": PURPLE, "marker": "s", "mfc": "white"}),
+}
+ASYMPTOTES = ("brain_asymptote", "asymptote")
 SIMILARITY = "Similarity $r_{xy}$"
-_LONGEST_NAME = 32
 
 
 def key(**look: Any) -> Line2D:
@@ -28,12 +36,6 @@ def label(axes: Axes, x: str = "", y: str = "") -> None:
     """Label axes with this library's own words, which may hold math. Never pass a user's."""
     axes.set_xlabel(x, parse_math=True)
     axes.set_ylabel(y, parse_math=True)
-
-
-def shortened(name: str) -> str:
-    """Cut the middle out of a name that would crowd out its panel."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def _crowded(names: Sequence[str]) -> bool:
@@ -60,8 +62,23 @@ def name_layers(axes: Axes, layers: Sequence[str]) -> None:
 def log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
     """Make the x axis logarithmic, with plain numbers at these places."""
     axes.set_xscale("log")
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xticks(ticks, [f"{tick:,g}" for tick in ticks])
     axes.minorticks_off()
+
+
+def draw_margin(axes: Axes, margin: float | None, legend: dict[str, Artist]) -> None:
+    """Draw the level that a verdict compares a score with, if it is known."""
+    if margin is not None:
+        look: dict[str, Any] = {"color": FAINT, "linestyle": ":", "linewidth": 1, "zorder": 0.5}
+        legend[f"Margin of verdicts ({margin:g})"] = axes.axhline(margin, **look)
+
+
+def band(axes: Axes, places: ArrayLike, rows: pd.DataFrame, name: str, colour: Any) -> None:
+    """Shade a column's interval, up to the panel's edges. The y limits must already be set."""
+    low, high = (
+        np.clip(rows[name + end].to_numpy(float), *axes.get_ylim()) for end in ("_low", "_high")
+    )
+    axes.fill_between(np.asarray(places, float), low, high, color=colour, alpha=0.16, linewidth=0)
 
 
 def limits(values: ArrayLike, bounds: ArrayLike = (), top: float = 1) -> tuple[float, float]:

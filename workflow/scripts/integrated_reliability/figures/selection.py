@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS
@@ -9,26 +10,53 @@ from integrated_reliability.errors import InputError, listing
 
 CASE = ["region", "population"]
 VIEW = ["basis", "replicates"]
-_VIEW_NAMES = {
-    ("channel", "trials"): "Channels",
-    ("brain_pc", "trials"): "Brain PCs",
-    ("model_pc", "trials"): "Model PCs",
-    ("model_pc", "subjects"): "Model PCs between subjects",
+# It measures how well the brain decodes the model, which is no test of the model.
+DECODING = "model_pc"
+RANKED = ("brain_pc", DECODING)
+GEOMETRY = ("cka", "rsa")
+_BASIS_NAMES = {
+    "channel": "Channels",
+    "brain_pc": "Brain PCs",
+    DECODING: "Decoded model PCs",
+    "cka": "CKA",
+    "rsa": "RSA",
 }
 
 
 def view_name(basis: str, replicates: str) -> str:
     """Name a basis and its kind of replicates in words."""
-    return _VIEW_NAMES.get((basis, replicates), f"{basis} between {replicates}")
+    name = _BASIS_NAMES.get(basis, basis)
+    return name if replicates == "trials" else f"{name} between {replicates}"
 
 
-def require(table: pd.DataFrame, name: str, columns: Iterable[str]) -> None:
-    """Refuse a table that is not the result table called `name`."""
-    if missing := [column for column in columns if column not in getattr(table, "columns", ())]:
+def bounded(names: Iterable[str]) -> list[str]:
+    """List these columns, each with the ends of its interval."""
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+def require(
+    table: pd.DataFrame, name: str, columns: Iterable[str], optional: Iterable[str] = ()
+) -> pd.DataFrame:
+    """Refuse a table that is not the result table called `name`.
+
+    Returns:
+        The table, with an empty column for any of the `optional` that it lacks.
+    """
+    optional = list(optional)
+    known = [*getattr(table, "columns", ()), *optional]
+    if missing := [column for column in columns if column not in known]:
         raise InputError(
             f"This plot needs the {name} table, and what it got lacks {listing(missing)}. "
             f"Pass analyse_all(...).{name}, or {name}.tsv as read_table reads it."
         )
+    absent = [column for column in optional if column not in table]
+    return table.assign(**dict.fromkeys(absent, np.nan)) if absent else table
+
+
+def where_tested(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """Empty these columns in rows of `model_pc`. Tables of release 0.1 have a control there."""
+    tested = table["basis"] != DECODING
+    return table.assign(**{name: table[name].where(tested) for name in columns})
 
 
 def groups(table: pd.DataFrame, keys: Sequence[str]) -> list[pd.DataFrame]:
@@ -63,12 +91,48 @@ def by_layer(pooled: pd.DataFrame) -> pd.DataFrame:
     return rows[single] if single.any() else rows
 
 
-def first_cases(table: pd.DataFrame, keys: Sequence[str], limit: int) -> tuple[pd.DataFrame, str]:
-    """Keep the first `limit` combinations of `keys`, and say so if there are more."""
+def _highest_layer(rows: pd.DataFrame, score: str) -> str:
+    means = rows.groupby("layer", sort=False, observed=True)[score].mean()
+    return str(means.astype(float).fillna(-np.inf).idxmax())
+
+
+def with_like_controls(rows: pd.DataFrame) -> pd.DataFrame:
+    """Keep those of one panel's dimensions whose controls may be averaged.
+
+    Fitting error, and so the control, differs from layer to layer. Where there is any, only the
+    layer with the highest mean r_xy is kept.
+    """
+    if (rows["control"].dropna() == 1).all():
+        return rows
+    return rows[rows["layer"] == _highest_layer(rows, "r_xy")]
+
+
+def typical(rows: pd.DataFrame, present: pd.DataFrame, score: str) -> pd.DataFrame:
+    """Keep the layer whose `score` is highest among the `present` rows, in its median subject."""
+    layer = _highest_layer(present, score)
+    ordered = present[present["layer"] == layer].sort_values(score, kind="stable")
+    subject = ordered["subject"].iloc[(len(ordered) - 1) // 2]
+    return rows[(rows["layer"] == layer) & (rows["subject"] == subject)]
+
+
+def leading_cases(
+    table: pd.DataFrame, keys: Sequence[str], limit: int, score: str | None = None
+) -> tuple[pd.DataFrame, str]:
+    """Keep `limit` combinations of `keys`, and say so if there are more.
+
+    Regions take turns. Within one, the cases whose best layer has the highest `score` in the
+    table's first basis come first.
+    """
     cases = table[list(keys)].drop_duplicates()
     if len(cases) <= limit:
         return table, ""
-    # Populations stay side by side, region after region.
-    cases = pd.concat(groups(cases, ["region"]))
-    note = f"Showing {limit} of {len(cases)} cases; the setting `rows` allows more."
-    return table.merge(cases.head(limit)), note
+    note = f"Showing {limit} of {len(cases)} cases"
+    if score and cases["region"].duplicated().any():
+        first = table[table["basis"] == table["basis"].iloc[0]]
+        layers = first.groupby([*keys, "layer"], observed=True)[score].mean()
+        best = layers.groupby(list(keys), observed=True).max().reset_index()
+        cases = cases.merge(best, how="left").sort_values(score, ascending=False, kind="stable")
+        note += ", each region's highest scoring"
+    turn = cases.groupby("region", observed=True).cumcount().to_numpy()
+    shown = cases[list(keys)].iloc[turn.argsort(kind="stable")[:limit]]
+    return table.merge(shown), f"{note}; the setting `rows` allows more."

@@ -16,6 +16,12 @@ SYNTHETIC_LABEL = "SYNTHETIC DATA"
 
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
 INK, FAINT = "0.15", "0.55"
+VERDICT_COLOURS = {
+    "mismatch": RED,
+    "network_mismatch": "#9b1b5a",
+    "reliability_limited": BLUE,
+    "undetermined": GREY,
+}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.datasets.nsd import release
+from integrated_reliability.figures.selection import bounded
 from integrated_reliability.storage.responses import Responses, read_responses
 from integrated_reliability.storage.tables import read_table
 
@@ -19,8 +20,10 @@ FORMAT_VERSION = 1
 MEASURES = (
     *("r_xx", "r_yy", "r_xy", "integrated_reliability"),
     *("brain_corrected", "corrected", "control"),
+    *bounded(["brain_asymptote", "asymptote"]),
+    "r_xx_needed",
 )
-VERDICTS = {"undetermined": 1, "reliability_limited": 2, "mismatch": 3}
+VERDICTS = {"undetermined": 1, "reliability_limited": 2, "mismatch": 3, "network_mismatch": 4}
 
 
 def read_channel_results(path: str, responses: Responses) -> pd.DataFrame:

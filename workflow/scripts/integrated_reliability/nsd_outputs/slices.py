@@ -15,10 +15,18 @@ from integrated_reliability.storage.tables import write_table
 
 # As many as fit side by side on a page.
 _SLICES = 5
-_ROWS = {
+# From top to bottom: similarity, its ceiling, their ratio, and that without fitting error.
+_OF_SEEDS = {
     "r_xy": "Similarity",
     "integrated_reliability": "Integrated reliability",
-    "corrected": "Corrected",
+    "corrected": "Fully corrected",
+    "asymptote": "Asymptote",
+}
+_OF_ONE_NETWORK = {
+    "r_xy": "Similarity",
+    "brain_ceiling": "Brain-only ceiling",
+    "brain_corrected": "Brain-corrected",
+    "brain_asymptote": "Brain asymptote",
 }
 
 
@@ -34,26 +42,30 @@ def draw_slices(
     rows = rows.assign(**dict(zip("xyz", responses.coordinates[rows["channel"]].T, strict=True)))
     levels = np.unique(np.quantile(rows["z"], (np.arange(_SLICES) + 0.5) / _SLICES, method="lower"))
     rows = rows[rows["z"].isin(levels)]
+    measures = _OF_SEEDS if rows["r_xx"].notna().any() else _OF_ONE_NETWORK
     with figure_files(
         outputs["pdf"],
         outputs["png"],
         style=style,
         synthetic=bool(rows["synthetic"].any()),
-        size=(max(1.25 * len(levels) + 1.2, 4.5), 4.8),
+        size=(max(1.25 * len(levels) + 1.2, 4.5), 6),
     ) as figure:
-        _draw(figure, rows, responses.metadata["shape"])
-    names = ["subject", "population", "layer", "dimension", *"xyz", *_ROWS, "synthetic"]
+        _draw(figure, rows, measures, responses.metadata["shape"])
+    names = ["subject", "population", "layer", "dimension", *"xyz", *measures, "synthetic"]
     write_table(outputs["table"], rows[names])
 
 
-def _draw(figure: Figure, rows: pd.DataFrame, shape: list[int]) -> None:
-    grid = figure.subplots(len(_ROWS), rows["z"].nunique(), squeeze=False, sharex=True, sharey=True)
+def _draw(figure: Figure, rows: pd.DataFrame, measures: dict[str, str], shape: list[int]) -> None:
+    grid = figure.subplots(
+        len(measures), rows["z"].nunique(), squeeze=False, sharex=True, sharey=True
+    )
     colours = mpl.colormaps["viridis"].with_extremes(bad=(0, 0, 0, 0))
     undefined = mpl.colors.ListedColormap(["0.75"])
     # Similarity shares its ceiling's scale, so that the two rows can be compared by eye.
-    ceiling = max(0.1, rows["integrated_reliability"].fillna(0).max())
-    for line, (measure, label) in zip(grid, _ROWS.items(), strict=True):
-        limits = {"vmin": 0, "vmax": 1 if measure == "corrected" else ceiling}
+    ceiling = max(0.1, rows[list(measures)[1]].fillna(0).max())
+    tops = (ceiling, ceiling, 1, 1)
+    for line, top, (measure, label) in zip(grid, tops, measures.items(), strict=True):
+        limits = {"vmin": 0, "vmax": top}
         for axes, (z, voxels) in zip(line, rows.groupby("z"), strict=True):
             places = voxels[["x", "y"]].to_numpy()
             for values, palette in ((voxels["z"], undefined), (voxels[measure], colours)):

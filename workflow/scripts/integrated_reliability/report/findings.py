@@ -2,40 +2,54 @@
 
 import pandas as pd
 
-from integrated_reliability.figures.selection import CASE, VIEW, by_layer, groups
+from integrated_reliability.figures.selection import CASE, VIEW, bounded, by_layer
 from integrated_reliability.tables.pooled import GAP_PARTS
-from integrated_reliability.tables.verdicts import MISMATCH, RELIABILITY_LIMITED, UNDETERMINED
+from integrated_reliability.tables.verdicts import (
+    MISMATCH,
+    NETWORK_MISMATCH,
+    RELIABILITY_LIMITED,
+    UNDETERMINED,
+)
 
-VERDICTS = (MISMATCH, RELIABILITY_LIMITED, UNDETERMINED)
-STEPS = ("trials", "seeds", "unclear")
+VERDICTS = (MISMATCH, NETWORK_MISMATCH, RELIABILITY_LIMITED, UNDETERMINED)
+STEPS = ("images", "trials", "seeds")
+_FINDING = [*CASE, *VIEW]
 _KEY = ["subject", *CASE, "layer", *VIEW]
-_BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_corrected", "corrected")
+_SCORES = ("r_xx", "r_yy", "r_xy", "brain_corrected", "corrected", "brain_asymptote", "asymptote")
 _FROM_POOLED = [
-    *(*_KEY, "verdict", "reason", "n_dimensions"),
-    *(name + end for name in _BOUNDED for end in ("", "_low", "_high")),
-    "control",
+    *(*_KEY, "verdict", "reason", "features", "n_dimensions", "n_models"),
+    *(*bounded(_SCORES), "control", "r_xx_needed"),
 ]
 
 
-def _best(layers: pd.DataFrame) -> pd.DataFrame:
-    """Take the layer with the highest raw score: the corrected one would favour the unstable."""
-    counts = {f"layers_{name}": (layers["verdict"] == name).sum() for name in VERDICTS}
-    ranked = layers.sort_values("r_xy", ascending=False, kind="stable")
-    return ranked.head(1)[_FROM_POOLED].assign(**counts)
+def _counts(
+    table: pd.DataFrame, keys: list[str], column: str, values: tuple[str, ...], prefix: str
+) -> pd.DataFrame:
+    """Count each of these `values` of a column, for each combination of `keys`."""
+    flags = {f"{prefix}_{value}": table[column] == value for value in values}
+    return table[keys].assign(**flags).groupby(keys, as_index=False).sum()
 
 
-def _next_steps(plan: pd.DataFrame, finding: pd.DataFrame) -> dict[str, float]:
-    """Count the subjects for whom each step is the better one, and average the gains."""
-    now = plan[plan["is_current"].astype(bool)].merge(finding[[*CASE, "layer", *VIEW]])
-    gains = ("gain_from_doubling_trials", "gain_from_doubling_seeds")
-    return {f"next_step_{step}": (now["next_step"] == step).sum() for step in STEPS} | {
-        gain: now[gain].astype(float).mean() for gain in gains
-    }
+def _next_steps(plan: pd.DataFrame) -> pd.DataFrame:
+    """For each layer, count the subjects for whom each step is the best, and average the gains."""
+    now, keys = plan[plan["is_current"].astype(bool)], [*_FINDING, "layer"]
+    gains = dict.fromkeys([f"gain_from_doubling_{step}" for step in STEPS], float)
+    means = now.astype(gains).groupby(keys, as_index=False)[list(gains)].mean()
+    return _counts(now, keys, "next_step", (*STEPS, "unclear"), "next_step").merge(means)
 
 
 def findings_table(pooled: pd.DataFrame, gap: pd.DataFrame, plan: pd.DataFrame) -> pd.DataFrame:
     """Give each best layer's scores, verdict, gap and next step, over all ranks and subjects."""
-    best = [_best(layers) for layers in groups(by_layer(pooled), CASE + VIEW)]
-    findings = pd.concat([row.assign(**_next_steps(plan, row)) for row in best], ignore_index=True)
+    layers = by_layer(pooled)
+    # By the raw score: the corrected one would favour the unstable.
+    best = layers.sort_values("r_xy", ascending=False, kind="stable").drop_duplicates(_FINDING)
+    steps = _next_steps(plan)
     parts = by_layer(gap)[[*_KEY, *GAP_PARTS, "mismatch_low", "mismatch_high", "synthetic"]]
-    return findings.merge(parts, on=_KEY, how="left", validate="one_to_one")
+    findings = (
+        best.sort_index()[_FROM_POOLED]
+        .merge(_counts(layers, _FINDING, "verdict", VERDICTS, "layers"), how="left")
+        .merge(steps, how="left")
+        .merge(parts, on=_KEY, how="left", validate="one_to_one")
+    )
+    counts = steps.filter(like="next_step_").columns
+    return findings.assign(**findings[counts].astype(float).fillna(0).astype(int))

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from integrated_reliability.figures.selection import CASE, by_layer, groups, view_name
+from integrated_reliability.figures.selection import CASE, DECODING, by_layer, groups, view_name
 from integrated_reliability.report import wording
 from integrated_reliability.report.findings import findings_table
 from integrated_reliability.report.provenance import read_provenance
@@ -42,9 +42,9 @@ def _figure(png: Path) -> dict[str, Any]:
 
 
 def _case(findings: pd.DataFrame) -> dict[str, Any]:
-    """Lead with the first basis that has a corrected score, whatever its verdict."""
+    """Lead with the first basis that tests the model, whatever its verdict."""
     rows = findings.to_dict("records")
-    lead = min(rows, key=lambda row: (math.isnan(row["corrected"]), math.isnan(row["r_xy"])))
+    lead = min(rows, key=lambda row: (row["basis"] == DECODING, math.isnan(row["brain_corrected"])))
     others = [row for row in rows if row["verdict"] != lead["verdict"]]
     return {"lead": lead, "rows": rows, "others": others}
 

@@ -1,38 +1,62 @@
 """A row of the findings in plain words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from integrated_reliability.figures.selection import DECODING, GEOMETRY
 from integrated_reliability.report.findings import STEPS, VERDICTS
 from integrated_reliability.tables.pooled import GAP_PARTS
+from integrated_reliability.tables.verdicts import (
+    MISMATCH,
+    NETWORK_MISMATCH,
+    RELIABILITY_LIMITED,
+    UNDETERMINED,
+)
 
 Row = Mapping[str, Any]
+SCORE_NAMES = {
+    "r_xy": "raw score",
+    "brain_corrected": "brain-corrected score",
+    "corrected": "fully corrected score",
+    "brain_asymptote": "brain asymptote",
+    "asymptote": "asymptote",
+}
 _HEADLINES = {
-    "mismatch": "The model differs from the brain by more than noise and fitting explain.",
-    "reliability_limited": (
-        "The data cannot tell this model from a right one. That is no proof that it is right."
+    MISMATCH: "These features lack signal that the brain reliably has.",
+    NETWORK_MISMATCH: "This network's features lack signal that the brain reliably has.",
+    RELIABILITY_LIMITED: (
+        "The data cannot tell these features from a right model's. That is no proof that they are "
+        "right."
     ),
-    "undetermined": "The data do not settle whether this model is right or wrong.",
-}
-_STEPS = {
-    "trials": "more trials",
-    "seeds": "more seeds",
-    "unclear": "no clear choice between more trials and more seeds",
+    UNDETERMINED: "The data do not settle whether these features are right or wrong.",
 }
 
 
-def number(value: float, digits: int = 2) -> str:
+def number(value: float, digits: int = 2, sign: str = "") -> str:
     """Write a score, which may be undefined or unbounded."""
     if math.isnan(value):
         return "undefined"
-    return f"{value:z.{digits}f}".replace("inf", "∞").replace("-", "\N{MINUS SIGN}")
+    return f"{value:{sign}z.{digits}f}".replace("inf", "∞").replace("-", "\N{MINUS SIGN}")
 
 
-def interval(row: Row, name: str) -> str:
+def digits_beside(margin: float, *values: float) -> int:
+    """Find how many decimals it takes for no value to look like the margin that it differs from."""
+    rounded = (d for d in (2, 3) if all(round(v, d) != margin or v == margin for v in values))
+    return next(rounded, 4)
+
+
+def bounds(row: Row, name: str, margin: float = math.nan) -> str:
+    """Write a score's interval, so that it shows on which side of any `margin` its ends lie."""
+    low, high = row[f"{name}_low"], row[f"{name}_high"]
+    digits = digits_beside(margin, low, high)
+    return "" if math.isnan(low) else f"{number(low, digits)} to {number(high, digits)}"
+
+
+def interval(row: Row, name: str, margin: float = math.nan) -> str:
     """Write a score with its interval."""
-    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    return number(value) + ("" if math.isnan(value) else f" ({number(low)} to {number(high)})")
+    ends = "" if math.isnan(row[name]) else bounds(row, name, margin)
+    return number(row[name]) + (f" ({ends})" if ends else "")
 
 
 def spoken(name: str) -> str:
@@ -40,24 +64,66 @@ def spoken(name: str) -> str:
     return name.replace("_", " ")
 
 
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """Join names as a sentence does, counting those beyond the first few."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def tested_score(row: Row) -> str | None:
+    """Name the column that a row's verdict rests on, if it has one."""
+    names = ["asymptote", "brain_asymptote"]
+    if row["basis"] in GEOMETRY:
+        names = ["corrected", "brain_corrected"]
+    return next((name for name in names if not math.isnan(row[name])), None)
+
+
+def falls_short(row: Row) -> bool:
+    """Whether the verdict is either kind of mismatch."""
+    return row["verdict"] in (MISMATCH, NETWORK_MISMATCH)
+
+
+def verdict(row: Row) -> str:
+    """Name the verdict."""
+    return "no verdict" if row["basis"] == DECODING else spoken(row["verdict"])
+
+
 def headline(row: Row) -> str:
     """Say what the verdict means."""
+    if row["basis"] == DECODING:
+        return "This is how well the brain's responses predict the model's PCs, which is no test."
+    if row["basis"] in GEOMETRY and falls_short(row):
+        return "The geometry of these features differs from the brain's. A readout may still exist."
     return _HEADLINES[row["verdict"]]
 
 
+def reason(row: Row, margin: float) -> str:
+    """Give the score that the verdict rests on, and the table's reason."""
+    name = tested_score(row)
+    score = f"The {SCORE_NAMES[name]} is {interval(row, name, margin)}. " if name else ""
+    # That advice is for a single dimension, and this is the pooled row.
+    return f"{score}Reason: {row['reason'].removesuffix(': read the pooled row')}."
+
+
 def scores(row: Row) -> str:
-    """Give the three scores together, and the control."""
-    control = (
-        "There is no control to say what a right model would score."
-        if math.isnan(row["control"])
-        else f"A right model would get a fully corrected score of {number(row['control'])}"
-        + ("." if row["basis"] == "model_pc" else " or more.")
-    )
-    return (
-        f"Similarity is {interval(row, 'r_xy')} raw, {interval(row, 'brain_corrected')} corrected "
-        f"for brain noise, and {interval(row, 'corrected')} corrected for seed variation too. "
-        + control
-    )
+    """Give the held-out scores that are known, and the control."""
+    known = [
+        f"{interval(row, name)} {words}"
+        for name, words in (
+            ("r_xy", "raw"),
+            ("brain_corrected", "corrected for brain noise"),
+            ("corrected", "corrected for seed variation too"),
+        )
+        if not math.isnan(row[name])
+    ]
+    if not known:
+        return "Similarity is undefined."
+    control = ""
+    if len(known) > 1 and not math.isnan(row["control"]):
+        control = f" In place of that {known[-1].split()[0]}, a right model would score "
+        control += f"{number(row['control'])}."
+    return f"Similarity is {listed(known)}.{control}"
 
 
 def gap(row: Row) -> str:
@@ -69,37 +135,66 @@ def gap(row: Row) -> str:
         f"{spoken(part)} {interval(row, part) if part == 'mismatch' else number(row[part])}"
         for part in known
     )
-    rest = 1 - row["r_xy"] - sum(row[part] for part in known)
-    unsplit = f"; the other {number(rest)} cannot be split" if len(known) < len(GAP_PARTS) else ""
-    beaten = (
-        " A negative mismatch means that the model beat the control."
-        if round(row["mismatch"], 2) < 0
-        else ""
-    )
-    return f"The gap of {number(1 - row['r_xy'])} to 1 goes to {shares}{unsplit}.{beaten}"
+    text = f"The gap of {number(1 - row['r_xy'])} to 1 goes to {shares}"
+    if "mismatch" not in known:
+        rest = 1 - row["r_xy"] - sum(row[part] for part in known)
+        return f"{text}; the other {number(rest)} cannot be split."
+    if "seed_variation" not in known:
+        return f"{text}, which includes any seed variation."
+    beaten = " A negative mismatch means that the model beat the control."
+    return f"{text}.{beaten if round(row['mismatch'], 2) < 0 else ''}"
+
+
+def _remedy(row: Row) -> str:
+    """Say what would give a verdict where there is none."""
+    name = tested_score(row)
+    if math.isnan(row["r_xy"]):
+        return "check the responses and the features, which are constant or missing"
+    if "drift" in row["reason"]:
+        return "record again, with each image's repeats spread over the session"
+    if math.isnan(row["r_yy"]):
+        return "show some images twice, which measures the brain's noise"
+    if "analysis.control" in row["reason"]:
+        return "run again with analysis.control: true"
+    if name is None:
+        return "record more images, and more trials of each"
+    if not math.isfinite(row[f"{name}_high"] - row[f"{name}_low"]):
+        return "record more trials of each image, until the signal stands out from the noise"
+    return "record more images, which narrows the interval"
 
 
 def next_step(row: Row) -> str:
-    """Say whether more trials or more seeds would raise the ceiling more."""
-    if math.isnan(row["r_xx"]) and not math.isnan(row["r_xy"]):
-        return "Next step: more seeds, without which the model's reliability is unknown."
-    counts = {step: row[f"next_step_{step}"] for step in STEPS if row[f"next_step_{step}"]}
-    by_trials, by_seeds = (row[f"gain_from_doubling_{step}"] for step in ("trials", "seeds"))
-    if not counts or math.isnan(by_trials):
-        return "There is no forecast for more trials or seeds."
-    total = sum(counts.values())
-    choice = "; ".join(
-        _STEPS[step] + (f" for {count} of {total} subjects" if count < total else "")
-        for step, count in counts.items()
+    """Say what could be done about the verdict. A single network is never told to get seeds."""
+    if row["basis"] == DECODING:
+        return "Next step: for a verdict, read the channel basis."
+    if row["verdict"] == UNDETERMINED:
+        return f"Next step: {_remedy(row)}."
+    if row["verdict"] == RELIABILITY_LIMITED:
+        return "Next step: for a harder test, show other kinds of images or raise verdicts.margin."
+    text = (
+        "Next step: try another model, other layers or finer pooling. More data of this kind would "
+        "not remove the shortfall."
     )
-    return (
-        f"Next step: {choice}. Doubling the trials would raise the ceiling of the averages by "
-        f"{number(by_trials, 3)}, and doubling the seeds by {number(by_seeds, 3)}."
-        + (" Neither would remove the mismatch." if row["verdict"] == "mismatch" else "")
-    )
+    if row["verdict"] == NETWORK_MISMATCH:
+        text += (
+            " Variation between training runs would explain it only if their reliability r_xx were "
+            f"as low as {number(row['r_xx_needed'])}."
+        )
+    return text
+
+
+def forecast(row: Row) -> str:
+    """Say what doubling the images, trials or seeds would add, largest first."""
+    steps = [step for step in STEPS if step != "seeds" or row["n_models"] > 1]
+    gains = {step: row[f"gain_from_doubling_{step}"] for step in steps}
+    known = sorted((s for s in steps if not math.isnan(gains[s])), key=lambda step: -gains[step])
+    if not known or row["basis"] == DECODING:
+        return ""
+    parts = [f"{number(gains[step], 3)} for {step}" for step in known]
+    return f"Doubling would raise the brain-corrected score by {listed(parts)}."
 
 
 def layer_verdicts(row: Row) -> str:
     """Count the verdicts of all layers."""
-    counts = {name: row[f"layers_{name}"] for name in VERDICTS}
+    counts = {name: row[f"layers_{name}"] for name in VERDICTS if row["basis"] != DECODING}
     return ", ".join(f"{count} {spoken(name)}" for name, count in counts.items() if count)
