@@ -16,7 +16,7 @@ from tests.support.workflow import ROOT, planned, run
 
 pytestmark = pytest.mark.slow
 LAYER = "</script><u>*a* `b`_ {{ 1 }}"
-FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "comparison", "figure1")
+FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "learning", "comparison", "figure1")
 
 
 @pytest.fixture(scope="module")
@@ -124,8 +124,8 @@ def test_the_report_opens_on_the_findings_in_a_browser_without_a_network(finishe
     )
     # The element is empty in the file: only scripts that ran can have filled it.
     shown = page.split('<div id="app">')[1].split("<script")[0]
-    assert shown.index("SYNTHETIC DATA") < shown.index("differs from the brain")
-    assert shown.index("differs from the brain") < shown.index('<img src="data:image/png')
+    assert shown.index("SYNTHETIC DATA") < shown.index("lack signal")
+    assert shown.index("lack signal") < shown.index('<img src="data:image/png')
     assert shown.count("<figcaption>") == len(FIGURES)
     assert f"layer {html.escape(LAYER, quote=False)}" in shown
     assert "<u>" not in shown

@@ -180,11 +180,12 @@ rule tabulate_ranking:
 
 
 rule tabulate_plan:
-    """Forecast what more seeds and trials would give."""
+    """Forecast what more images, trials and seeds would give."""
     input:
         scores=lambda w: PLAN[w.dataset].scores,
     output:
-        table="results/{dataset}/plan.tsv",
+        plan="results/{dataset}/plan.tsv",
+        learning="results/{dataset}/learning.tsv",
     log:
         "logs/{dataset}/tabulate_plan.log",
     conda:

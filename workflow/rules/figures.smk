@@ -1,5 +1,5 @@
 # In the order of the report. The last has a rule of its own, since only it needs the simulations.
-FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "comparison", "figure1")
+FIGURES = ("layers", "similarity", "learning", "gap", "ranks", "plan", "comparison", "figure1")
 
 
 rule simulate:
@@ -55,6 +55,7 @@ rule draw_figures:
         pooled="results/{dataset}/pooled.tsv",
         gap="results/{dataset}/gap.tsv",
         plan="results/{dataset}/plan.tsv",
+        learning="results/{dataset}/learning.tsv",
         comparison="results/{dataset}/comparison.tsv",
     output:
         **figure_outputs("results/{dataset}/figures", *FIGURES[:-1]),
@@ -67,6 +68,7 @@ rule draw_figures:
         **sized(lambda w: costs.draw(PLAN[w.dataset].workloads, STUDY.figures)),
     params:
         settings=STUDY.figures,
+        margin=STUDY.options.verdicts.margin,
         code=code("draw_figures.py"),
     script:
         "../scripts/draw_figures.py"

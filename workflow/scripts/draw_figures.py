@@ -6,6 +6,7 @@ from integrated_reliability.figures.comparison import plot_comparison
 from integrated_reliability.figures.files import read_dimensions, write_plot
 from integrated_reliability.figures.gap import plot_gap
 from integrated_reliability.figures.layers import plot_layers
+from integrated_reliability.figures.learning import plot_learning
 from integrated_reliability.figures.planner import plot_plan
 from integrated_reliability.figures.ranks import plot_ranks
 from integrated_reliability.figures.similarity import plot_similarity
@@ -20,7 +21,8 @@ with logged(snakemake.log[0]):
     reliability, pooled = read_dimensions(tables.dimensions), read_table(tables.pooled)
     write_plot(plot_similarity(reliability, **style), files.similarity)
     write_plot(plot_ranks(reliability, pooled=pooled, **style), files.ranks)
-    write_plot(plot_layers(pooled, **style), files.layers)
+    write_plot(plot_layers(pooled, margin=snakemake.params.margin, **style), files.layers)
+    write_plot(plot_learning(read_table(tables.learning), **style), files.learning)
     write_plot(plot_gap(read_table(tables.gap), **style), files.gap)
     write_plot(plot_plan(read_table(tables.plan), reliability=reliability, **style), files.plan)
     write_plot(plot_comparison(read_table(tables.comparison), **style), files.comparison)

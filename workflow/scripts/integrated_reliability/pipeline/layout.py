@@ -14,5 +14,5 @@ COMPONENTS = "results/{dataset}/scores/{subject}/components.h5"
 SUBJECT_TABLE = "results/{dataset}/tables/{subject}/{population}/{basis}.tsv"
 # In place of a subject's name, which cannot start with an underscore.
 BETWEEN_SUBJECTS = "_between"
-TABLES = ("reliability", "pooled", "gap", "plan", "comparison", "ranking")
+TABLES = ("reliability", "pooled", "gap", "plan", "learning", "comparison", "ranking")
 TABLE = "results/{dataset}/{table}.tsv"
