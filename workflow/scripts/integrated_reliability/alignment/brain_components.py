@@ -1,7 +1,7 @@
 """The decompositions of a region, which serve `brain_pc` and every decoder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import h5py
 import numpy as np
@@ -27,30 +27,56 @@ class RegionComponents:
             (repeats, test images, rank).
         halves: for each of `Split.halves`, its scores on the PCs of the other half. PCs lean
             towards the noise that they were fitted to, so power must be measured on other images.
+        nearby: each fold's scores of `Trials.nearby`, like its test trials'; none without drift.
     """
 
     folds: Sequence[Projection]
     halves: Sequence[TrialMeans]
+    nearby: Sequence[np.ndarray] = ()
+
+    @property
+    def nearby_folds(self) -> list[Projection]:
+        """The folds, with the neighbours in place of the test trials."""
+        pairs = zip(self.folds, self.nearby, strict=False)
+        return [replace(fold, held_out=scores) for fold, scores in pairs]
+
+
+def _cross(
+    trials: Trials, channels: np.ndarray, images: np.ndarray, fitted: np.ndarray
+) -> TrialMeans:
+    """Score the trials of `images` on the PCs of the trial means `fitted`, and average them."""
+    rows = trials.rows[:, images]
+    sets = [trials.values[np.ix_(rows[rows >= 0], channels)].astype(np.float32, copy=False)]
+    neighbours = trials.drift.neighbours if trials.drift.is_certain else None
+    if neighbours:
+        sets.append(neighbours.responses(trials.values, rows[rows >= 0], channels))
+    held_out = np.stack(sets) if neighbours else sets[0][None]
+    scores = project_channels(fitted, held_out, _MOST_CROSSED).held_out
+    by_image = np.full((len(sets), *rows.shape, scores.shape[-1]), np.nan, np.float32)
+    by_image[:, rows >= 0] = scores
+    means = TrialMeans.of(by_image[0])
+    if neighbours:
+        return means.with_drift(by_image[0], by_image[1], neighbours.weights(rows))
+    return means
 
 
 def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
     """Decompose the trial means of each fold's training images, and of each half."""
     averages, split = trials.averaged(channels)[0], trials.split
-    folds = [
-        project_channels(
-            filled(averages[split.training(fold)]), trials.single(split.testing(fold), channels)
-        )
-        for fold in range(split.count)
+    folds, nearby = [], []
+    for fold in range(split.count):
+        single = trials.single(split.testing(fold), channels)
+        others = trials.nearby(split.testing(fold), channels)
+        held_out = single if others is None else np.concatenate([single, others])
+        projection = project_channels(filled(averages[split.training(fold)]), held_out)
+        folds.append(replace(projection, held_out=projection.held_out[: len(single)]))
+        if others is not None:
+            nearby.append(projection.held_out[len(single) :])
+    halves = [
+        _cross(trials, channels, own, filled(averages[other]))
+        for own, other in (split.halves, split.halves[::-1])
     ]
-    halves = []
-    for own, other in (split.halves, split.halves[::-1]):
-        rows = trials.rows[:, own]
-        recorded = trials.values[np.ix_(rows[rows >= 0], channels)].astype(np.float32, copy=False)
-        scores = project_channels(filled(averages[other]), recorded, _MOST_CROSSED).held_out
-        by_image = np.full((*rows.shape, scores.shape[1]), np.nan, np.float32)
-        by_image[rows >= 0] = scores
-        halves.append(TrialMeans.of(by_image))
-    return RegionComponents(folds, halves)
+    return RegionComponents(folds, halves, nearby)
 
 
 def decompose_regions(subject: Subject) -> dict[str, RegionComponents]:
@@ -69,6 +95,8 @@ def write_components(path: FilePath, subject: Subject) -> None:
                 file[f"{region}/{fold}/eigenvalues"] = projection.spectrum.eigenvalues
                 file[f"{region}/{fold}/left"] = projection.spectrum.left
                 file[f"{region}/{fold}/held_out"] = projection.held_out
+            for fold, scores in enumerate(components.nearby):
+                file[f"nearby/{region}/{fold}"] = scores
             for half, means in enumerate(components.halves):
                 for name, values in vars(means).items():
                     file[f"halves/{region}/{half}/{name}"] = values
@@ -94,6 +122,7 @@ def read_components(path: FilePath, limit: int | None = None) -> dict[str, Regio
                     TrialMeans(**{key: values[:, :limit] for key, values in half.items()})
                     for half in _numbered(file.get(f"halves/{region}", {}))
                 ],
+                [scores[..., :limit] for scores in _numbered(file.get(f"nearby/{region}", {}))],
             )
             for region, name in enumerate(container.read_names(file, "regions"))
         }

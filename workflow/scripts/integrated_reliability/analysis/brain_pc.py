@@ -25,6 +25,13 @@ class BrainPCs:
             region: [fold.leading(min(limit, *(f.rank for f in own.folds))) for fold in own.folds]
             for region, own in inputs.components.items()
         }
+        self._nearby = {
+            region: inputs.subject.trials.as_nearby(
+                np.hstack([fold[..., : self._regions[region][0].rank] for fold in own.nearby])
+            )
+            for region, own in inputs.components.items()
+            if own.nearby
+        }
         # All regions' PCs side by side, so that each seed is decomposed once in a fold.
         self._targets = [
             np.hstack([folds[fold].training_scores(limit) for folds in self._regions.values()])
@@ -53,10 +60,11 @@ class BrainPCs:
             count = folds[0].rank
             models, predictions = np.split(predictions, [count], axis=-1)
             brains = np.concatenate([fold.held_out for fold in folds], axis=1)
+            aligned = Aligned(models, brains, self._nearby.get(region))
             yield Measurement(
                 region,
                 rank_names(count),
-                correlate_dimensions([Aligned(models, brains)], split.stimuli, rank_bins(count)),
+                correlate_dimensions([aligned], split.stimuli, rank_bins(count)),
                 controls[region],
             )
 

@@ -44,6 +44,9 @@ class Channels:
         """Compare one layer with each region."""
         split, trials = self._subject.split, self._subject.trials
         per_channel = (len(layer.seeds) + trials.scored_repeats) * len(split.tested)
+        if trials.drift.neighbours:
+            # The neighbours, and what they are averaged from.
+            per_channel += 4 * trials.scored_repeats * len(split.tested)
         step = max(1, _BLOCK // (per_channel + (4 * split.count + 3) * len(split.images)))
         blocks: list[Statistics] = []
         families: dict[str, list[FamilyResult]] = defaultdict(list)
@@ -93,8 +96,10 @@ class Channels:
         else:
             predictions = encode(seeds, split, targets)
         del targets
-        brains = self._subject.trials.single(split.tested, self._channels[block])
-        return correlate_dimensions([Aligned(predictions, brains)], split.stimuli, pools), results
+        trials, channels = self._subject.trials, self._channels[block]
+        nearby = trials.as_nearby(trials.nearby(split.tested, channels))
+        aligned = Aligned(predictions, trials.single(split.tested, channels), nearby)
+        return correlate_dimensions([aligned], split.stimuli, pools), results
 
 
 def _indices(mask: np.ndarray) -> np.ndarray | slice:

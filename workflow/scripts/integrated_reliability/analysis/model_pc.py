@@ -6,6 +6,7 @@ average away whatever else they carry, so it is no test of the model and gets no
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from integrated_reliability.alignment.split import Split
 from integrated_reliability.analysis.basis import Inputs, Measurement, SubjectSummary
 from integrated_reliability.analysis.scored import rank_bins, rank_names
 from integrated_reliability.control.scores import DECODED, FixedControl
+from integrated_reliability.reliability.shared_noise import Nearby
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli, standardise
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 
@@ -42,7 +44,11 @@ class ModelPCs:
             common = _fit(self._inputs, layer, layer.on_anchor, subject.anchor)
         for region, components in self._inputs.components.items():
             decoded = decode(components.folds, model)
-            measurement = _measure(region, model, decoded, subject.split.stimuli, subjects=False)
+            nearby = []
+            if components.nearby:
+                nearby = list(map(subject.trials.as_nearby, decode(components.nearby_folds, model)))
+            stimuli = subject.split.stimuli
+            measurement = _measure(region, model, decoded, stimuli, nearby, subjects=False)
             if subject.comparable:
                 decoded = decoded if common is model else decode(components.folds, common)
                 measurement = replace(measurement, summary={"decoded": _mean_of_trials(decoded)})
@@ -83,11 +89,17 @@ def _fit(
 
 
 def _measure(
-    region: str, model: ModelComponents, decoded: np.ndarray, stimuli: Stimuli, *, subjects: bool
+    region: str,
+    model: ModelComponents,
+    decoded: np.ndarray,
+    stimuli: Stimuli,
+    nearby: Sequence[Nearby | None] = (),
+    *,
+    subjects: bool,
 ) -> Measurement:
     """Correlate (references, instances, test images, PCs) decodings with the seeds' predictions."""
     count = model.truth.shape[-1]
-    views = [Aligned(*pair) for pair in zip(model.predictions, decoded, strict=True)]
+    views = [Aligned(*parts) for parts in zip_longest(model.predictions, decoded, nearby)]
     return Measurement(
         region,
         rank_names(count),

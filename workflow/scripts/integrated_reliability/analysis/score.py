@@ -17,6 +17,7 @@ from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.pools import ceiling_shares
+from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
 
 
 class _Joined:
@@ -174,7 +175,7 @@ def layer_scores(
         rows.append(
             {"ranks": name, "n_dimensions": len(own)}
             | {"control": pooled[0], "control_error": pooled[1]}
-            | own[[*COUNTS, "universality"]].mean().to_dict()
+            | own[[*COUNTS, *DRIFT_COLUMNS, "universality"]].mean().to_dict()
             | measurement.control.pooled_powers(name)
         )
     pools = Pools(

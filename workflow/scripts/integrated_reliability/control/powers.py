@@ -142,7 +142,7 @@ class Share:
         return with_bounds(name, signed_root(share), *bounds)
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def chances(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+    def chances(self, level: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """Give the p-values for a root below `level`, and for one above it.
 
         Either claim needs a signal, so neither is surer than that.

@@ -67,14 +67,18 @@ class Sample:
         scale = np.where(scale > 0, scale, np.inf).astype(np.float32)
         values /= scale
         noise = means.scatter[rows] / np.maximum(counts * (counts - 1), 1) / scale**2
+        if len(means.drift):
+            noise += means.drift[rows] / scale**2
         borrowed, doubt = np.zeros((2, len(scale)))
         if (once := counts == 1).any():
             freedom = np.maximum(means.counts.astype(np.float32) - 1, 0)
             scatter = means.scatter / scale**2
-            usual = scatter.sum(axis=0) / freedom.sum(axis=0)
+            # A single trial's noise includes what repeats share.
+            whole = scatter + freedom * means.drift / scale**2 if len(means.drift) else scatter
+            usual = whole.sum(axis=0) / freedom.sum(axis=0)
             noise += once * np.nan_to_num(usual)
             share = once.mean(axis=0) / freedom.sum(axis=0)
-            borrowed = share**2 * np.square(scatter - usual * freedom).sum(axis=0)
+            borrowed = share**2 * np.square(whole - usual * freedom).sum(axis=0)
             squares = np.square((means.values - top - shift) / scale) + scatter / means.counts
             # The interval then spans all of the difference, which may be noise or signal.
             doubt = once.mean(axis=0) * _unlike(squares, means.counts) / 2

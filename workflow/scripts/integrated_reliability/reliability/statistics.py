@@ -1,13 +1,14 @@
 """Correlate aligned arrays a few dimensions at a time, for each dimension and for pools of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.reliability.correlations import Influence, correlate
+from integrated_reliability.reliability.correlations import YY, Influence, correlate
 from integrated_reliability.reliability.pools import PoolSums, is_clear
+from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS, Nearby, without_drift
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.uncertainty import Estimates, summarise
 
@@ -17,10 +18,14 @@ _CHUNK = 150_000
 
 @dataclass(frozen=True)
 class Aligned:
-    """Model and brain instances, each (instances, stimuli, dimensions); NaN where missing."""
+    """Model and brain instances, each (instances, stimuli, dimensions); NaN where missing.
+
+    `nearby` is there if the brain's instances are trials that may drift.
+    """
 
     models: np.ndarray
     brains: np.ndarray
+    nearby: Nearby | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ class Statistics:
 
     Attributes:
         estimates: a row for each dimension.
-        counts: a row for each dimension, of what was usable, and whether its ceiling is `clear`.
+        counts: a row for each dimension, of what was usable, whether its ceiling is `clear`, and
+            DRIFT_COLUMNS.
         usable: (dimensions,) whether a dimension has every correlation that it could have.
         pools: for each pool's name, a (dimensions,) mask of its members.
         sums: for each pool, over its usable dimensions.
@@ -59,9 +65,10 @@ class Statistics:
         """
         usable = np.isfinite(influence.values[:, expected]).all(axis=1)
         members = np.array(list(pools.values()), bool).reshape(len(pools), len(usable))
+        steady = dict.fromkeys(DRIFT_COLUMNS, 0.0) | {"r_yy_measured": influence.values[:, YY]}
         return cls(
             summarise(influence, len(stimuli.fold_sizes)),
-            pd.DataFrame({**counts, "clear": is_clear(influence)}),
+            pd.DataFrame({**steady, **counts, "clear": is_clear(influence)}),
             usable,
             pools,
             PoolSums.of(influence, members & usable),
@@ -99,6 +106,11 @@ class Statistics:
             self.sums.select(list(self.pools).index(pool)),
             self.stimuli,
         )
+
+    def doubting_drift(self, share: float) -> "Statistics":
+        """Record that this share of each r_yy may be drift, in a basis that does not remove it."""
+        possible = share * self.counts["r_yy_measured"]
+        return replace(self, counts=self.counts.assign(drift_possible=possible))
 
     def pool_means(self) -> Influence:
         """Give a row for each pool."""
@@ -142,11 +154,18 @@ def _present(instances: np.ndarray) -> int:
 def _average_views(
     views: Sequence[Aligned], chunk: slice, stimuli: Stimuli, subjects: bool
 ) -> tuple[Influence, dict[str, np.ndarray]]:
-    results = [
-        correlate(view.models[..., chunk], view.brains[..., chunk], stimuli, subjects=subjects)
-        for view in views
-    ]
+    results = []
+    for view in views:
+        models, brains = view.models[..., chunk], view.brains[..., chunk]
+        influence, counts = correlate(models, brains, stimuli, subjects=subjects)
+        if view.nearby:
+            nearby = view.nearby.columns(chunk)
+            influence, drift = without_drift(influence, models, brains, nearby, stimuli)
+            counts |= drift
+        results.append((influence, counts))
     if len(results) == 1:
         return results[0]
     parts = zip(*(influence.parts() for influence, _ in results), strict=True)
+    for name in counts.keys() & DRIFT_COLUMNS:
+        results[0][1][name] = np.mean([own[name] for _, own in results], axis=0)
     return Influence(*(np.mean(part, axis=0) for part in parts)), results[0][1]

@@ -24,7 +24,8 @@ class Responses:
         is_test: (trials,) a split fixed by the experiment; None asks for K folds.
         coordinates: (channels, 3) voxel indices, or (channels, 2) hemisphere and vertex.
         metadata: `synthetic` (bool), and whatever the reader wants on record, such as the
-            geometry of the volume or the number of channels that it dropped.
+            geometry of the volume or the number of channels that it dropped. `trial_order` is
+            False if the trials come from an array by image and repeat, which has no order in time.
     """
 
     values: np.ndarray

@@ -16,7 +16,7 @@ SCORE_COLUMNS = [
         for end in ("", "_low", "_high")
     ),
     *("readout_exponent", "above_ceiling", "control", "control_error"),
-    *("verdict", "reason", "r_xx_needed", "features", "universality"),
+    *("verdict", "reason", "r_xx_needed", "features", "drift", "universality"),
     *(f"{name}_averaged" for name in _BOUNDED[1:]),
     *COUNTS,
     "synthetic",

@@ -83,4 +83,4 @@ def estimate(
     )
     settings = VerdictSettings(margin, false_discovery_rate)
     rows = reliability_rows(statistics.estimates, labels, NOTHING_FITTED, settings)
-    return rows.drop(columns=[*powers.COLUMNS, "features", *rows.filter(like="asymptote")])
+    return rows.drop(columns=[*powers.COLUMNS, "features", "drift", *rows.filter(like="asymptote")])

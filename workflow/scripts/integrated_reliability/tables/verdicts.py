@@ -11,7 +11,9 @@ from integrated_reliability.control.scores import DECODED, NOTHING_FITTED, READO
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, score_columns
+from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
 from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.tables.drift_doubt import DriftDoubt, removed_share
 
 MISMATCH, NETWORK_MISMATCH = "mismatch", "network_mismatch"
 RELIABILITY_LIMITED, UNDETERMINED = "reliability_limited", "undetermined"
@@ -23,6 +25,10 @@ _NO_TEST = {
 }
 _ASSUMPTION = ", assuming a readout exponent of at least analysis.least_readout_exponent"
 _NO_ASYMPTOTE = "no asymptote was measured: run again with analysis.control: true"
+_DRIFT = (
+    "neighbouring trials of different images agree, and the verdict turns on whether that is drift "
+    "or a likeness of those images: list the trials in the order shown, or scatter the repeats"
+)
 
 
 class _Test(NamedTuple):
@@ -43,7 +49,7 @@ class _Test(NamedTuple):
 
 
 def _corrected_chances(
-    estimates: Estimates, single: np.ndarray, margin: float
+    estimates: Estimates, single: np.ndarray, margin: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Test r_xy - margin x ceiling against 0, which does not divide by an uncertain ceiling.
 
@@ -53,7 +59,7 @@ def _corrected_chances(
     known = estimates.where_unknown(XX, single)
     value, along = ceiling(known.values)
     distance = known.values[:, XY] - margin * value
-    error = known.error(gradient(0, np.ones(len(value)), 0) - margin * along)
+    error = known.error(gradient(0, np.ones(len(value)), 0) - margin[:, None] * along)
     axes = {which: np.tile(np.eye(3)[which], (len(value), 1)) for which in (XX, YY)}
     no_ceiling = np.max(
         [known.error(axis).probability_below(-known.values[:, at]) for at, axis in axes.items()], 0
@@ -64,7 +70,7 @@ def _corrected_chances(
     )
 
 
-def _test(estimates: Estimates, rows: pd.DataFrame, method: str, margin: float) -> _Test:
+def _test(estimates: Estimates, rows: pd.DataFrame, method: str, margin: np.ndarray) -> _Test:
     single = np.isnan(estimates.values[:, XX])
     if method == NOTHING_FITTED:
         names = "brain_corrected", "corrected"
@@ -148,14 +154,23 @@ def reliability_rows(
         method: that of their control.
         settings: the margin and the false discovery rate.
     """
-    absent = [name for name in powers.COLUMNS if name not in labels]
+    absent = [name for name in (*powers.COLUMNS, *DRIFT_COLUMNS) if name not in labels]
     labels = labels.reset_index(drop=True).reindex(columns=[*labels, *absent])
     scores = score_columns(estimates, labels["repeats"].to_numpy(float))
     for name, part in powers.PARTS.items():
         scores |= powers.Share.of(labels, part == "shared").columns(name)
     rows = pd.concat([pd.DataFrame(scores), labels], axis=1)
 
-    test, rate = _test(estimates, rows, method, settings.margin), settings.false_discovery_rate
+    margin, rate = np.full(len(rows), settings.margin), settings.false_discovery_rate
+    test = plain = _test(estimates, rows, method, margin)
+    doubt = DriftDoubt.of(rows)
+    if doubt.exists:
+        rows = rows.assign(**doubt.widened(rows))
+        test = _test(estimates, rows, method, margin * doubt.least)._replace(
+            chance_above=_test(estimates, rows, method, margin * doubt.most).chance_above
+        )
+    would_decide = (plain.high < margin) | (plain.low > margin)
+    rests_on_drift = would_decide & (test.low <= margin) & (test.high >= margin)
     below = _discoveries(test.chance_below, test.high < settings.margin, rate)
     above = _discoveries(test.chance_above, test.low > settings.margin, rate)
     single = np.char.startswith(test.name, "brain_")
@@ -164,9 +179,11 @@ def reliability_rows(
         [NETWORK_MISMATCH, MISMATCH, RELIABILITY_LIMITED],
         UNDETERMINED,
     )
-    return rows.assign(
+    reasons = _reasons(rows, test, method, verdict, settings)
+    return rows.drop(columns=list(DRIFT_COLUMNS)).assign(
+        drift=removed_share(rows),
         above_ceiling=rows["corrected"] > 1,
         verdict=verdict,
-        reason=_reasons(rows, test, method, verdict, settings).astype(str),
+        reason=np.where(rests_on_drift, _DRIFT, reasons).astype(str),
         r_xx_needed=np.where(single, np.clip(test.value, 0, 1) ** 2, np.nan),
     )
