@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.drifting import R_YY, recording
 
 from integrated_reliability.alignment.brain_components import (
     decompose_regions,
@@ -17,6 +16,7 @@ from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.verdicts import reliability_rows
+from tests.support.drifting import R_YY, recording
 
 
 def analysed(design, bases=("channel",), **options):

@@ -14,10 +14,12 @@ from integrated_reliability.alignment.neighbours import Neighbours
 _CHANNELS, _COMPONENTS = 128, 16
 # Standard errors from which an effect counts: for one test, and for one among the PCs.
 _CREDIBLE, _CREDIBLE_AMONG_MANY = 3.5, 4.5
-# A sign of similar neighbours only makes the verdict more careful, so it needs less.
-_SUSPECT = 2.0
+# Between drift and similar neighbours, the reading that the images' names favour needs less.
+_FAVOURED, _DISFAVOURED = 2.0, 3.0
 # A smaller share of the repeats' agreement moves a score by less than 0.005.
 _NEGLIGIBLE = 0.01
+# A share that could decide a verdict puts it in doubt from fewer standard errors.
+_DECISIVE, _SUSPECT = 0.15, 2.0
 # Fewer repeated images give no usable standard error.
 _FEWEST_IMAGES = 10
 # The images before and after a run of repeats that its first and last trials are compared with.
@@ -90,7 +92,18 @@ def _signs_in_runs(values: np.ndarray, shown: np.ndarray) -> tuple[float, float]
     lean = np.trapezoid(leans, axis=0)
     fall = np.vecdot(means[runs], means[runs + 1] - means[runs + _REACH])
     excess = fall - lean * lengths.mean() / (2 * (lengths[runs] - 1).mean())
-    return float(_standard_score(lean)), float(_standard_score(excess))
+    # Quick drift has faded beyond the next image.
+    return float(max(map(_standard_score, (lean, leans[0])))), float(_standard_score(excess))
+
+
+def _is_drift(values: np.ndarray, shown: np.ndarray, follows_labels: bool) -> bool:
+    """Say whether the order of (trials, channels) `values` shows why neighbours agree."""
+    if _is_interleaved(shown):
+        return not follows_labels
+    lean, excess = _signs_in_runs(values, shown)
+    if follows_labels:
+        return lean > _DISFAVOURED and excess < _FAVOURED
+    return lean > _FAVOURED and excess < _DISFAVOURED
 
 
 def _geometry_share(own: np.ndarray, repeats: np.ndarray, others: np.ndarray) -> float:
@@ -133,7 +146,8 @@ def screen(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Drift:
 
     shared, agreement = np.vecdot(own, others).sum(axis=0), np.vecdot(own, repeats).sum()
     share = float(shared.sum() / max(agreement, 1e-30))
-    if _standard_score(shared) < _CREDIBLE or share < _NEGLIGIBLE:
+    score = _standard_score(shared)
+    if score < _CREDIBLE or share < _NEGLIGIBLE:
         # Drift along one pattern of channels can be lost in their mean, and still fill a PC.
         means = single.sum(axis=0) / counts
         axes = np.linalg.eigh(means.T @ means)[1][:, -_COMPONENTS:]
@@ -142,12 +156,12 @@ def screen(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Drift:
         drifts = _standard_score(shared) > _CREDIBLE_AMONG_MANY
         drifts &= shared.sum(axis=0) > _NEGLIGIBLE * agreement.sum(axis=0)
         if not drifts.any():
-            return Drift()
+            is_suspect = score > _SUSPECT and share > _DECISIVE
+            return Drift(neighbours, False, min(share, 1)) if is_suspect else Drift()
         sample = sample @ axes[:, drifts]
 
     recorded = neighbours.shown >= 0
-    lean, excess = _signs_in_runs(sample[recorded], neighbours.shown[recorded])
-    is_certain = lean > _CREDIBLE and excess < _SUSPECT
-    if _is_interleaved(neighbours.shown[recorded]):
-        is_certain = not _follows_labels(neighbours, groups)
+    is_certain = _is_drift(
+        sample[recorded], neighbours.shown[recorded], _follows_labels(neighbours, groups)
+    )
     return Drift(neighbours, is_certain, min(max(share, _geometry_share(own, repeats, others)), 1))

@@ -167,7 +167,8 @@ class Trials:
         for block in (slice(start, start + step) for start in range(0, len(channels), step)):
             own = self.values[self.rows[..., None], channels[block]].astype(np.float32)
             nearby = neighbours.responses(self.values, self.rows, channels[block])
-            parts.append(_shared_with(*np.ldexp([own, nearby], exponents[block]), weights))
+            own, nearby = (np.ldexp(part, exponents[block]) for part in (own, nearby))
+            parts.append(_shared_with(own, nearby, weights))
         return np.hstack(parts)
 
 

@@ -61,7 +61,7 @@ def _likeness(models: np.ndarray, pairs: sparse.csr_array, stimuli: Stimuli) -> 
     """Give the (dimensions,) correlation of the model's responses to neighbouring images."""
     scores = standardise(models, stimuli)[0].sum(axis=1).T
     variance = np.maximum(np.square(scores).mean(axis=0), 1e-30)
-    return np.vecdot(scores, pairs @ scores, axis=0) / max(pairs.sum(), 1) / variance
+    return (scores * (pairs @ scores)).sum(axis=0) / max(pairs.sum(), 1) / variance
 
 
 def without_drift(
