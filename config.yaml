@@ -16,3 +16,4 @@ populations:
       epochs: 4
       batch_size: 64
     layers: [stage1, stage2]
+    pooling: {grid: 1}  # Quick, and enough: the demo's brain has no local receptive fields.

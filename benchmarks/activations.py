@@ -16,7 +16,7 @@ from torchvision.models.feature_extraction import create_feature_extractor
 from torchvision.transforms.functional import normalize
 
 from integrated_reliability.networks.architectures import build
-from integrated_reliability.networks.catalogue import ZOO_LAYERS, ZOOS
+from integrated_reliability.networks.catalogue import ZOO_LAYERS, ZOO_POOLING, ZOOS
 from integrated_reliability.networks.extractor import Activations, Extractor
 
 ZOO = "zoo/tiny-imagenet-resnet18"
@@ -51,7 +51,7 @@ def plain(network: nn.Module) -> Callable[[np.ndarray], list[Activations]]:
 
 def ours(network: nn.Module) -> Callable[[np.ndarray], list[Activations]]:
     """Give the extractor that the workflow uses."""
-    extractor = Extractor(network, ZOO_LAYERS, {"kind": "max"}, PREPROCESS)
+    extractor = Extractor(network, ZOO_LAYERS, ZOO_POOLING, PREPROCESS)
     extractor.accelerate()
     return lambda pixels: list(extractor.batches(pixels))
 

@@ -46,7 +46,7 @@ def test_a_labs_checkpoints_are_extracted_and_rerun_exactly(folder):
     run(folder, config(lab), *targets)
 
     reference = networks.lab_network(2)
-    expected = reference.stage2(reference.stage1(networks.normalised(IMAGES))).mean((2, 3))
+    expected = reference.stage2(reference.stage1(networks.normalised(IMAGES))).flatten(1)
     found = SeedActivations([folder / targets[1]], NAMES)["stage2"]
     np.testing.assert_allclose(found, expected.detach(), atol=1e-5)
     first, second = (read_metadata(folder / target) for target in targets)
@@ -84,7 +84,7 @@ def test_seeds_are_trained_and_features_imported(folder):
 
     row = read_table(folder / "results/networks/small/accuracy.tsv").iloc[0]
     assert (row.seed, row.accuracy, row.training_images, row.test_images) == ("seed3", 1, 36, 4)
-    assert read_metadata(folder / network)["units"] == {"stem": 4, "stage1": 8}
+    assert read_metadata(folder / network)["units"] == {"stem": 256, "stage1": 128}
     np.testing.assert_array_equal(
         SeedActivations([folder / features], NAMES)["late"], IMAGES[:, 0, 0]
     )
@@ -106,7 +106,8 @@ def test_a_zoo_is_downloaded_once_and_then_needs_no_server(folder, tmp_path):
 
     imagenet = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
     found = SeedActivations([folder / target], NAMES)
-    expected = pooled_activations(reference, IMAGES, list(found), {"kind": "max"}, imagenet)
+    authors = {"kind": "max", "grid": 1}
+    expected = pooled_activations(reference, IMAGES, list(found), authors, imagenet)
     assert len(found) == 9
     for layer, values in expected.items():
         np.testing.assert_allclose(found[layer], values, atol=1e-5)

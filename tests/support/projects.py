@@ -24,6 +24,7 @@ SMALLEST_DEMO = {
                 "batch_size": 32,
             },
             "layers": ["stage1"],
+            "pooling": {"grid": 1},
         }
     ],
     "analysis": {"components": 5},

@@ -153,11 +153,12 @@ properties:
         description: By default `mean`, and `max` for a zoo. `none` keeps every position.
         enum: [mean, max, none]
       grid:
-        description: Pool each channel to a grid x grid map. A smaller map stays as it is.
+        description: >-
+          Pool each channel to a grid x grid map. A smaller map stays as it is. By default each
+          layer gets the finest grid that leaves it at most 32,768 units, and a zoo gets 1.
         type: integer
         minimum: 1
         maximum: 64
-        default: 1
       tokens:
         description: In a transformer's layers, pool the patch tokens as a map, or take the class token.
         enum: [patches, class]

@@ -8,7 +8,7 @@ from torch import nn
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.architectures import build
-from integrated_reliability.networks.catalogue import ZOO_LAYERS
+from integrated_reliability.networks.catalogue import ZOO_LAYERS, ZOO_POOLING
 from integrated_reliability.networks.extractor import Extractor, folded, pooled_activations
 from integrated_reliability.networks.pooling import Pooler
 from integrated_reliability.networks.runtime import find_device, require_device
@@ -147,7 +147,7 @@ def test_the_zoos_nine_layers_are_the_authors_nodes():
     expected = create_feature_extractor(copy.deepcopy(reference), nodes)(normalised(images))
     network = build({"name": ZOO, "arguments": {}})
     network.load_state_dict(reference.state_dict())
-    extractor = Extractor(network, ZOO_LAYERS, {"kind": "max"}, PREPROCESS | {"size": 64})
+    extractor = Extractor(network, ZOO_LAYERS, ZOO_POOLING, PREPROCESS | {"size": 64})
     assert extractor.accelerate()
     (found,) = extractor.batches(images)
     assert sum(values.shape[1] for values in found.values()) == 1984
@@ -168,7 +168,7 @@ def test_a_cube_that_may_have_its_channels_last_needs_the_setting():
     network = nn.Sequential(Net(lambda _, x: x.permute(0, 2, 3, 1)), nn.Linear(3, 8))
     with pytest.raises(InputError, match="channel_axis"):
         record(network, "1", kind="mean")
-    found = record(network, "1", kind="mean", channel_axis="last")["1"]
+    found = record(network, "1", kind="mean", grid=1, channel_axis="last")["1"]
     assert_close(found, network(normalised(IMAGES)).mean((1, 2)))
 
 
@@ -185,7 +185,7 @@ def test_a_transformer_gives_its_class_token_or_the_mean_of_its_patches(register
     network = build({"name": "timm/vit_tiny_patch16_224", "arguments": arguments})
     tokens = network.forward_features(normalised(IMAGES))
     assert_close(record(network, "norm", tokens="class")["norm"], tokens[:, 0])
-    assert_close(record(network, "norm", kind="mean")["norm"], tokens[:, -16:].mean(1))
+    assert_close(record(network, "norm", kind="mean", grid=1)["norm"], tokens[:, -16:].mean(1))
     quarters = tokens[:, -16:].reshape(7, 2, 2, 2, 2, 12).mean((2, 4)).permute(0, 3, 1, 2)
     assert_close(record(network, "norm", kind="mean", grid=2)["norm"], quarters)
     with pytest.raises(InputError, match="no class token"):
@@ -271,11 +271,12 @@ def test_tokens_are_found_on_either_axis():
 
 def test_tokens_that_form_no_map_are_pooled_only_as_stated():
     network = nn.Sequential(nn.Flatten(), nn.Linear(192, 80), nn.Unflatten(1, (16, 5)))
-    for pooling in ({}, {"grid": 2, "channel_axis": "last"}):
+    for pooling in ({"grid": 1}, {"grid": 2, "channel_axis": "last"}):
         with pytest.raises(InputError, match="neither axis is a map"):
             record(network, "2", kind="mean", **pooling)
     found = record(network, "2", kind="mean", grid=1, channel_axis="last")["2"]
     assert_close(found, network(normalised(IMAGES)).mean(1))
+    assert_close(record(network, "2", kind="mean")["2"], network(normalised(IMAGES)).mT)
 
 
 @pytest.mark.parametrize("kind", ["mean", "max"])

@@ -40,7 +40,7 @@ def test_a_sound_population_is_counted():
     found = inspected(**LAB_POPULATION, pooling={"grid": 3})
     assert found.problems == []
     assert "2 seeds: 'seed1', 'seed2'." in found.findings
-    assert "Units: stage1 36, stage2 54." in found.findings
+    assert "stage2: 6 channels on a 3 x 3 grid of means, 54 units." in found.findings
 
 
 def test_a_wrong_layer_and_a_wrong_checkpoint_are_reported_at_once():
@@ -147,7 +147,7 @@ def test_a_faulty_architecture_is_named(change, cause):
 def test_untrained_seeds_differ():
     found = inspected(architecture="small-resnet", pretrained=False, seeds=[1, 2])
     assert found.problems == []
-    assert "Units: stem 16, stage1 32, stage2 64." in found.findings
+    assert "stage2: 64 channels at all 8 x 8 positions, 4,096 units." in found.findings
 
 
 def test_training_images_are_counted_and_tried(tmp_path):

@@ -82,7 +82,8 @@ def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
     zoo = source(architecture=ZOO)
     assert zoo.seeds == [f"seed{1 + 5 * step}" for step in range(20)]
     assert zoo.layer_count == 9
-    assert zoo.network.pooling["kind"] == "max"
+    for each in (zoo, source(architecture=ZOO, pretrained=False)):
+        assert each.network.pooling == {"kind": "max", "grid": 1, "tokens": "patches"}
     assert "crop" not in zoo.network.preprocess
 
 

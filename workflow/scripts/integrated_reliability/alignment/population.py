@@ -25,9 +25,13 @@ from integrated_reliability.storage.image_names import match_names
 
 
 class Layers(Protocol):
-    """One seed's layers as (images, units), and the seed's own names for those `images`."""
+    """One seed's layers as (images, units), and the seed's own names for those `images`.
+
+    `descriptions` says what a layer's units are, where that is known.
+    """
 
     images: list[str]
+    descriptions: dict[str, str]
 
     def lazy(self, layer: str, /) -> Matrix:
         """Open a layer without copying it."""
@@ -40,6 +44,7 @@ class SeedArrays:
 
     def __init__(self, where: str, images: list[str], layers: Mapping[str, np.ndarray]) -> None:
         self.where, self.images, self.layers = where, images, layers
+        self.descriptions: dict[str, str] = {}
         self._rows = np.arange(len(images))
 
     def lazy(self, layer: str) -> Matrix:
@@ -73,6 +78,7 @@ class Layer:
     on_anchor: list[Representation]
     distinct: np.ndarray
     every_seed: list[Representation]
+    stored_description: str | None = None
 
     def anchored(self, anchor: "Layer") -> "Layer":
         """Add the layer on the anchor's images, which then decide which seeds differ."""
@@ -82,7 +88,7 @@ class Layer:
     @property
     def description(self) -> str:
         """Say what the features are, for a verdict to name them."""
-        return f"{self.seeds[0].units:,} units"
+        return self.stored_description or f"{self.seeds[0].units:,} units"
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +158,8 @@ class Features:
             for position, (seed, layers) in enumerate(self.seeds.items())
         ]
         distinct = list(compress(seeds, found["distinct"]))
-        return Layer(name, distinct, distinct, found["distinct"], seeds)
+        description = next(iter(self.seeds.values())).descriptions.get(name)
+        return Layer(name, distinct, distinct, found["distinct"], seeds, description)
 
 
 @dataclass(frozen=True)

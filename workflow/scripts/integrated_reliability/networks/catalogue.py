@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+# The most units that the default pooling leaves a layer. docs/models.md has the evidence.
+UNIT_BUDGET = 32_768
 SMALL_RESNET = "small-resnet"
 SMALL_RESNET_INPUT = {"size": 32, "mean": [0.5] * 3, "std": [0.25] * 3}
 SMALL_RESNET_WIDTHS = (16, 32, 64)
@@ -40,6 +42,7 @@ ZOOS = {
 }
 # The 20 seeds of the paper's population.
 ZOO_SEEDS = range(1, 97, 5)
+ZOO_POOLING = {"kind": "max", "grid": 1}
 # A block calls its ReLU twice. The authors record the first call, in the middle of the block.
 ZOO_LAYERS = ["relu", *(f"layer{stage}.{block}.relu@1" for stage in "1234" for block in "01")]
 

@@ -31,6 +31,7 @@ def _extract(
         "preprocess": preprocess,
         "published": settings["published"] and find(settings["published"]).full_name,
         "units": {name: pooler.units for name, pooler in extractor.poolers.items()},
+        "descriptions": {name: pooler.description for name, pooler in extractor.poolers.items()},
         "weights_sha256": weights_sha256(network),
         "folded": extractor.accelerate(),
     }

@@ -22,7 +22,7 @@ from integrated_reliability.pipeline.config import refuse
 from integrated_reliability.storage.activations import check_units
 
 Activations = dict[str, np.ndarray]
-_POOLING = {"kind": "mean", "grid": 1, "tokens": "patches"}
+_POOLING = {"kind": "mean", "tokens": "patches"}
 # A batch's largest map, in values. On a CPU, batches that stay near the cache are the fastest.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
 # As shares of a layer's largest value. Folding only reorders float32 sums. Another batch size may

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks.catalogue import UNIT_BUDGET
 from integrated_reliability.networks.taps import Layer, Shape
 from integrated_reliability.networks.tokens import TokenMap, TokenSurvey
 
@@ -37,6 +38,21 @@ class Pooler(NamedTuple):
     def units(self) -> int:
         """Count the units of one image."""
         return self.shape[0] * math.prod(self.grid)
+
+    @property
+    def description(self) -> str:
+        """Say in a few words what the units are."""
+        (channels, *positions), (rows, columns) = self.shape, self.grid
+        units, pooled = f"{self.units:,} units", "maxima" if self.kind == "max" else "means"
+        if self.tokens is not None and len(self.tokens) == 1:
+            return f"class token, {units}"
+        if math.prod(positions) == 1:
+            return units
+        if self.grid == tuple(positions):
+            return f"{channels:,} channels at all {rows} x {columns} positions, {units}"
+        if self.grid == (1, 1):
+            return f"{pooled} of {channels:,} channels over the whole image, {units}"
+        return f"{channels:,} channels on a {rows} x {columns} grid of {pooled}, {units}"
 
     def __call__(self, output: torch.Tensor) -> torch.Tensor:
         """Pool into a new float32 tensor, which shares no memory with `output`."""
@@ -109,13 +125,28 @@ def _token_layout(
     if found:
         side = math.isqrt(len(found.patches))
         return axis == 0, found.patches, (channels, side, side)
-    if pooling["kind"] != "none" and (stated is None or pooling["grid"] > 1):
+    grid = pooling.get("grid")
+    is_kept = pooling["kind"] == "none" or (grid is None and math.prod(shape) <= UNIT_BUDGET)
+    if not is_kept and (stated is None or grid not in (None, 1)):
         raise InputError(
             f"The layer {name!r} has the shape {shape}, and neither axis is a map of the image. "
             "Choose another layer; or pool all its tokens with `pooling: {grid: 1, channel_axis: "
             "last}` (`first` if the channels come first), or keep them with `kind: none`."
         )
     return axis == 0, None, (channels, 1, shape[axis])
+
+
+def _grid(shape: Shape, pooling: Mapping[str, Any]) -> tuple[int, int]:
+    """Give the stated grid, or else the finest within the budget, for (channels, height, width)."""
+    channels, height, width = shape
+    grids = [(min(side, height), min(side, width)) for side in range(1, max(height, width) + 1)]
+    if pooling["kind"] == "none":
+        return grids[-1]
+    if "grid" in pooling:
+        return grids[: pooling["grid"]][-1]
+    return max(
+        (grid for grid in grids if channels * math.prod(grid) <= UNIT_BUDGET), default=(1, 1)
+    )
 
 
 def pooler_for(
@@ -141,7 +172,4 @@ def pooler_for(
         else:
             last = _map_has_channels_last(name, shape, network, layers)
         shape = (shape[-1], *shape[:-1]) if last else shape
-    _, height, width = shape
-    side = max(height, width) if pooling["kind"] == "none" else pooling["grid"]
-    grid = (min(side, height), min(side, width))
-    return Pooler(batch_axis, last, tokens, shape, grid, pooling["kind"])
+    return Pooler(batch_axis, last, tokens, shape, _grid(shape, pooling), pooling["kind"])

@@ -22,7 +22,15 @@ Record = dict[str, Any]
 _ROWS_AT_ONCE = 100
 # `inputs` holds dates of files, and the others are geometry or are recorded on their own.
 _NOT_RECORDED = ("inputs", "affine", "shape", "sha256")
-_OF_A_POPULATION = ("architecture", "published", "layers", "units", "pooling", "preprocess")
+_OF_A_POPULATION = (
+    "architecture",
+    "published",
+    "layers",
+    "units",
+    "descriptions",
+    "pooling",
+    "preprocess",
+)
 
 
 def _files(hashes: Mapping[str, str]) -> list[Record]:

@@ -101,12 +101,14 @@ class SeedActivations(Mapping[str, np.ndarray]):
     """One seed's layers, each read on demand as (images, units) in the order of `images`.
 
     `paths` holds a file for each stimulus set; together they cover `images`. The attribute
-    `images` spells them as the files do.
+    `images` spells them as the files do, and `descriptions` says what each layer's units are, if
+    the files do.
     """
 
     def __init__(self, paths: Sequence[FilePath], images: Sequence[str]) -> None:
         self._paths = paths
         self._layers = read_layer_names(paths[0])
+        self.descriptions: dict[str, str] = read_metadata(paths[0]).get("descriptions", {})
         self._sizes: list[int] = []
         stored: list[str] = []
         for path in paths:

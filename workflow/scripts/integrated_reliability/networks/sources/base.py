@@ -196,13 +196,9 @@ class ModelSource(ABC):
     def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:  # noqa: B027
         """Add what is particular to this kind of source."""
 
-    def _note_size(
-        self, units: Mapping[str, int], images: Mapping[str, int], found: Inspection
-    ) -> None:
-        counts = ", ".join(f"{layer} {count:,}" for layer, count in units.items())
-        found.findings.append(f"Units: {counts}.")
+    def _note_size(self, units: int, images: Mapping[str, int], found: Inspection) -> None:
         for dataset, count in images.items():
-            megabytes = 4e-6 * len(self.seeds) * count * sum(units.values())
+            megabytes = 4e-6 * len(self.seeds) * count * units
             found.findings.append(
                 f"Activations for a subject of {dataset!r}: about {megabytes:,.1f} MB."
             )

@@ -134,4 +134,5 @@ class Features(ImportedSource):
         ]
         comparable = {seed: path for seed, path in self._files.items() if path in alike}
         _compare_seeds(comparable, list(units[first]), found)
-        self._note_size(units[first], images, found)
+        found.findings += [f"{layer}: {count:,} units." for layer, count in units[first].items()]
+        self._note_size(sum(units[first].values()), images, found)

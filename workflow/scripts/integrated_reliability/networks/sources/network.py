@@ -101,7 +101,7 @@ class Network:
         return cls(
             population,
             architecture,
-            {"kind": "max" if name in ZOOS else "mean", **pooling},
+            (catalogue.ZOO_POOLING if name in ZOOS else {"kind": "mean"}) | pooling,
             preprocess,
             tuple(entry.get("layers", ())),
             as_patterns(entry.get("architecture_files", ())),
@@ -313,7 +313,8 @@ class NetworkSource(ModelSource):
             with found.collecting():
                 recording = Recording(layers, network.pooling, preprocess)
                 poolers = Extractor(built, *recording).poolers
-                self._note_size({key: each.units for key, each in poolers.items()}, images, found)
+                found.findings += [f"{key}: {each.description}." for key, each in poolers.items()]
+                self._note_size(sum(each.units for each in poolers.values()), images, found)
                 return recording
         return None
 
