@@ -32,6 +32,13 @@ rule tables:
         expand("results/{dataset}/provenance.json", dataset=DATASETS),
 
 
+rule predictions:
+    """Each population's held-out predictions of each subject's channels."""
+    input:
+        readable_inputs,
+        lambda w: [path for name in DATASETS for path in PLAN[name].predictions],
+
+
 rule download:
     """Everything that needs the network."""
     input:

@@ -112,6 +112,8 @@ CASES = {
 
     "files.name": Case("features", "renamed", RESPONSES | FEATURES),
     "files.images": Case("trained", "other stimuli", RESPONSES | RESIZED),
+    "files.subjects.images": Case("trained", "other stimuli", RESPONSES | RESIZED),
+    "files.test_images": Case("features", "test.txt", RESPONSES),
     **each("features", RESPONSES, "files.", zscore=False, synthetic=False),
     **each("features", RESPONSES, "files.", missing_values=[-9999], real_values=[0]),
     **each("features", RESPONSES, "files.columns.", image="Image", session=None, group=None,
@@ -216,6 +218,7 @@ def write_inputs(folder):
     networks.write_classes(folder / "other classes", seed=5)
     names = sorted(path.name for path in (folder / "stimuli").iterdir())
     (folder / "images.csv").write_text("\n".join(["image", *names]))
+    (folder / "test.txt").write_text("\n".join(names[:10]))
     (folder / "reversed.csv").write_text("\n".join(["image", *reversed(names)]))
     (folder / "channels.csv").write_text("\n".join(["channel", *"abcdef"]))
     rates = np.load(folder / "m1.npy")[:, :3]

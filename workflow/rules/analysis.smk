@@ -91,6 +91,31 @@ rule score_between_subjects:
         "../scripts/score.py"
 
 
+rule predict_responses:
+    """Store the held-out predictions of every channel, which only `predictions` asks for."""
+    input:
+        responses="results/{dataset}/responses/{subject}.h5",
+        first=lambda w: PLAN[w.dataset].first_responses(w.subject),
+        activations=lambda w: PLAN[w.dataset].activations(w.population, w.subject),
+    output:
+        predictions=layout.PREDICTIONS,
+    log:
+        "logs/{dataset}/predict_responses/{subject}/{population}.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        **sized(
+            lambda w: costs.predict_responses(PLAN[w.dataset].workload(w.subject, w.population))
+        ),
+    params:
+        split=lambda w: PLAN[w.dataset].split_params(w.subject),
+        population=lambda w: PLAN.population_params(w.population),
+        code=code("predict_responses.py"),
+    script:
+        "../scripts/predict_responses.py"
+
+
 rule tabulate_dimensions:
     """Give each dimension its intervals and its verdict."""
     input:

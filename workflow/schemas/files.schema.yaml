@@ -16,6 +16,12 @@ properties:
       is named by its row from 0. Not needed if every population brings features.
     type: string
     minLength: 1
+  test_images:
+    description: >-
+      A fixed test set, in place of folds: a file with an image's name on each line, or `repeated`
+      for the images that a subject saw more than once. All other images are for training.
+    type: string
+    minLength: 1
   regions:
     description: Analyse only these regions of the channel table or atlas. Without it, all of them.
     type: array
@@ -92,6 +98,10 @@ properties:
           description: >-
             The responses, as .npy, .npz, .mat, HDF5, CSV, TSV, .xlsx, 4-D NIfTI, CIFTI or GIfTI.
             NaN marks a missing value.
+          type: string
+          minLength: 1
+        images:
+          description: The subject's own stimuli, in place of the dataset's `images`.
           type: string
           minLength: 1
         variable:

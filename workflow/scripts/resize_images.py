@@ -12,4 +12,10 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     settings = snakemake.params.settings
     preprocess = complete_preprocess(settings["preprocess"], settings["published"])
-    resize_images(snakemake.input.images, snakemake.output.images, preprocess, settings["images"])
+    resize_images(
+        snakemake.input.images,
+        snakemake.output.images,
+        preprocess,
+        settings["images"],
+        settings["prefix"],
+    )

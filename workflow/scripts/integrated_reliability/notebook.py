@@ -1,8 +1,9 @@
 """The workflow's analysis as one function on arrays in memory."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,18 @@ from integrated_reliability.alignment.copied_subjects import copied_subjects
 from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.twins import twins_in_features
+from integrated_reliability.analysis.predictions import predict
 from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.analysis.score import score_together
 from integrated_reliability.analysis.scored import LayerScores, Pools
 from integrated_reliability.datasets.files.codes import mask_codes
-from integrated_reliability.datasets.files.subject import SubjectFiles
+from integrated_reliability.datasets.files.fixed_split import mark_test_trials, require_shown
+from integrated_reliability.datasets.files.subject import REPEATED, SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.pipeline.config import refuse, resolve_options
-from integrated_reliability.storage.image_names import fitting_names, match_names
+from integrated_reliability.storage.predictions import Predictions
 from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
@@ -43,10 +46,15 @@ SubjectLabels = Labels | Mapping[str, Labels]
 
 @dataclass(frozen=True)
 class Results:
-    """The workflow's tables, each named as its file is."""
+    """The workflow's tables, each named as its file is.
+
+    Attributes:
+        predictions: by subject, population and layer, if they were asked for.
+    """
 
     scores: list[LayerScores]
     options: AnalysisOptions
+    predictions: dict[tuple[str, str, str], Predictions] = field(default_factory=dict)
 
     @cached_property
     def _pools(self) -> list[Pools]:
@@ -146,7 +154,7 @@ def _regions(given: Labels | Mapping[str, ArrayLike] | None, count: int) -> dict
 def _responses(
     responses: ArrayLike,
     labels: Mapping[str, Any],
-    tested: list[str] | None,
+    tested: list[str] | str | None,
     dataset: Mapping[str, Any],
 ) -> Responses:
     """Check one subject. `labels` has its `images`, `channels`, `groups` and `regions`.
@@ -176,9 +184,8 @@ def _responses(
     )
     is_test = None
     if tested is not None:
-        distinct = sorted(set(images))
-        chosen = [distinct[at] for fits in fitting_names(tested, distinct) for at in fits]
-        is_test = np.isin(images, chosen)
+        chosen = None if tested == REPEATED else tested
+        is_test = mark_test_trials(images, chosen, "test_images", recorded)
     return Responses(
         as_float32(values),
         images,
@@ -193,7 +200,7 @@ def _responses(
 def _subjects(
     responses: Mapping[str, ArrayLike],
     labels: Mapping[str, Any],
-    tested: list[str] | None,
+    tested: list[str] | str | None,
     dataset: Mapping[str, Any],
 ) -> dict[str, Responses]:
     """Check several subjects. A dict of `labels` whose keys name subjects is one by subject."""
@@ -219,17 +226,10 @@ def _subjects(
     return subjects
 
 
-def _require_shown(tested: list[str], subjects: Mapping[str, Responses]) -> None:
-    """Refuse a test image that no subject saw, or that fits several of one subject's."""
-    shown = [sorted(set(responses.images)) for responses in subjects.values()]
-    unseen = set(tested)
-    for images in shown:
-        seen = [
-            name for name, fits in zip(tested, fitting_names(tested, images), strict=True) if fits
-        ]
-        match_names(seen, images, "images")
-        unseen -= set(seen)
-    match_names(sorted(unseen), shown[0], "images")
+def _test_set(given: Labels | None) -> list[str] | str | None:
+    if isinstance(given, str) and given != REPEATED:
+        raise InputError(f"test_images is {given!r}. Pass a list of names, or {REPEATED!r}.")
+    return given if given is None or isinstance(given, str) else [str(name) for name in given]
 
 
 def analyse_all(
@@ -241,6 +241,7 @@ def analyse_all(
     regions: SubjectLabels | Mapping[str, Any] | None = None,
     groups: SubjectLabels | None = None,
     test_images: Labels | None = None,
+    predictions: bool = False,
     missing_values: Sequence[float] = (),
     real_values: Sequence[float] = (),
     subject: str = "subject",
@@ -262,7 +263,9 @@ def analyse_all(
         channels: (channels,) names; by default their positions from 0.
         regions: (channels,) each one's region, or a dict with each region's positions or mask.
         groups: (trials,) images with the same label stay in one fold.
-        test_images: a fixed test set, in place of folds.
+        test_images: the names of a fixed test set, in place of folds; or "repeated", for the
+            images that have repeats.
+        predictions: also keep the held-out predictions of every channel.
         missing_values: codes for missing data among the responses, such as -9999.
         real_values: values that look like such a code, but were measured.
         subject: the tables' label for a single subject.
@@ -273,13 +276,13 @@ def analyse_all(
     chosen = AnalysisOptions.of(resolve_options(options))
     labels = {"images": images, "channels": channels, "regions": regions, "groups": groups}
     dataset = {"synthetic": synthetic, "missing_values": missing_values, "real_values": real_values}
-    tested = None if test_images is None else [str(name) for name in test_images]
+    tested = _test_set(test_images)
     if isinstance(responses, Mapping):
         recordings = _subjects(responses, labels, tested, dataset)
     else:
         recordings = {subject: _responses(responses, labels, tested, dataset)}
-    if tested is not None:
-        _require_shown(tested, recordings)
+    if isinstance(tested, list):
+        require_shown(tested, (own.images for own in recordings.values()), "test_images")
     populations = _populations(features, population)
     twins = [
         names
@@ -292,7 +295,20 @@ def analyse_all(
         for name, own in recordings.items()
     }
     models = [Population.in_memory(name, seeds) for name, seeds in populations.items()]
-    return Results(_score_all(subjects, models, chosen), chosen)
+    predicted = _predict_all(subjects, models) if predictions else {}
+    return Results(_score_all(subjects, models, chosen), chosen, predicted)
+
+
+def _predict_all(
+    subjects: Mapping[str, Subject], populations: Sequence[Population]
+) -> dict[tuple[str, str, str], Predictions]:
+    found = {}
+    for subject, population in product(subjects.values(), populations):
+        observed, layers = predict(subject, population)
+        for layer, seeds, values in layers:
+            own = Predictions(np.array(list(values)), list(seeds), observed)
+            found[subject.name, population.name, layer] = own
+    return found
 
 
 def _score_all(

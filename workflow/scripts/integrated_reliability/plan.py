@@ -71,12 +71,16 @@ class DatasetPlan:
         """
         from integrated_reliability.alignment.pictures import twins_in_file, twins_in_pixels
 
-        folders, twins = set(), []
-        with suppress(InputError):
-            folders = {path for path, made in self.images if not made and os.path.exists(path)}
-        for path in sorted(folders):
+        folders, twins = {}, []
+        for name in self.stimulus_sets(self.subjects):
             with suppress(InputError):
-                twins += remembered(fingerprint(path), partial(twins_in_pixels, path))
+                path, made = self.dataset.image_source(name)
+                if not made and os.path.exists(path):
+                    folders[path] = self.dataset.image_prefix(name)
+        for path, prefix in sorted(folders.items()):
+            with suppress(InputError):
+                found = remembered(fingerprint(path), partial(twins_in_pixels, path))
+                twins += [[prefix + name for name in names] for names in found]
         for population in () if folders else self.study.populations.values():
             with suppress(InputError):
                 if population.feature_file:
@@ -101,7 +105,9 @@ class DatasetPlan:
     def resizing_job(self, population: str, stimulus_set: str) -> Job:
         """Describe the job that prepares a set of stimuli for a population's networks."""
         images = self.dataset.image_source(stimulus_set)
-        return self._network(population).resizing_job(images, self._image_count(stimulus_set))
+        job = self._network(population).resizing_job(images, self._image_count(stimulus_set))
+        prefix = self.dataset.image_prefix(stimulus_set)
+        return job._replace(params={**job.params, "prefix": prefix})
 
     def extraction_job(self, population: str, stimulus_set: str, seed: str) -> Job:
         """Describe the job that shows them to one seed."""
@@ -148,6 +154,15 @@ class DatasetPlan:
     def subject_tables(self) -> list[str]:
         """The parts of reliability.tsv, in the same order."""
         return self._for_each_analysis(layout.SUBJECT_TABLE)
+
+    @property
+    def predictions(self) -> list[str]:
+        """The held-out predictions of each subject by each population."""
+        return [
+            layout.PREDICTIONS.format(dataset=self.name, subject=subject, population=population)
+            for subject in self.subjects
+            for population in self.study.populations
+        ]
 
     @property
     def tables(self) -> list[str]:

@@ -17,7 +17,9 @@ from integrated_reliability.pipeline.jobs import ERROR_MARK
 from integrated_reliability.plan import Plan
 
 # Any path in one of these folders is made from the user's inputs.
-_FROM_INPUTS = re.compile(r"results/[^/]+/(responses|resized|activations|scores)/|.*/checkpoints/")
+_FROM_INPUTS = re.compile(
+    r"results/[^/]+/(responses|resized|activations|scores|predictions)/|.*/checkpoints/"
+)
 _DEVICE_PROBE = """
 import sys
 from integrated_reliability.errors import InputError

@@ -107,6 +107,10 @@ class Dataset(ABC):
     def image_source(self, stimulus_set: str) -> InputFile:
         """Give the folder, zip, array or stored stimuli of a set."""
 
+    def image_prefix(self, stimulus_set: str) -> str:
+        """Give what goes before the names in a set, to tell them from those in the other sets."""
+        return ""
+
     def require_files(self, needs_images: bool) -> None:  # noqa: B027
         """Refuse a dataset whose jobs cannot be listed, where no other answer here would."""
 

@@ -119,9 +119,7 @@ class V4(ImportedDataset):
         if found.problems or found.findings:
             return found
         recording = self._recording
-        return FilesDataset(self.name, self.synthetic, recording.images, (recording,)).inspect(
-            needs
-        )
+        return FilesDataset(self.name, self.synthetic, (recording,)).inspect(needs)
 
     @property
     def _recording(self) -> SubjectFiles:

@@ -41,11 +41,16 @@ def resize_picture(picture: Image.Image, preprocess: Mapping[str, Any]) -> np.nd
 
 
 def resize_images(
-    source: FilePath, output: FilePath, preprocess: Mapping[str, Any], source_sha256: str | None
+    source: FilePath,
+    output: FilePath,
+    preprocess: Mapping[str, Any],
+    source_sha256: str | None,
+    prefix: str = "",
 ) -> None:
     """Store every readable image of a folder, zip or stimuli file at the input size.
 
-    An unreadable image is logged and left out: it matters only if a trial uses it.
+    An unreadable image is logged and left out: it matters only if a trial uses it. The `prefix`
+    goes before each stored name.
     """
     shape = (preprocess["size"], preprocess["size"], 3)
     kept: list[str] = []
@@ -63,7 +68,7 @@ def resize_images(
                 continue
             oblong += picture.width != picture.height
             spool.write(resize_picture(picture, preprocess).tobytes())
-            kept.append(name)
+            kept.append(prefix + name)
         if not kept:
             raise InputError(f"No image is readable. {next(iter(left_out.values()))}")
         spool.seek(0)

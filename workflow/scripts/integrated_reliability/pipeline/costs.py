@@ -115,6 +115,13 @@ def summarise(works: list[Workload]) -> Cost:
     return _cost(influences, 1e6 * rows + 1e3 * influences)
 
 
+def predict_responses(work: Workload) -> Cost:
+    """Size the held-out predictions, which fit all channels at once and one seed at a time."""
+    trials, images, channels = work.recording
+    values, operations = _fits(work, channels)
+    return _cost(values + (trials + (work.folds + 8) * images) * channels, operations)
+
+
 def backtest_planner(work: Workload) -> Cost:
     """Size the check of the planner, which holds a part of the data beside the whole."""
     whole = score_channels(work)

@@ -26,12 +26,15 @@ from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.inspection import Inspection
 
 
+def _source(recording: SubjectFiles) -> str:
+    return recording.images and os.path.normpath(recording.images)
+
+
 @dataclass(frozen=True)
 class FilesDataset(ImportedDataset):
-    """The whole of `images` is one stimulus set, so adding a subject leaves the others alone."""
+    """The whole of each `images` is a stimulus set, so adding a subject leaves the others alone."""
 
     kind = "files"
-    images: str
     recordings: tuple[SubjectFiles, ...] = field(hash=False)
     # Sizing reads a subject's tables, and the rules ask many times.
     _sizes: dict[str, RecordingSize] = field(default_factory=dict, init=False, compare=False)
@@ -41,7 +44,11 @@ class FilesDataset(ImportedDataset):
         """Give each subject the dataset's keys as well as its own."""
         shared = {key: entry[key] for key in entry.keys() - {"name", "kind", "subjects"}}
         recordings = tuple(SubjectFiles(**shared | subject) for subject in entry["subjects"])
-        return cls(entry["name"], entry["synthetic"], entry.get("images", ""), recordings)
+        if len(set(map(_source, recordings))) > 1:
+            recordings = tuple(
+                replace(one, image_prefix=one.images and f"{_source(one)}/") for one in recordings
+            )
+        return cls(entry["name"], entry["synthetic"], recordings)
 
     @property
     def subjects(self) -> list[str]:
@@ -59,14 +66,33 @@ class FilesDataset(ImportedDataset):
         """Give the keys that shape one subject's responses."""
         return next(recording for recording in self.recordings if recording.name == subject)
 
+    @property
+    def has_test_set(self) -> bool:
+        """Whether the config has `test_images`."""
+        return bool(self.recordings[0].test_images)
+
+    def stimulus_sets(self, subject: str) -> list[str]:
+        """Name a subject's one set. Subjects with the same `images` share it."""
+        prefix = self.recording(subject).image_prefix
+        return [f"images-{hashlib.sha256(prefix.encode()).hexdigest()[:8]}" if prefix else "images"]
+
+    def _shown(self, stimulus_set: str) -> SubjectFiles:
+        """Give the first subject who was shown a set."""
+        return next(one for one in self.recordings if stimulus_set in self.stimulus_sets(one.name))
+
     def image_source(self, stimulus_set: str) -> InputFile:
         """Give the user's folder, zip or array."""
-        if not self.images:
+        recording = self._shown(stimulus_set)
+        if not recording.images:
             raise InputError(
-                f"The dataset {self.name!r} has no `images`, and a population needs them. "
-                "Set it to the folder or zip of stimuli."
+                f"The dataset {self.name!r} has no `images` for {recording.name!r}, and a "
+                "population needs them. Set it to the folder or zip of stimuli."
             )
-        return InputFile(os.path.normpath(self.images), made=False)
+        return InputFile(_source(recording), made=False)
+
+    def image_prefix(self, stimulus_set: str) -> str:
+        """Give the path of a set's `images`, if the subjects have several."""
+        return self._shown(stimulus_set).image_prefix
 
     def size(self, subject: str) -> RecordingSize:
         """Estimate a subject's size from its tables and headers."""
@@ -87,7 +113,7 @@ class FilesDataset(ImportedDataset):
         hashes = {path: fingerprint(path) for path in recording.paths}
         params: dict[str, Any] = {"subject": asdict(replace(recording, sha256=hashes))}
         # Otherwise the images only vouch for the table's names, and shape nothing that is stored.
-        if recording.image_order and recording.images:
+        if (recording.image_order or recording.image_prefix) and recording.images:
             from integrated_reliability.images.sources import list_images
 
             names = json.dumps(list_images(recording.images))
@@ -110,9 +136,16 @@ class FilesDataset(ImportedDataset):
         with found.collecting():
             _ = self.subjects
         tables = inspection.inspect_subjects(self.recordings, needs, found)
-        if self.images or needs.images:
+        for name in dict.fromkeys(self.stimulus_sets(one.name)[0] for one in self.recordings):
+            if self._shown(name).images or needs.images:
+                own = [trials for one, trials in tables.items() if name in self.stimulus_sets(one)]
+                with found.collecting():
+                    inspection.inspect_images(self.image_source(name).path, own, found)
+        if not found.problems:
             with found.collecting():
-                inspection.inspect_images(self.image_source("images").path, tables, found)
+                inspection.inspect_test_set(self.recordings[0], found)
+            with found.collecting():
+                inspection.refuse_shared_names(self.recordings, needs, found)
         return found
 
 

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +11,23 @@ import numpy as np
 from integrated_reliability.alignment.split import split_images
 from integrated_reliability.datasets.base import Needs
 from integrated_reliability.datasets.files import formats
+from integrated_reliability.datasets.files.fixed_split import read_test_images, require_shown
 from integrated_reliability.datasets.files.formats import check_text_size
-from integrated_reliability.datasets.files.responses import open_recording, read_recording
+from integrated_reliability.datasets.files.responses import (
+    open_recording,
+    read_recording,
+    stored_names,
+)
 from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_short_sessions
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.images.inspection import unreadable
 from integrated_reliability.images.sources import list_images
+from integrated_reliability.networks.features import open_features
 from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
-from integrated_reliability.storage.image_names import bare_name, match_names
+from integrated_reliability.storage.image_names import bare_name, fitting_names, match_names
 from integrated_reliability.storage.responses import Responses
 
 # About a second of reading. Of a larger array only the header is read.
@@ -30,10 +37,11 @@ _MAX_UNREADABLE_NAMED = 10
 
 
 class Coverage(NamedTuple):
-    """The image of each of a subject's trials, and its regions if they are known yet."""
+    """The image of each of a subject's trials, its regions if known yet, and its `image_prefix`."""
 
     images: list[str]
     regions: set[str] | None
+    prefix: str = ""
 
 
 def _may_share_a_region(one: Coverage, other: Coverage) -> bool:
@@ -42,7 +50,10 @@ def _may_share_a_region(one: Coverage, other: Coverage) -> bool:
 
 def _without_replicates(subjects: Mapping[str, Coverage], bases: Sequence[str]) -> Iterator[str]:
     """Say what is missing for each subject that has neither repeats nor another to compare with."""
-    seen = {name: set(map(bare_name, subject.images)) for name, subject in subjects.items()}
+    seen = {
+        name: {(subject.prefix, bare_name(image)) for image in subject.images}
+        for name, subject in subjects.items()
+    }
     # Subjects are compared on the images of the first one.
     compared = next(iter(seen.values()))
     for name, subject in subjects.items():
@@ -87,6 +98,14 @@ def _describe_sessions(trials: Trials) -> list[str]:
     return [f"z-scored within each of {len(set(trials.sessions))} sessions"]
 
 
+def _describe_test_set(responses: Responses, is_test: np.ndarray) -> list[str]:
+    images, groups = np.array(responses.images), np.array(responses.groups or [""] * len(is_test))
+    notes = [f"test set: {_describe_trials(images[is_test].tolist())}"]
+    if divided := set(groups[is_test]) & set(groups[~is_test]) - {""}:
+        notes.append(f"groups with both test and training images: {len(divided):,}")
+    return notes
+
+
 def _describe_values(responses: Responses) -> list[str]:
     values, record = responses.values, responses.metadata
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
@@ -103,6 +122,8 @@ def _describe_values(responses: Responses) -> list[str]:
         "channels stored without their large offset": record["channels_centred"],
     }
     notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
+    if responses.is_test is not None:
+        notes += _describe_test_set(responses, responses.is_test)
     if "zscore_reference" in record:
         notes.append(f"means and deviations from {record['zscore_reference']}")
     return notes
@@ -112,7 +133,7 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
     """Describe a subject, and give the trials that it really has."""
     if formats.is_long_text(settings.responses):
         check_text_size(settings.responses)
-        images = trials.shown().images
+        images = stored_names(settings, trials.shown().images)
         return [_describe_trials(images), "its job checks the long text file"], Coverage(
             images, None
         )
@@ -127,7 +148,7 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
     geometry = recording.matrix.metadata.get("shape", recording.matrix.channels)
     if len(recording.trials) * int(np.prod(geometry)) > _QUICK_VALUES:
         in_short_sessions(recording.trials.shown())
-        images = recording.trials.shown().images
+        images = stored_names(settings, recording.trials.shown().images)
         notes.append("its job checks the values, and counts any missing trials")
     else:
         responses = read_recording(settings, recording)
@@ -166,6 +187,41 @@ def inspect_images(source: str, tables: list[Trials], found: Inspection) -> None
         found.problems.append(f"{len(rest):,} more images in {source} cannot be read.")
 
 
+def inspect_test_set(settings: SubjectFiles, found: Inspection) -> None:
+    """Check that some subject saw each image of a list of `test_images`."""
+    if settings.test_list:
+        tested = read_test_images(settings.test_list, settings.columns)
+        require_shown(tested, found.images.values(), settings.test_list)
+
+
+def refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection) -> None:
+    """Refuse one name, or one row of precomputed features, for pictures from two `images`."""
+    if not any(subject.image_prefix for subject in subjects):
+        return
+    for inner, outer in permutations({subject.image_prefix for subject in subjects} - {""}, 2):
+        if inner.startswith(outer):
+            raise InputError(
+                f"The `images` {inner} lie inside the `images` {outer}. Move them apart, or give "
+                "all subjects the outer folder."
+            )
+    for path, layers in filter(None, (one.feature_file for one in needs.populations)):
+        with open_features(path, layers) as file:
+            available = file.images
+        owners: dict[int, SubjectFiles] = {}
+        for subject in subjects:
+            rows = (
+                row for fits in fitting_names(found.images[subject.name], available) for row in fits
+            )
+            for row in rows:
+                if (other := owners.setdefault(row, subject)).image_prefix != subject.image_prefix:
+                    raise InputError(
+                        f"{other.name!r} and {subject.name!r} have different `images`, but "
+                        f"{available[row]!r} in {path} fits an image of each. Name the features' "
+                        "images with their folder. If they are the same pictures, give both "
+                        "subjects the same `images`."
+                    )
+
+
 def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:
     """Name the subjects that are one recording, and would agree perfectly."""
     first: dict[tuple[str, str | None], str] = {}
@@ -182,19 +238,21 @@ def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:
 
 def inspect_subjects(
     subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection
-) -> list[Trials]:
+) -> dict[str, Trials]:
     """Check each subject's files against each other, and give the trials that could be read."""
-    tables, shown = [], {}
+    tables, shown = {}, {}
     for subject in subjects:
         with found.collecting():
             subject.check_keys()
             trials = read_trials(subject)
-            tables.append(trials.shown())
-            with found.collecting():
-                _check_folds(tables[-1], needs)
-            found.images[subject.name] = list(dict.fromkeys(tables[-1].images))
-            notes, shown[subject.name] = _inspect_responses(subject, trials)
-            found.images[subject.name] = list(dict.fromkeys(shown[subject.name].images))
+            tables[subject.name] = trials.shown()
+            if not subject.test_images:
+                with found.collecting():
+                    _check_folds(trials.shown(), needs)
+            found.images[subject.name] = list(dict.fromkeys(trials.shown().images))
+            notes, coverage = _inspect_responses(subject, trials)
+            shown[subject.name] = coverage._replace(prefix=subject.image_prefix)
+            found.images[subject.name] = list(dict.fromkeys(coverage.images))
             found.findings.append(f"{subject.name}: {'; '.join(notes)}")
     if len(shown) == len(subjects):
         found.problems += _without_replicates(shown, needs.bases)

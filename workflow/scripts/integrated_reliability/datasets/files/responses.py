@@ -12,6 +12,7 @@ from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.arrays import open_array
 from integrated_reliability.datasets.files.channels import choose_channels, label_channels
 from integrated_reliability.datasets.files.codes import mask_codes
+from integrated_reliability.datasets.files.fixed_split import mark_test_trials, read_test_images
 from integrated_reliability.datasets.files.formats import check_size
 from integrated_reliability.datasets.files.matrix import Matrix
 from integrated_reliability.datasets.files.sessions import (
@@ -133,6 +134,23 @@ def _as_float32(values: np.ndarray, trials: Trials) -> tuple[np.ndarray, int]:
     return values.astype(np.float32, copy=False), int(centred.sum())
 
 
+def stored_names(settings: SubjectFiles, images: list[str]) -> list[str]:
+    """Name images in full where subjects have their own, since a name may then be two pictures."""
+    if not settings.image_prefix:
+        return images
+    available = list_images(settings.images)
+    rows = match_names(images, available, settings.images)
+    return [settings.image_prefix + available[row] for row in rows]
+
+
+def _test_trials(settings: SubjectFiles, images: list[str]) -> np.ndarray | None:
+    if not settings.test_images:
+        return None
+    tested = read_test_images(settings.test_list, settings.columns) if settings.test_list else None
+    where = f"For {settings.name!r}, `test_images: {settings.test_images}`"
+    return mark_test_trials(images, tested, where)
+
+
 def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     """Read the values, leave out what is blank or missing, and z-score the sessions."""
     path, listed = settings.responses, recording.trials
@@ -156,6 +174,7 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     if settings.zscore is None:
         refuse_confounded_sessions(values, trials)
     values, centred = _as_float32(values, trials)
+    images = stored_names(settings, trials.images)
     coordinates = recording.matrix.coordinates
     metadata = {
         "synthetic": settings.synthetic,
@@ -169,7 +188,8 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     }
     return Responses(
         values=values,
-        images=trials.images,
+        images=images,
+        is_test=_test_trials(settings, images),
         channels=recording.channels,
         regions=recording.regions,
         groups=trials.groups,

@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from integrated_reliability.datasets.files.formats import ARRAYS, SURFACES, TEXT, VOLUMES, ending_of
 from integrated_reliability.errors import InputError
 
+# In place of a file of `test_images`.
+REPEATED = "repeated"
+
 
 @dataclass(frozen=True)
 class SubjectFiles:
     """A subject's own keys, then its dataset's; files.schema.yaml describes each.
 
-    A key that the config leaves out is empty. `sha256` is no key: it holds the hashes of the files,
-    to be stored with the responses.
+    A key that the config leaves out is empty. The last two are no keys. `image_prefix` goes before
+    the stored names of images, where subjects differ in their `images`. `sha256` holds the hashes
+    of the files, to be stored with the responses.
     """
 
     name: str
@@ -30,12 +34,14 @@ class SubjectFiles:
     atlas_labels: str = ""
 
     images: str = ""
+    test_images: str = ""
     regions: Sequence[str] = ()
     columns: Mapping[str, str | None] = field(default_factory=dict)
     missing_values: Sequence[float] = ()
     real_values: Sequence[float] = ()
     zscore: bool | None = None
     synthetic: bool = False
+    image_prefix: str = ""
     sha256: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -44,9 +50,14 @@ class SubjectFiles:
         return {key: path for key, path in (("mask", self.mask), ("atlas", self.atlas)) if path}
 
     @property
+    def test_list(self) -> str:
+        """The file that lists the test images, if there is one."""
+        return "" if self.test_images == REPEATED else self.test_images
+
+    @property
     def paths(self) -> list[str]:
         """The files that the responses are read from."""
-        tables = self.trials, self.image_table, self.channels
+        tables = self.trials, self.image_table, self.channels, self.test_list
         given = self.responses, *tables, self.mask, self.atlas, self.atlas_labels
         return [path for path in given if path]
 
@@ -64,9 +75,7 @@ class SubjectFiles:
                 "array with an `images` axis, `image_table` or `image_order`"
             )
         if "image_order" in keys and "images" not in keys:
-            return (
-                "has `image_order`, so the dataset needs `images`. Without them, use `image_table`"
-            )
+            return "has `image_order`, so it needs `images`. Without them, use `image_table`"
         is_map = ending in (*VOLUMES, *SURFACES)
         unused = {"axes", "channels"} if is_map else {"mask", "atlas", "atlas_labels"}
         if ending not in TEXT:

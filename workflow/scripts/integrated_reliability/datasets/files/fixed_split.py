@@ -1,0 +1,78 @@
+"""`test_images`: a test set that the experiment fixes, in place of folds."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from integrated_reliability.datasets.files.labels import as_ids, header_key
+from integrated_reliability.datasets.files.sheets import SEPARATORS, read_sheets, split_rows
+from integrated_reliability.datasets.files.tables import headers_of, read_columns
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.storage.image_names import fitting_names, match_names
+
+
+def read_test_images(path: str, columns: Mapping[str, str | None]) -> list[str]:
+    """Read a name from each line, or else the images of a table that has a header for them."""
+    sheets = read_sheets(path, "image")
+    cells = {header_key(cell) for text in sheets for cell in re.split(f"[{SEPARATORS}\r\n]", text)}
+    if cells & set(map(header_key, headers_of("image", columns))):
+        return as_ids(read_columns(path, ["image"], [], columns).filled("image"))
+    # A spreadsheet pads its rows with separators.
+    rows = (row for text in sheets for _, row in split_rows(text, "\t"))
+    names = [name for row in rows if (name := "\t".join(row).strip(f"{SEPARATORS} "))]
+    if not names:
+        raise InputError(
+            f"{path}, the `test_images`, is empty. Write an image's name on each line."
+        )
+    return as_ids(names)
+
+
+def require_shown(tested: Sequence[str], subjects: Iterable[Sequence[str]], where: str) -> None:
+    """Refuse a test image that none of the `subjects` saw. `where` names the list."""
+    unseen = dict.fromkeys(tested)
+    for images in subjects:
+        for name, fits in zip(tested, fitting_names(tested, list(set(images))), strict=True):
+            if fits:
+                unseen.pop(name, None)
+    if unseen:
+        raise InputError(
+            f"{where} names {len(unseen):,} of its {len(set(tested)):,} images that no trial "
+            f"shows: {listing(unseen)}. List only names from the trials, one on each line."
+        )
+
+
+def mark_test_trials(
+    images: Sequence[str],
+    tested: Sequence[str] | None,
+    where: str,
+    recorded: Iterable[int] | None = None,
+) -> np.ndarray:
+    """Say which of one subject's trials show a test image.
+
+    Args:
+        images: (trials,) the image of each trial.
+        tested: names, of which the subject may have seen only some. None: all repeated images.
+        where: names the choice in errors.
+        recorded: the trials that have any value, if not all do. Only those are repeats.
+    """
+    counts = Counter(images if recorded is None else (images[trial] for trial in recorded))
+    shown = list(dict.fromkeys(images))
+    if tested is None:
+        chosen = {image for image in shown if counts[image] > 1}
+    else:
+        fits = fitting_names(tested, shown)
+        # Raises an error for a name that fits several images.
+        match_names(
+            [name for name, own in zip(tested, fits, strict=True) if own[1:]], shown, "the trials"
+        )
+        chosen = {shown[own[0]] for own in fits if own}
+    if min(len(chosen), len(shown) - len(chosen)) < FEWEST_STIMULI:
+        raise InputError(
+            f"{where} makes {len(chosen):,} of {len(shown):,} images test images, and leaves "
+            f"{len(shown) - len(chosen):,} for training. Each needs at least {FEWEST_STIMULI}. "
+            "List other images, or remove `test_images` to use folds."
+        )
+    return np.array([image in chosen for image in images])
