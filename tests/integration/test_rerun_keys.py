@@ -55,6 +55,7 @@ def with_dataset(population, **keys):
 
 CONFIGS = {
     "features": projects.lab_config(projects.FEATURES),
+    "geometry": projects.lab_config(projects.FEATURES, bases=["channel", "cka", "rsa"]),
     "arrays": one_subject(
         responses="arrays.npz", variable="a", axes=["images", "repeats", "channels"]
     ),
@@ -93,6 +94,8 @@ CASES = {
                              {"download_recordings", "import_v4"} | SPLIT | RESIZED),
     "config.device": Case("trained", "cuda", TRAINING),
     **each("features", SPLIT, "config.analysis.", seed=1, folds=4),
+    **each("geometry", {"score_rsa"} | TABLES, "config.analysis.",
+           rsa_distance="cosine", rsa_comparison="spearman"),
     "config.analysis.components": Case("features", 3, PCS),
     "config.analysis.reference_seeds": Case("features", 1, PCS - {"score_brain_pcs"}),
     "config.analysis.control": Case("features", False, SCORES),

@@ -16,7 +16,8 @@ PACKAGE = "integrated_reliability"
 # As in docs/architecture.md: each may import only those before it.
 ORDER = [
     *("version", "errors", "storage", "pipeline", "download", "images", "networks"),
-    *("reliability", "alignment", "datasets", "control", "analysis", "tables", "simulation"),
+    *("reliability", "alignment", "datasets", "control", "geometry"),
+    *("analysis", "tables", "simulation"),
     *("figures", "nsd_outputs", "report", "notebook", "plots", "validation"),
     *("study", "plan", "check", "startup", "cli"),
 ]

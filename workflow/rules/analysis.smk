@@ -75,7 +75,7 @@ rule score_between_subjects:
     threads: 1
     resources:
         **sized(
-            lambda w: costs.score_between_subjects(
+            lambda w: BASES[w.basis].between_cost(
                 PLAN[w.dataset].workload(PLAN[w.dataset].first, w.population),
                 len(PLAN[w.dataset].subjects),
             )

@@ -33,7 +33,7 @@ properties:
     minItems: 1
     uniqueItems: true
     items:
-      enum: [channel, brain_pc, model_pc]
+      enum: [channel, brain_pc, model_pc, cka, rsa]
     default: [channel, brain_pc, model_pc]
   downloads:
     description: The folder for downloads. A lab can share it between projects.
@@ -87,6 +87,14 @@ properties:
         minimum: 0.1
         maximum: 1
         default: 0.25
+      rsa_distance:
+        description: The distance between two images' response patterns in `rsa`.
+        enum: [correlation, euclidean, squared_euclidean, cosine]
+        default: correlation
+      rsa_comparison:
+        description: How `rsa` correlates two matrices of distances.
+        enum: [pearson, spearman]
+        default: pearson
   verdicts:
     description: How scores become verdicts.
     type: object

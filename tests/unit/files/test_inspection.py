@@ -68,7 +68,7 @@ def test_averaged_data_works_between_subjects_and_otherwise_says_what_is_missing
     assert "averaged over repeats" in problem
     assert "add a subject who saw the same images" in problem
     assert "none of its regions" in inspected(first, second | {"region": "IT"}).problems[0]
-    assert "Add that to `bases`" in inspected(first, second, bases=["channel"]).problems[0]
+    assert "Add one to `bases`" in inspected(first, second, bases=["channel"]).problems[0]
     stranger = save(VALUES[:30], [f"other{number}" for number in range(30)], "m3")
     (problem,) = inspected(first, second, stranger).problems
     assert "'m3'" in problem

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from integrated_reliability.pipeline import costs
 
 if TYPE_CHECKING:
-    from integrated_reliability.analysis.basis import BetweenSubjects, WithinSubject
+    from integrated_reliability.analysis.basis import Basis, BetweenSubjects, WithinSubject
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class BasisEntry:
         within_subject: imports the basis, with a subject's trials as the brain's replicates.
         cost: the memory and time of one subject's job.
         between_subjects: imports it with subjects as the replicates, if it can do that.
+        between_cost: the memory and time of that, for a number of subjects.
         needs_components: whether it reads the principal components of each region.
         leading_only: whether the first `analysis.components` of them will do, to save memory.
         needs_first_subject: whether it reads the features of the first subject's images too.
@@ -29,6 +30,7 @@ class BasisEntry:
     within_subject: "Callable[[], WithinSubject]"
     cost: Callable[[costs.Workload], costs.Cost]
     between_subjects: "Callable[[], BetweenSubjects] | None" = None
+    between_cost: Callable[[costs.Workload, int], costs.Cost] = costs.score_between_subjects
     needs_components: bool = False
     leading_only: bool = False
     needs_first_subject: bool = False
@@ -59,9 +61,27 @@ def _model_pcs_between_subjects() -> "BetweenSubjects":
     return ModelPCsBetweenSubjects
 
 
+def _cka() -> "Callable[..., Basis]":
+    from integrated_reliability.analysis.geometry import cka
+
+    return cka
+
+
+def _rsa() -> "Callable[..., Basis]":
+    from integrated_reliability.analysis.geometry import rsa
+
+    return rsa
+
+
+_OF_RSA = ("rsa_distance", "rsa_comparison")
+_OF_FITS = ("components", "reference_seeds", "control", "least_readout_exponent")
+
 BASES = {
     "channel": BasisEntry(
-        "score_channels", _channels, costs.score_channels, ignores=("components", "reference_seeds")
+        "score_channels",
+        _channels,
+        costs.score_channels,
+        ignores=("components", "reference_seeds", *_OF_RSA),
     ),
     "brain_pc": BasisEntry(
         "score_brain_pcs",
@@ -69,7 +89,7 @@ BASES = {
         costs.score_brain_pcs,
         needs_components=True,
         leading_only=True,
-        ignores=("reference_seeds",),
+        ignores=("reference_seeds", *_OF_RSA),
     ),
     "model_pc": BasisEntry(
         "score_model_pcs",
@@ -78,7 +98,23 @@ BASES = {
         between_subjects=_model_pcs_between_subjects,
         needs_components=True,
         needs_first_subject=True,
-        ignores=("control", "least_readout_exponent"),
+        ignores=("control", "least_readout_exponent", *_OF_RSA),
+    ),
+    "cka": BasisEntry(
+        "score_cka",
+        _cka,
+        costs.score_geometry,
+        between_subjects=_cka,
+        between_cost=costs.score_geometry_between_subjects,
+        ignores=(*_OF_FITS, *_OF_RSA),
+    ),
+    "rsa": BasisEntry(
+        "score_rsa",
+        _rsa,
+        costs.score_geometry,
+        between_subjects=_rsa,
+        between_cost=costs.score_geometry_between_subjects,
+        ignores=_OF_FITS,
     ),
 }
 

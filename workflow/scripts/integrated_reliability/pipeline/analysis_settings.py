@@ -15,6 +15,8 @@ class AnalysisSettings:
     reference_seeds: int
     control: bool
     least_readout_exponent: float
+    rsa_distance: str
+    rsa_comparison: str
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,24 @@ def score_between_subjects(work: Workload, subjects: int) -> Cost:
     return _cost(values + 2 * subjects * work.layers * work.tested * work.targets, operations)
 
 
+def score_geometry(work: Workload) -> Cost:
+    """Size `cka` or `rsa`, which hold a few images x images matrices, or all if they are small."""
+    trials, images, channels = work.recording
+    matrices, cells = work.seeds + trials / images, images**2
+    held = 8 * cells + min(1.25 * matrices * cells, 400e6) + (trials + 4 * images) * channels
+    products = 2 * cells * (work.seeds * _UNITS + trials / images * channels)
+    return _cost(held + 2 * images * _UNITS, work.layers * (products + 4000 * matrices * cells))
+
+
+def score_geometry_between_subjects(work: Workload, subjects: int) -> Cost:
+    """Size the same between subjects, each of whom brings half a matrix for each region."""
+    images = work.recording.images
+    mem_mb, minutes = score_geometry(
+        work._replace(recording=RecordingSize(subjects * images, images, 0))
+    )
+    return Cost(mem_mb + 4.4e-6 * subjects * images**2, minutes)
+
+
 def tabulate(work: Workload) -> Cost:
     """Size the table of one subject, population and basis."""
     rows = work.recording.channels * work.layers

@@ -25,6 +25,11 @@ _NO_TEST = {
 }
 _ASSUMPTION = ", assuming a readout exponent of at least analysis.least_readout_exponent"
 _NO_ASYMPTOTE = "no asymptote was measured: run again with analysis.control: true"
+_GEOMETRY = ": the geometries differ, though a readout of the features may still fit"
+_FEW_CHANNELS = (
+    "the shortfall may come from which channels were recorded: against so few, a model with the "
+    "whole region's geometry would score only about {:.2f}"
+)
 _DRIFT = (
     "neighbouring trials of different images agree, and the verdict turns on whether that is drift "
     "or a likeness of those images: list the trials in the order shown, or scatter the repeats"
@@ -103,7 +108,8 @@ def _reasons(
     tested = method in (READOUT, NOTHING_FITTED)
     about = score + " of these features (" + rows["features"] + ") is credibly "
     wide = np.where(rows["extrapolated"] > 0, _ASSUMPTION, "")
-    falls_short = about + f"below {margin}"
+    geometry = np.where(rows["channel_ceiling"].notna(), _GEOMETRY, "")
+    falls_short = about + f"below {margin}" + geometry
     holds_margin = (test.low <= settings.margin) & (test.high >= settings.margin)
     reasons = [
         (verdict == MISMATCH, falls_short + wide),
@@ -131,6 +137,11 @@ def _reasons(
             "too few groups to tell a fit from what the images of a group share",
         ),
         (holds_margin, "the interval of " + score + f" includes {margin}"),
+        (
+            (test.high < settings.margin)
+            & (test.high >= settings.margin * rows["channel_ceiling"]),
+            rows["channel_ceiling"].map(_FEW_CHANNELS.format, na_action="ignore"),
+        ),
     ]
     conditions = [np.broadcast_to(condition, len(rows)) for condition, _ in reasons]
     texts = [np.asarray(text, object) for _, text in reasons]
@@ -154,7 +165,8 @@ def reliability_rows(
         method: that of their control.
         settings: the margin and the false discovery rate.
     """
-    absent = [name for name in (*powers.COLUMNS, *DRIFT_COLUMNS) if name not in labels]
+    optional = (*powers.COLUMNS, *DRIFT_COLUMNS, "channel_ceiling")
+    absent = [name for name in optional if name not in labels]
     labels = labels.reset_index(drop=True).reindex(columns=[*labels, *absent])
     scores = score_columns(estimates, labels["repeats"].to_numpy(float))
     for name, part in powers.PARTS.items():
@@ -171,7 +183,9 @@ def reliability_rows(
         )
     would_decide = (plain.high < margin) | (plain.low > margin)
     rests_on_drift = would_decide & (test.low <= margin) & (test.high >= margin)
-    below = _discoveries(test.chance_below, test.high < settings.margin, rate)
+    # A sample of channels has a geometry of its own, which no model of the region can match.
+    attainable = rows["channel_ceiling"].fillna(1).to_numpy(float)
+    below = _discoveries(test.chance_below, test.high < margin * attainable, rate)
     above = _discoveries(test.chance_above, test.low > settings.margin, rate)
     single = np.char.startswith(test.name, "brain_")
     verdict = np.select(
@@ -180,7 +194,7 @@ def reliability_rows(
         UNDETERMINED,
     )
     reasons = _reasons(rows, test, method, verdict, settings)
-    return rows.drop(columns=list(DRIFT_COLUMNS)).assign(
+    return rows.drop(columns=[*DRIFT_COLUMNS, "channel_ceiling"]).assign(
         drift=removed_share(rows),
         above_ceiling=rows["corrected"] > 1,
         verdict=verdict,

@@ -73,8 +73,8 @@ def _without_replicates(subjects: Mapping[str, Coverage], bases: Sequence[str]) 
             missing = (
                 "Other subjects saw its images, but have none of its regions. Name them alike."
             )
-        elif "model_pc" not in bases:
-            missing = "Subjects are compared in the `model_pc` basis. Add that to `bases`."
+        elif {"model_pc", "cka", "rsa"}.isdisjoint(bases):
+            missing = "Subjects are compared in `model_pc`, `cka` and `rsa`. Add one to `bases`."
         else:
             continue
         yield (

@@ -1,0 +1,194 @@
+"""The `cka` and `rsa` bases: nothing is fitted, and each instance is an images x images matrix."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import squareform
+
+from integrated_reliability.alignment.population import Layer
+from integrated_reliability.alignment.representation import Representation
+from integrated_reliability.analysis.basis import Arrays, Basis, Inputs, Measurement, SubjectSummary
+from integrated_reliability.analysis.scored import one_pool
+from integrated_reliability.control.scores import NO_FIT, ControlScores
+from integrated_reliability.geometry.agreement import Agreement, Side
+from integrated_reliability.geometry.channels import ChannelInfluence
+from integrated_reliability.geometry.measures import CKA, Matrix, Measure
+from integrated_reliability.geometry.recordings import Recordings
+from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
+from integrated_reliability.reliability.statistics import Statistics
+from integrated_reliability.reliability.uncertainty import Estimates
+
+# Cells, of 5 bytes each, that either side keeps. Beyond that, matrices are made when needed.
+_KEPT_CELLS = 150_000_000
+
+
+@dataclass(frozen=True)
+class GeometryControl:
+    """Nothing is fitted, so the control is 1. A verdict also needs the `channel_ceiling`."""
+
+    channel_ceiling: float
+
+    def scores(self, estimates: Estimates) -> ControlScores:
+        """Give the one dimension's."""
+        return replace(NO_FIT.scores(estimates), powers=pd.DataFrame([vars(self)]))
+
+    def pooled_powers(self, name: str) -> dict[str, float]:
+        """Give the same for its pool."""
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """The images that are compared, as positions in the subject's split, and the measure."""
+
+    inputs: Inputs
+    measure: Measure
+    images: np.ndarray
+
+    def matrix(self, cells: np.ndarray, own: np.ndarray) -> Matrix:
+        """Standardise the cells of some of the frame's images."""
+        clusters = self.inputs.subject.split.cluster_numbers[self.images[own]]
+        return self.measure.standardise(cells, own, clusters)
+
+    def side(self, makers: Sequence[Callable[[], Matrix]]) -> Side:
+        """Sum matrices, and keep them if they are small."""
+        count = len(self.images)
+        return Side(makers, count, kept=len(makers) * count**2 <= _KEPT_CELLS)
+
+    def models(self, layer: Layer) -> Side:
+        """Give the matrices of the seeds that differ in a layer."""
+
+        def make(seed: Representation) -> Matrix:
+            cells = self.measure.cells(seed.inner_products())
+            if len(cells) > len(self.images):
+                cells = cells[np.ix_(self.images, self.images)]
+            return self.matrix(cells, np.arange(len(cells)))
+
+        return self.side([partial(make, seed) for seed in layer.seeds])
+
+    def statistics(self, agreement: Agreement, brain_cells: np.ndarray) -> Statistics:
+        """Reduce the influences of the one dimension."""
+        clusters = self.inputs.subject.split.clusters
+        stimuli = Stimuli((len(self.images),), tuple(clusters[image] for image in self.images))
+        expected = np.array([agreement.xx.pairs.any(), True, agreement.yy.pairs.any()])
+        influence = agreement.influence(stimuli, brain_cells)
+        return Statistics.of(influence, agreement.counts(), expected, one_pool(1), stimuli)
+
+
+class Geometry:
+    """Brain instances are the repeats, on all of the subject's images."""
+
+    def __init__(self, measure: Measure, inputs: Inputs) -> None:
+        subject = inputs.subject
+        self._frame = _Frame(inputs, measure, np.arange(len(subject.split.images)))
+        self._regions = {
+            region: Recordings(subject, region, measure) for region in subject.responses.regions
+        }
+        matrices = sum(len(region.makers) + 1 for region in self._regions.values())
+        self._keeps_brains = matrices * len(self._frame.images) ** 2 <= _KEPT_CELLS
+        self._brains: dict[str, Side] = {}
+
+    def measure(self, layer: Layer) -> Iterator[Measurement]:
+        """Compare one layer with each region."""
+        frame, models = self._frame, self._frame.models(layer)
+        found = {region: self._compare(models, region) for region in self._regions}
+        del models
+        for region, recordings in self._regions.items():
+            # A subject's geometry is the same for all layers, so only the first hands it on.
+            is_first = layer.name == frame.inputs.features.layers[0]
+            yield Measurement(
+                region,
+                [frame.measure.name],
+                found[region],
+                GeometryControl(recordings.channel_ceiling),
+                summary=self._summary(recordings) if is_first else {},
+            )
+
+    def _compare(self, models: Side, region: str) -> Statistics:
+        frame, recordings = self._frame, self._regions[region]
+        brains = self._brains.get(region) or frame.side(recordings.makers)
+        if self._keeps_brains:
+            self._brains[region] = brains
+        channels = ChannelInfluence(frame.measure, models, brains, recordings.patterns)
+        agreement = Agreement.of(models, brains, channels.observe)
+        statistics = frame.statistics(agreement, channels.cells(agreement))
+        return statistics.doubting_drift(recordings.shared_noise)
+
+    def _summary(self, recordings: Recordings) -> Arrays:
+        """Give the mean responses' cells above the diagonal, on the first subject's images."""
+        inputs = self._frame.inputs
+        images = np.flatnonzero(np.isin(inputs.subject.split.keys, inputs.subject.anchor.keys))
+        if len(images) < FEWEST_STIMULI or not recordings.makers:
+            return {}
+        return {
+            "pictures": np.array([inputs.features.images[image].encode() for image in images]),
+            "cells": squareform(recordings.mean_cells(images), "tovector", checks=False),
+        }
+
+
+class GeometryBetweenSubjects:
+    """Brain instances are the subjects, on the first one's images that two of them saw."""
+
+    def __init__(
+        self, measure: Measure, inputs: Inputs, subjects: Sequence[SubjectSummary]
+    ) -> None:
+        self._inputs, self._measure = inputs, measure
+        self._regions: dict[str, list[Arrays]] = {}
+        for subject in subjects:
+            for (region, _), arrays in subject.arrays.items():
+                self._regions.setdefault(region, []).append(arrays)
+
+    def measure(self, layer: Layer) -> Iterator[Measurement]:
+        """Compare one layer with each region that two subjects have."""
+        wanted = [name.encode() for name in self._inputs.features.images]
+        models: dict[bytes, Side] = {}
+        for region, subjects in self._regions.items():
+            rows = np.array([_positions(wanted, one["pictures"].tolist()) for one in subjects])
+            images = np.flatnonzero((rows >= 0).sum(axis=0) > 1)
+            if len(images) < FEWEST_STIMULI:
+                continue
+            frame = _Frame(self._inputs, self._measure, images)
+            if images.tobytes() not in models:
+                models.clear()
+                models[images.tobytes()] = frame.models(layer)
+            makers = [
+                partial(_subject_matrix, frame, one["cells"], own)
+                for one, own in zip(subjects, rows[:, images], strict=True)
+            ]
+            agreement = Agreement.of(models[images.tobytes()], frame.side(makers))
+            statistics = frame.statistics(agreement, agreement.subject_cells())
+            del agreement
+            # Subjects have channels of their own, so r_yy counts their sampling as noise already.
+            yield Measurement(region, [self._measure.name], statistics, GeometryControl(1.0))
+
+
+def _positions(wanted: Sequence[bytes], pictures: Sequence[bytes]) -> list[int]:
+    position = {picture: row for row, picture in enumerate(pictures)}
+    return [position.get(picture, -1) for picture in wanted]
+
+
+def _subject_matrix(frame: _Frame, condensed: np.ndarray, rows: np.ndarray) -> Matrix:
+    """Standardise a subject's cells, whose row for each of the frame's images is given, or -1."""
+    own = np.flatnonzero(rows >= 0)
+    return frame.matrix(squareform(condensed, "tomatrix")[np.ix_(rows[own], rows[own])], own)
+
+
+def _basis(measure: Measure, inputs: Inputs, subjects: Sequence[SubjectSummary]) -> Basis:
+    if subjects:
+        return GeometryBetweenSubjects(measure, inputs, subjects)
+    return Geometry(measure, inputs)
+
+
+def cka(inputs: Inputs, subjects: Sequence[SubjectSummary] = ()) -> Basis:
+    """Set up unbiased linear CKA, between trials or, given their summaries, between subjects."""
+    return _basis(CKA, inputs, subjects)
+
+
+def rsa(inputs: Inputs, subjects: Sequence[SubjectSummary] = ()) -> Basis:
+    """Set up RSA likewise, with the configured distance and comparison."""
+    settings = inputs.settings
+    measure = Measure(settings.rsa_distance, ranked=settings.rsa_comparison == "spearman")
+    return _basis(measure, inputs, subjects)

@@ -1,0 +1,197 @@
+"""The three correlations between matrices, with the influence of each image and instance.
+
+As for any dimension, each correlation is the mean of z_a z_b over pairs of instances, here taken
+over the cells that both have. Cells are not independent: drawing an image once more adds a row and
+a column. So an image's influence is twice the sum of its row's.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from integrated_reliability.geometry.measures import Matrix, row_blocks
+from integrated_reliability.reliability.correlations import Influence
+from integrated_reliability.reliability.standardise import Stimuli
+
+# With few clusters each holds much of the variance, which the degrees of freedom allow for already.
+_MOST_LEVERAGE = 0.5
+
+
+class Side:
+    """The matrices of all seeds, or of all brain instances, over `images` images.
+
+    Unless they are to be `kept`, only their sum is held, and each is made again when it is needed.
+
+    Attributes:
+        total: (images, images) the sum of the z-scores.
+        count: the number of matrices that know each cell.
+        sizes: (instances, images) the known cells in each row.
+        squares: the sum of their squared z-scores.
+    """
+
+    def __init__(self, makers: Sequence[Callable[[], Matrix]], images: int, *, kept: bool) -> None:
+        self._makers = makers
+        self._kept = [make() for make in makers] if kept else None
+        self.total = np.zeros((images, images), np.float32)
+        self.count = np.zeros((images, images), np.min_scalar_type(len(makers)))
+        self.sizes, self.squares = np.zeros((2, len(makers), images))
+        for number, matrix in self.matrices():
+            for rows in row_blocks(len(matrix.images)):
+                self.total[matrix.within(rows, images)] += matrix.scores[rows]
+                self.count[matrix.within(rows, images)] += matrix.known[rows]
+            self.sizes[number, matrix.images] = np.count_nonzero(matrix.known, axis=1)
+            self.squares[number, matrix.images] = np.vecdot(matrix.scores, matrix.scores)
+            del matrix
+
+    def matrices(self) -> Iterator[tuple[int, Matrix]]:
+        """Yield the numbered matrices. Drop each before the next, or two are in memory."""
+        for number, make in enumerate(self._makers):
+            yield number, self._kept[number] if self._kept else make()
+
+    @property
+    def instances(self) -> int:
+        """Count the matrices that have any cell."""
+        return int(self.sizes.any(axis=1).sum())
+
+    def meet(self, matrix: Matrix) -> np.ndarray:
+        """Give (2, images): by row, a matrix's products with all of these, and their number."""
+        sums = np.zeros((2, len(self.total)))
+        for rows in row_blocks(len(matrix.images)):
+            cells, images = matrix.within(rows, len(self.total)), matrix.images[rows]
+            sums[0, images] = np.vecdot(matrix.scores[rows], self.total[cells])
+            sums[1, images] = (self.count[cells] * matrix.known[rows]).sum(axis=1, dtype=np.uint32)
+        return sums
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One side's matrices against their partners.
+
+    Attributes:
+        products: (instances, images) the sum of each row's products.
+        pairs: their number.
+    """
+
+    side: Side
+    products: np.ndarray
+    pairs: np.ndarray
+
+    @property
+    def value(self) -> float:
+        """The mean product; NaN without any pair."""
+        return float(self.products.sum() / self.pairs.sum()) if self.pairs.any() else np.nan
+
+    @property
+    def through_products(self) -> np.ndarray:
+        """(instances, images) each row's influence through its products."""
+        return (self.products - np.nan_to_num(self.value) * self.pairs) / max(self.pairs.sum(), 1)
+
+    @property
+    def through_scales(self) -> np.ndarray:
+        """The same through its matrix's standard deviation."""
+        sizes = np.maximum(self.side.sizes.sum(axis=1, keepdims=True), 1)
+        own = self.products.sum(axis=1, keepdims=True) / max(self.pairs.sum(), 1)
+        return -own * (self.side.squares - self.side.sizes) / (2 * sizes)
+
+    def contrast(self, rows: np.ndarray) -> np.ndarray:
+        """Keep what sets instances apart in (instances, images), scaled as a jackknife would."""
+        count = self.side.instances
+        # Two instances make one pair, which cannot show how reliability varies between them.
+        if count < 3:
+            return np.zeros_like(rows)
+        shares = self.pairs.sum(axis=1, keepdims=True) / max(self.pairs.sum(), 1)
+        return (rows - shares * rows.sum(axis=0)) * np.sqrt(count / (count - 1))
+
+
+# Sees each brain matrix, with its number, while it is in memory.
+Observer = Callable[[int, Matrix], None]
+
+
+def _pairings(side: Side, other: Side, observe: Observer | None) -> tuple[Pairing, Pairing]:
+    """Pair a side's matrices with each other, and with the other side's."""
+    sums = np.zeros((2, 2, *side.sizes.shape))
+    for number, matrix in side.matrices():
+        sums[:, :, number] = side.meet(matrix), other.meet(matrix)
+        if observe:
+            observe(number, matrix)
+        del matrix
+    (products, pairs), across = sums
+    return Pairing(side, products - side.squares, pairs - side.sizes), Pairing(side, *across)
+
+
+def split_by_image(rows: np.ndarray) -> np.ndarray:
+    """Turn (..., images) row sums into cells with the same total, which vary as images move it."""
+    return 2 * rows - rows.mean(axis=-1, keepdims=True)
+
+
+def _instance_cells(within: Pairing, across: Pairing) -> tuple[np.ndarray, np.ndarray]:
+    """Give the (instances, images) influence of a side's instances on its reliability and r_xy."""
+    count = max(within.side.instances, 3)
+    own = 2 * (within.through_products * (count - 1) / (count - 2) + within.through_scales)
+    return (
+        split_by_image(within.contrast(own)),
+        split_by_image(across.contrast(across.through_products + across.through_scales)),
+    )
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """All pairings of models (x) and brains (y)."""
+
+    xx: Pairing
+    xy: Pairing
+    yy: Pairing
+    yx: Pairing
+
+    @classmethod
+    def of(cls, models: Side, brains: Side, observe: Observer | None = None) -> "Agreement":
+        """Pass once over all matrices; `observe` sees the brain's."""
+        return cls(*_pairings(models, brains, None), *_pairings(brains, models, observe))
+
+    def subject_cells(self) -> np.ndarray:
+        """Give (3, brain instances, images), for instances that are a sample of subjects."""
+        on_yy, on_xy = _instance_cells(self.yy, self.yx)
+        return np.stack([np.zeros_like(on_xy), on_xy, on_yy])
+
+    def influence(self, stimuli: Stimuli, brain_cells: np.ndarray) -> Influence:
+        """Give the one row. `brain_cells` are (3, what was sampled of the brain, images)."""
+        xx, xy, yy, yx = self.xx, self.xy, self.yy, self.yx
+        rows = [
+            (xx.through_products + 2 * xx.through_scales).sum(axis=0),
+            (xy.through_products + xy.through_scales).sum(axis=0) + yx.through_scales.sum(axis=0),
+            (yy.through_products + 2 * yy.through_scales).sum(axis=0),
+        ]
+        on_xx, on_xy = _instance_cells(xx, xy)
+        parts = 2 * np.array(rows), np.stack([on_xx, on_xy, np.zeros_like(on_xy)]), brain_cells
+        images, seeds, brains = (stimuli.sum_clusters(part[None]) for part in parts)
+        return Influence(
+            np.array([[xx.value, xy.value, yy.value]]),
+            *(
+                part.astype(np.float32)
+                for part in (images * self._leverage(stimuli), seeds, brains)
+            ),
+        )
+
+    def _leverage(self, stimuli: Stimuli) -> np.ndarray:
+        """Give (clusters,) factors on the influences, as leaving each cluster out would.
+
+        An outlying image holds much of a matrix's variance, and so hides part of its own effect.
+        """
+        squares = stimuli.sum_clusters(
+            np.array([p.side.squares.sum(0) for p in (self.xx, self.yy)])
+        )
+        shares = (squares / np.maximum(squares.sum(axis=1, keepdims=True), 1)).max(axis=0)
+        return 1 / (1 - np.minimum(2 * shares, _MOST_LEVERAGE))
+
+    def counts(self) -> dict[str, np.ndarray]:
+        """Count what was usable. `repeats` is the harmonic mean of the brain matrices per image."""
+        repeats = np.count_nonzero(self.yx.pairs, axis=0)
+        repeats = repeats[repeats > 0]
+        counts = {
+            "n_stimuli": len(repeats),
+            "n_models": self.xx.side.instances,
+            "n_brains": self.yy.side.instances,
+            "repeats": len(repeats) / (1 / repeats).sum() if len(repeats) else 0.0,
+        }
+        return {name: np.array([count]) for name, count in counts.items()}
