@@ -180,6 +180,7 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
         "synthetic": settings.synthetic,
         "sha256": settings.sha256,
         "trials_missing": int(np.count_nonzero(~is_blank)) - len(present),
+        "trial_order": bool(settings.trials),
         "values_masked": masked,
         "channels_centred": centred,
         "trials_in_short_sessions": len(present) - len(kept),
