@@ -15,11 +15,11 @@ from tests.support.reruns import (
     FEATURES,
     FIGURES,
     FINDINGS,
+    LAYERS,
     PCS,
     RECORD,
     RESIZED,
     RESPONSES,
-    SCORES,
     SIMULATION,
     TABLES,
     TRAINING,
@@ -33,6 +33,7 @@ LIBRARY = "workflow/scripts/integrated_reliability"
 # Only dry runs see this address.
 SERVER = "http://127.0.0.1:9"
 BETWEEN = {"score_between_subjects"}
+SECOND_SUBJECT = RESPONSES - {"decompose_layers"}
 JOINED = TABLES - {"tabulate_dimensions"}
 POPULATIONS = (networks.LAB_POPULATION, projects.FEATURES, projects.TRAINED)
 CONFIG = projects.lab_config(*POPULATIONS, subjects=("m1", "m2"))
@@ -104,12 +105,13 @@ def test_a_new_seed_is_the_only_one_trained(folder):
 
 def test_a_removed_seed_updates_the_tables(folder):
     (folder / "seeds" / "seed2.pt").unlink()
-    assert set(reruns(folder, CONFIG)) == SCORES | BETWEEN
+    assert set(reruns(folder, CONFIG)) == LAYERS | BETWEEN
 
 
 def test_a_new_subject_leaves_the_others_alone(folder):
     jobs = jobs_of(folder, projects.lab_config(*POPULATIONS, subjects=("m1", "m2", "m3")))
-    assert {rule for rule, _ in jobs} == RESPONSES | BETWEEN
+    # It saw the same images, so their decompositions serve.
+    assert {rule for rule, _ in jobs} == SECOND_SUBJECT | BETWEEN
     assert [output for _, output in jobs if "m1" in output or "m2" in output] == []
 
 
@@ -129,7 +131,7 @@ def test_the_joined_tables_follow_the_lists_in_the_config(folder, config):
 @pytest.mark.parametrize(
     ("name", "write", "expected", "count"),
     [
-        ("m2.npy", lambda path: np.save(path, -np.load(path)), RESPONSES, 1),
+        ("m2.npy", lambda path: np.save(path, -np.load(path)), SECOND_SUBJECT, 1),
         ("m2.csv", lambda path: path.write_text(path.read_text().replace("001", "002")),
          RESPONSES, 1),
         ("seeds/seed2.pt", lambda path: path.write_text("weights 9"), ACTIVATIONS, 1),
@@ -146,7 +148,7 @@ def test_a_replaced_file_reruns_what_was_made_from_it(folder, name, write, expec
     overwrite(folder / name, write)
     jobs = reruns(folder, CONFIG)
     assert set(jobs) == expected | BETWEEN
-    assert sum(jobs[rule] for rule in expected - SCORES - {"decompose_brain"}) == count
+    assert sum(jobs[rule] for rule in expected - LAYERS - {"decompose_brain"}) == count
 
 
 def test_results_without_snakemakes_records_are_not_trusted(folder):
@@ -168,7 +170,7 @@ DOWNLOADING = {
     "bases": ["brain_pc", "model_pc"],
 }
 NSD_READING = {"check_nsd_subject", "write_nsd_quality_page", "assemble_nsd_responses"}
-SPLIT = {"decompose_brain"} | PCS
+SPLIT = {"decompose_brain", "decompose_layers"} | PCS
 
 
 @pytest.fixture(scope="module")

@@ -78,10 +78,11 @@ TABLES = (
 )
 PCS = {"score_brain_pcs", "score_model_pcs"} | TABLES
 SCORES = {"score_channels"} | PCS
-SPLIT = {"decompose_brain"} | SCORES
+LAYERS = {"decompose_layers"} | SCORES
+SPLIT = {"decompose_brain"} | LAYERS
 RESPONSES = {"import_responses"} | SPLIT
-FEATURES = {"import_features"} | SCORES
-ACTIVATIONS = {"extract_activations"} | SCORES
+FEATURES = {"import_features"} | LAYERS
+ACTIVATIONS = {"extract_activations"} | LAYERS
 RESIZED = {"resize_images"} | ACTIVATIONS
 TRAINING = {"train_network", "tabulate_accuracy"} | ACTIVATIONS
 SIMULATION = {"simulate", "draw_simulation", "draw_figure1"} | FINDINGS

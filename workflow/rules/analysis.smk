@@ -19,6 +19,30 @@ rule decompose_brain:
         "../scripts/decompose_brain.py"
 
 
+rule decompose_layers:
+    """Multiply and decompose each layer once, for all bases and all who saw the same images."""
+    input:
+        responses="results/{dataset}/responses/{subject}.h5",
+        first=lambda w: PLAN[w.dataset].first_responses(w.subject),
+        activations=lambda w: PLAN[w.dataset].activations(w.population, w.subject),
+    output:
+        decompositions="results/{dataset}/decompositions/{subject}/{population}.h5",
+    log:
+        "logs/{dataset}/decompose_layers/{subject}/{population}.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        **sized(lambda w: costs.decompose_layers(PLAN[w.dataset].workload(w.subject, w.population))),
+    params:
+        split=lambda w: PLAN[w.dataset].split_params(w.subject),
+        population=lambda w: PLAN.population_params(w.population),
+        fitted=any(BASES[name].fits for name in STUDY.options.bases),
+        code=code("decompose_layers.py"),
+    script:
+        "../scripts/decompose_layers.py"
+
+
 # One rule under each basis's own name, so that resources can be set for each.
 for basis_name, basis in BASES.items():
 
@@ -34,6 +58,7 @@ for basis_name, basis in BASES.items():
             responses="results/{dataset}/responses/{subject}.h5",
             first=lambda w: PLAN[w.dataset].first_responses(w.subject, w.basis),
             activations=lambda w: PLAN[w.dataset].activations(w.population, w.subject, w.basis),
+            decomposed=lambda w: PLAN[w.dataset].decompositions(w.population, w.subject, w.basis),
         output:
             **({"summary": layout.SUMMARY} if basis.between_subjects else {}),
             scores="results/{dataset}/scores/{subject}/{population}/{basis}.h5",
@@ -66,6 +91,7 @@ rule score_between_subjects:
         first=lambda w: PLAN[w.dataset].responses(PLAN[w.dataset].first),
         summaries=lambda w: PLAN[w.dataset].summaries(w.population, w.basis),
         activations=lambda w: PLAN[w.dataset].activations(w.population, PLAN[w.dataset].first),
+        decomposed=lambda w: PLAN[w.dataset].decompositions(w.population, PLAN[w.dataset].first),
     output:
         scores="results/{dataset}/scores/_between/{population}/{basis}.h5",
     log:

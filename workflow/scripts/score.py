@@ -22,7 +22,7 @@ with logged(snakemake.log[0]):
     scores, summary = score(
         params.basis,
         Subject.stored(files.responses, files.first, **params.split, with_values=not between),
-        Population.stored(files.activations, **params.population),
+        Population.stored(files.activations, **params.population, decomposed=files.decomposed),
         settings,
         components=read_components(files.components, limit) if files.get("components") else None,
         between=between,

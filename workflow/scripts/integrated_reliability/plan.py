@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.datasets.base import Dataset, InputFile
@@ -19,6 +19,21 @@ from integrated_reliability.pipeline import costs, layout
 from integrated_reliability.pipeline.config import Config, resolve_options
 from integrated_reliability.pipeline.fingerprint import fingerprint, remembered
 from integrated_reliability.study import Study
+
+
+def _widths(activations: str) -> tuple[int, ...]:
+    """Give the layers' units if they are stored. Snakemake sizes a job again when it is ready."""
+    try:
+        return _read_widths(activations, os.stat(activations).st_mtime_ns)
+    except (OSError, InputError):
+        return ()
+
+
+@cache
+def _read_widths(activations: str, modified: int) -> tuple[int, ...]:
+    from integrated_reliability.storage.activations import read_widths
+
+    return read_widths(activations)
 
 
 class DatasetPlan:
@@ -128,6 +143,21 @@ class DatasetPlan:
         sets = self.stimulus_sets([subject, self.first] if with_first else [subject])
         return self.study.populations[population].activation_files(self.name, sets)
 
+    @cached_property
+    def _decomposed_for(self) -> dict[str, str]:
+        """For each subject, the first one who saw the same images."""
+        firsts: dict[str, str] = {}
+        return {name: firsts.setdefault(self.dataset.design(name), name) for name in self.subjects}
+
+    def decompositions(self, population: str, subject: str, basis: str | None = None) -> list[str]:
+        """List the decompositions on a subject's images, and any more that the basis needs."""
+        with_first = basis is not None and BASES[basis].needs_first_subject
+        owners = [self._decomposed_for[subject], *([self.first] if with_first else [])]
+        return [
+            layout.DECOMPOSITIONS.format(dataset=self.name, subject=owner, population=population)
+            for owner in dict.fromkeys(owners)
+        ]
+
     def summaries(self, population: str, basis: str) -> list[str]:
         """List what each subject gives to the comparison between subjects."""
         names = {"dataset": self.name, "population": population, "basis": basis}
@@ -207,12 +237,15 @@ class DatasetPlan:
         """Size one subject's analysis. Between subjects, the first stands for all."""
         analysis = self.study.options.analysis
         source = self.study.populations[population] if population else None
+        subject = self.first if subject == layout.BETWEEN_SUBJECTS else subject
+        stored = self.activations(population, subject) if population else []
         return costs.Workload(
-            recording=self.sizes[self.first if subject == layout.BETWEEN_SUBJECTS else subject],
+            recording=self.sizes[subject],
             folds=self.folds,
             seeds=len(source.seeds) if source else 0,
             layers=source.layer_count if source else 0,
             targets=analysis.components * analysis.reference_seeds,
+            known_widths=_widths(stored[0]) if stored else (),
         )
 
     @cached_property

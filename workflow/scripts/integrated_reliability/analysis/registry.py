@@ -23,6 +23,7 @@ class BasisEntry:
         needs_components: whether it reads the principal components of each region.
         leading_only: whether the first `analysis.components` of them will do, to save memory.
         needs_first_subject: whether it reads the features of the first subject's images too.
+        fits: whether it fits the layers on each fold's training images.
         ignores: keys of `analysis` that it does not read, so that changing them reruns nothing.
     """
 
@@ -34,6 +35,7 @@ class BasisEntry:
     needs_components: bool = False
     leading_only: bool = False
     needs_first_subject: bool = False
+    fits: bool = True
     ignores: tuple[str, ...] = ()
 
 

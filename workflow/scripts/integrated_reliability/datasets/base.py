@@ -99,6 +99,10 @@ class Dataset(ABC):
     def size(self, subject: str) -> RecordingSize:
         """Estimate a subject's size."""
 
+    def design(self, subject: str) -> str:
+        """Give a label that subjects share only if they saw the same images in the same groups."""
+        return subject
+
     def stimulus_sets(self, subject: str) -> list[str]:
         """Name the disjoint sets of images that cover a subject's trials, whoever else is there."""
         return ["images"]

@@ -14,6 +14,10 @@ _BASE_MINUTES = 5
 _OPERATIONS_PER_MINUTE = 2e12
 # A layer's width is unknown until it is extracted; this is a wide layer after pooling.
 _UNITS = 1024
+# As in storage/blocks.py, alignment/workspace.py and analysis/channel.py, which import slowly.
+_BLOCK_UNITS, _KEPT_VALUES, _CHANNEL_BLOCK = 2048, 1e8, 1e8
+# Operations for each cell of a matrix and each of its eigenvectors, in float64.
+_EIGENVECTORS = 20
 # NSD's shared images.
 _LARGEST_TEST_SET = 1000
 
@@ -41,6 +45,12 @@ class Workload(NamedTuple):
     seeds: int
     layers: int
     targets: int
+    known_widths: tuple[int, ...] = ()
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """Each layer's units."""
+        return self.known_widths or (_UNITS,) * self.layers
 
     @property
     def tested(self) -> int:
@@ -55,18 +65,44 @@ def _cost(values: float, operations: float) -> Cost:
 
 
 def _decomposition(work: Workload) -> tuple[float, float]:
+    """Count what the decompositions of a subject's folds and halves hold, and do."""
     trials, images, channels = work.recording
     rank = min(images, channels)
-    values = (trials + 3 * images) * channels + 7 * rank**2 + (work.folds - 1) * trials * rank
-    return values, work.folds * (4 * images * channels * rank + 20 * rank**3)
+    values = trials * channels + _stored_components(work) + 4 * rank**2
+    operations = (work.folds + 1) * (4 * images * channels * rank + _EIGENVECTORS * rank**3)
+    return values + _blocks(trials), operations
+
+
+def _stored_components(work: Workload) -> float:
+    trials, images, channels = work.recording
+    by_fold = work.folds * images + trials * work.tested / images
+    return by_fold * min(images, channels) + 4 * images * min(channels, 1024)
+
+
+def _blocks(rows: int) -> float:
+    """Count the values in the copies of one block of units or channels."""
+    return 6 * rows * _BLOCK_UNITS
+
+
+def _layer(work: Workload, *, decomposes: bool) -> float:
+    """Count the values that the widest layer takes: those that are kept, and one seed's in use."""
+    images, widest = work.recording.images, max(work.widths, default=0)
+    rank = min(images, widest)
+    kept = min(_KEPT_VALUES, work.seeds * (work.folds + 3) * images * rank)
+    streamed = 6 * images * min(widest, _BLOCK_UNITS)
+    # A matrix that needs float64 takes twice as much.
+    return kept + streamed + 3 * images * rank + (7 if decomposes else 2) * rank**2
 
 
 def _fits(work: Workload, targets: int) -> tuple[float, float]:
+    """Count the values and operations of fitting every seed and layer to these many targets."""
     images = work.recording.images
-    fits = work.seeds * work.layers
-    operations = fits * (work.folds * 2 * images * _UNITS * (targets + 3 * _UNITS))
-    operations += fits * 2000 * work.tested * targets
-    return 2 * work.seeds * images * _UNITS + work.seeds * work.tested * targets, operations
+    ranks = [min(images, width) for width in work.widths]
+    # The halves and the learning curve cost less than a further decomposition of each fold.
+    products = sum(2 * images * rank * (targets + 3 * rank) for rank in ranks)
+    operations = work.seeds * (work.folds * products + 2000 * len(ranks) * work.tested * targets)
+    held = work.seeds * work.tested * targets + 2 * work.folds * images * targets
+    return _layer(work, decomposes=False) + min(held, _CHANNEL_BLOCK), operations
 
 
 def decompose_brain(work: Workload) -> Cost:
@@ -74,26 +110,40 @@ def decompose_brain(work: Workload) -> Cost:
     return _cost(*_decomposition(work))
 
 
+def decompose_layers(work: Workload) -> Cost:
+    """Size the Gram matrices and decompositions of a population. Width costs only time."""
+    images, operations = work.recording.images, 0.0
+    for width in work.widths:
+        rank = min(images, width)
+        # Reading a value from a shared disk takes as long as a thousand operations.
+        operations += images * width * (3 * rank + 1000) + work.folds * _EIGENVECTORS * rank**3
+    return _cost(_layer(work, decomposes=True), work.seeds * operations)
+
+
 def score_channels(work: Workload) -> Cost:
     """Size the `channel` analysis, which holds a bounded block of channels at a time."""
     trials, images, channels = work.recording
-    block = min(channels * (work.seeds * work.tested + 2 * work.folds * images), 250e6)
-    held = (trials + 4 * images) * channels + work.seeds * images * _UNITS + block
-    return _cost(held, _fits(work, channels)[1])
+    values, operations = _fits(work, channels)
+    summaries = (2.5 * images + trials * work.tested / images) * channels
+    # The trials are let go before the first layer is opened.
+    return _cost(summaries + max(trials * channels + _blocks(images), values), operations)
 
 
 def score_brain_pcs(work: Workload) -> Cost:
     """Size the `brain_pc` analysis."""
-    values, operations = _fits(work, work.targets + 400)
-    return _cost(values + work.recording.trials * work.recording.channels, operations)
+    trials, _, channels = work.recording
+    values, operations = _fits(work, work.targets)
+    return _cost(_stored_components(work) + max(trials * channels, values), operations)
 
 
 def score_model_pcs(work: Workload) -> Cost:
-    """Size the `model_pc` analysis, whose control decomposes a planted brain."""
+    """Size the `model_pc` analysis, which may also multiply its images with the first subject's."""
     trials, images, channels = work.recording
-    stored = work.folds * (images + trials * work.tested / images) * min(images, channels)
-    (planted, planting), (fitted, fitting) = _decomposition(work), _fits(work, work.targets)
-    return _cost(stored + max(planted, trials * channels + stored + fitted), 2 * planting + fitting)
+    values, operations = _fits(work, work.targets)
+    operations += 8 * work.layers * work.folds * images * min(images, channels) * work.targets
+    operations += min(work.seeds, 5) * sum(2 * images**2 * w for w in work.widths if w >= images)
+    values += _layer(work, decomposes=False) + work.layers * work.tested * work.targets
+    return _cost(_stored_components(work) + trials * channels + values, operations)
 
 
 def score_between_subjects(work: Workload, subjects: int) -> Cost:

@@ -12,6 +12,7 @@ SCORES = "results/{dataset}/scores/{subject}/{population}/{basis}.h5"
 SUMMARY = "results/{dataset}/scores/{subject}/{population}/{basis}.summary.h5"
 COMPONENTS = "results/{dataset}/scores/{subject}/components.h5"
 PREDICTIONS = "results/{dataset}/predictions/{subject}/{population}.h5"
+DECOMPOSITIONS = "results/{dataset}/decompositions/{subject}/{population}.h5"
 SUBJECT_TABLE = "results/{dataset}/tables/{subject}/{population}/{basis}.tsv"
 # In place of a subject's name, which cannot start with an underscore.
 BETWEEN_SUBJECTS = "_between"

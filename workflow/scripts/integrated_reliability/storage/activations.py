@@ -69,6 +69,12 @@ def read_layer_names(path: FilePath) -> list[str]:
         return container.read_names(file, "layer_names")
 
 
+def read_widths(path: FilePath) -> tuple[int, ...]:
+    """Count each stored layer's units."""
+    with container.open_stored(path, "activations", FORMAT_VERSION) as file:
+        return tuple(layer.shape[1] for layer in file["layers"].values())
+
+
 def read_metadata(path: FilePath) -> dict[str, Any]:
     """Read what the writer put on record about the network."""
     with container.open_stored(path, "activations", FORMAT_VERSION) as file:

@@ -9,6 +9,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 
 from integrated_reliability.datasets.base import (
@@ -37,7 +38,9 @@ class FilesDataset(ImportedDataset):
     kind = "files"
     recordings: tuple[SubjectFiles, ...] = field(hash=False)
     # Sizing reads a subject's tables, and the rules ask many times.
-    _sizes: dict[str, RecordingSize] = field(default_factory=dict, init=False, compare=False)
+    _sizes: dict[str, tuple[RecordingSize, str]] = field(
+        default_factory=dict, init=False, compare=False
+    )
 
     @classmethod
     def parse(cls, entry: Mapping[str, Any], downloads: str) -> "FilesDataset":
@@ -94,11 +97,18 @@ class FilesDataset(ImportedDataset):
         """Give the path of a set's `images`, if the subjects have several."""
         return self._shown(stimulus_set).image_prefix
 
+    def _outline(self, subject: str) -> tuple[RecordingSize, str]:
+        if subject not in self._sizes:
+            self._sizes[subject] = _outline(self.recording(subject))
+        return self._sizes[subject]
+
     def size(self, subject: str) -> RecordingSize:
         """Estimate a subject's size from its tables and headers."""
-        if subject not in self._sizes:
-            self._sizes[subject] = _size(self.recording(subject))
-        return self._sizes[subject]
+        return self._outline(subject)[0]
+
+    def design(self, subject: str) -> str:
+        """Hash the names and groups of the images in a subject's tables."""
+        return self._outline(subject)[1]
 
     @staticmethod
     def reader() -> Reader:
@@ -149,7 +159,7 @@ class FilesDataset(ImportedDataset):
         return found
 
 
-def _size(recording: SubjectFiles) -> RecordingSize:
+def _outline(recording: SubjectFiles) -> tuple[RecordingSize, str]:
     from integrated_reliability.datasets.files.responses import open_recording
     from integrated_reliability.datasets.files.trials import read_trials
 
@@ -162,4 +172,6 @@ def _size(recording: SubjectFiles) -> RecordingSize:
         opened = open_recording(recording, trials)
         trials, channels = opened.trials, len(opened.channels)
     trials = trials.shown()
-    return RecordingSize(len(trials), len(set(trials.images)), channels)
+    shown = sorted(set(zip_longest(trials.images, trials.groups or [], fillvalue="")))
+    design = hashlib.sha256(json.dumps([recording.images, shown]).encode()).hexdigest()
+    return RecordingSize(len(trials), len(set(trials.images)), channels), design

@@ -1,0 +1,132 @@
+"""Time the default analysis of a wide layer against himalaya's encoding fits, on one thread.
+
+`python benchmarks/wide.py DIR` writes 3.5 GB to DIR. The data are synthetic. The unavoidable work
+is one Gram matrix for each seed, and one float64 decomposition for each seed and fold.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.linalg
+import yaml
+from himalaya.kernel_ridge import KernelRidgeCV
+from threadpoolctl import threadpool_limits
+from timing import kernel, timed
+
+from integrated_reliability import analyse_all
+from integrated_reliability.storage.tables import read_table
+
+SNAKEFILE = Path(__file__).resolve().parents[1] / "Snakefile"
+SEEDS, CHANNELS, TRIALS, FOLDS, LATENTS = 5, 200, 3, 5, 512
+TABLES = ("reliability", "pooled")
+
+
+def study(images: int, units: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Draw each seed's rectified (images, units), and (trials, images, channels) responses."""
+    rng = np.random.default_rng(0)
+    scale = np.arange(1, LATENTS + 1, dtype=np.float32) ** -0.5
+    latents = rng.standard_normal((images, LATENTS), np.float32)
+    seeds = []
+    for _ in range(SEEDS):
+        own = (latents + 0.5 * rng.standard_normal(latents.shape, np.float32)) * scale
+        values = own @ rng.standard_normal((LATENTS, units), np.float32)
+        seeds.append(np.maximum(values, 0, out=values))
+    signal = latents * scale @ rng.standard_normal((LATENTS, CHANNELS), np.float32)
+    return seeds, signal + 4 * rng.standard_normal((TRIALS, *signal.shape), np.float32)
+
+
+def training_sets(images: int) -> list[np.ndarray]:
+    """Index each fold's training images."""
+    return [np.flatnonzero(np.arange(images) % FOLDS != fold) for fold in range(FOLDS)]
+
+
+def unavoidable(seeds: list[np.ndarray]) -> None:
+    """Multiply and decompose, and nothing else."""
+    for features in seeds:
+        gram = features @ features.T
+        for rows in training_sets(len(gram)):
+            scipy.linalg.eigh(gram[np.ix_(rows, rows)].astype(float), driver="evd")
+
+
+def himalaya(seeds: list[np.ndarray], means: np.ndarray) -> None:
+    """Fit every seed and fold, with 19 alphas."""
+    for features in seeds:
+        for rows in training_sets(len(means)):
+            solver = KernelRidgeCV(np.logspace(0, 9, 19), cv=5, fit_intercept=True)
+            solver.fit(features[rows], means[rows])
+
+
+def in_python(seeds: list[np.ndarray], responses: np.ndarray) -> pd.DataFrame:
+    """Run all three bases, and give the pooled table."""
+    names = np.arange(responses.shape[1])
+    features = [{"image": names, "layer": values} for values in seeds]
+    results = analyse_all(features, np.vstack(responses), np.tile(names, TRIALS), synthetic=True)
+    return [getattr(results, table) for table in TABLES][-1]
+
+
+def write_project(folder: Path, seeds: list[np.ndarray], responses: np.ndarray) -> None:
+    """Save the same data as a lab would."""
+    folder.mkdir(parents=True)
+    names = np.arange(responses.shape[1])
+    for number, values in enumerate(seeds):
+        np.savez(folder / f"seed{number}.npz", image=names, layer=values)
+    np.save(folder / "responses.npy", np.vstack(responses))
+    pd.DataFrame({"image": np.tile(names, TRIALS)}).to_csv(folder / "trials.csv", index=False)
+    subject = {"name": "subject", "responses": "responses.npy", "trials": "trials.csv"}
+    config = {
+        "datasets": [{"name": "wide", "kind": "files", "synthetic": True, "subjects": [subject]}],
+        "populations": [{"name": "population", "features": "seed*.npz"}],
+    }
+    (folder / "config.yaml").write_text(yaml.safe_dump(config))
+
+
+def in_workflow(folder: Path) -> pd.DataFrame:
+    """Run the rules from the user's files to the same two tables."""
+    targets = [f"results/wide/{table}.tsv" for table in TABLES]
+    command = [sys.executable, "-m", "snakemake", *targets, "-s", SNAKEFILE, "-d", folder, "-c1"]
+    with (folder / "snakemake.log").open("w") as log:
+        subprocess.run(command, stdout=log, stderr=log, check=True)
+    return read_table(folder / targets[-1])
+
+
+def main() -> None:
+    """Print the CPU times, their ratios, and what each job took."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=lambda path: Path(path).resolve())
+    parser.add_argument("--images", type=int, default=1500)
+    parser.add_argument("--units", type=int, default=50_000)
+    parser.add_argument("--without-himalaya", action="store_true")
+    arguments = parser.parse_args()
+    seeds, responses = study(arguments.images, arguments.units)
+    write_project(arguments.folder, seeds, responses)
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        least, _ = timed(lambda: unavoidable(seeds))
+        ours = {
+            "analyse_all": timed(lambda: in_python(seeds, responses)),
+            "workflow": timed(lambda: in_workflow(arguments.folder)),
+        }
+        peer = np.nan
+        if not arguments.without_himalaya:
+            peer, _ = timed(lambda: himalaya(seeds, responses.mean(axis=0)))
+    print(f"{kernel()}; unavoidable work: {least:.1f} s; himalaya: {peer:.1f} s")
+    for name, (seconds, _) in ours.items():
+        print(
+            f"{name}: {seconds:.1f} s, {seconds / least:.2f} times the unavoidable work, "
+            f"{peer / seconds:.1f} times as fast as himalaya"
+        )
+    first, second = (table["corrected"].to_numpy() for _, table in ours.values())
+    print(f"their corrected scores differ by at most {np.nanmax(np.abs(first - second)):.1e}")
+    for path in sorted((arguments.folder / "logs").rglob("*.log")):
+        if found := re.search(r"finished: (.*)", path.read_text()):
+            print(f"{path.relative_to(arguments.folder / 'logs')}: {found[1]}")
+
+
+if __name__ == "__main__":
+    main()

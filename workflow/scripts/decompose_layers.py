@@ -1,0 +1,19 @@
+"""Multiply and decompose each layer of a population, on one subject's images."""
+
+from typing import TYPE_CHECKING
+
+from integrated_reliability.alignment.population import Population, write_decompositions
+from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.pipeline.jobs import logged
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    files, params = snakemake.input, snakemake.params
+    split = Subject.stored(files.responses, files.first, **params.split, with_values=False).split
+    write_decompositions(
+        snakemake.output.decompositions,
+        Population.stored(files.activations, **params.population).on(split.images),
+        [split.training(fold) for fold in range(split.count)] if params.fitted else [],
+    )
