@@ -6,6 +6,7 @@ VALIDATION_STUDIES = [
     "false_mismatches",
     "found_mismatches",
     "ranking_winners",
+    "group_verdicts",
 ]
 
 

@@ -122,19 +122,23 @@ def test_pooled_and_paired_intervals_cover():
 
 @pytest.mark.slow
 def test_the_group_summary_allows_for_subjects_who_differ():
-    pools = []
+    pools, at_hand = [], []
     for draw in range(200):
         rng = np.random.default_rng(draw)
         signal = rng.normal(size=(200, 2))
         models = signal + 0.5 * rng.normal(size=(3, 200, 2))
-        for subject, similarity in enumerate(np.clip(rng.normal(0.6, 0.15, size=6), 0.2, 1)):
+        similarities = np.clip(rng.normal(0.6, 0.15, size=6), 0.2, 1)
+        at_hand.append(similarities.mean())
+        for subject, similarity in enumerate(similarities):
             own = similarity * signal + np.sqrt(1 - similarity**2) * rng.normal(size=signal.shape)
             brains = own + rng.normal(size=(3, 200, 2))
             pools.append(scored(models, brains, region=str(draw), subject=str(subject)).pools)
     group = [one for one in with_means(pools) if one.key.subject == "all subjects"]
     table = pooled_table(group, VERDICTS).query("ranks == 'all'")
     assert len(table) == 200
-    assert 0.91 <= coverage(table, "corrected", 0.6)[0] <= 0.99
+    assert set(table["new_subjects_score"]) == {"corrected"}
+    assert 0.91 <= coverage(table.assign(new_subjects=0), "new_subjects", 0.6)[0] <= 0.99
+    assert 0.91 <= coverage(table, "corrected", np.array(at_hand))[0] <= 0.99
 
 
 def test_correction_can_change_the_order_of_two_populations():

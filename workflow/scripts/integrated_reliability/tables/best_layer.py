@@ -11,8 +11,10 @@ from integrated_reliability.analysis.scored import ALL_RANKS, Pools
 from integrated_reliability.control import powers
 from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.reliability.correlations import XY, Influence
+from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
 from integrated_reliability.reliability.uncertainty import CROSS_VALIDATED, Error
 from integrated_reliability.tables.differences import BRAIN_CORRECTED, as_scores, instance_error
+from integrated_reliability.tables.drift_doubt import DriftDoubt
 from integrated_reliability.tables.means import all_clusters, on_clusters, on_ranks, ranks_label
 
 # With this many, the luck of the halving adds under 1% to a score's variance.
@@ -32,6 +34,7 @@ class Entry:
         seeds: (1, 3) the error from the choice of seeds.
         choice: (3,) the standard error from the choice of a layer.
         asymptotes: (2, 3) each of `powers.PARTS` of the best layer, with its two bounds.
+        drift: (2,) the least and the most by which unsure drift may multiply a corrected score.
         layer_share: the share of halves that chose the best layer.
         labels: `ranks`, `layer` and `features`.
     """
@@ -43,6 +46,7 @@ class Entry:
     seeds: Error
     choice: np.ndarray
     asymptotes: np.ndarray
+    drift: np.ndarray
     layer_share: float
     n_layers: int
     n_models: int
@@ -81,6 +85,7 @@ class Entry:
             ),
             mean("choice"),
             mean("asymptotes"),
+            mean("drift"),
             float(mean("layer_share")),
             max(entry.n_layers for entry in entries),
             max(entry.n_models for entry in entries),
@@ -146,6 +151,7 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
     best = int(scores.values[:, by].argmax())
     pools, widening = layers[best], _for_fitting(layers[best]) ** 0.5
     whole = pools.rows[:1] if ranks[0] == ALL_RANKS else pools.rows[:1][[]]
+    doubt = DriftDoubt.of(pools.rows[:1].reindex(columns=list(DRIFT_COLUMNS)))
     return Entry(
         values,
         mean.stimuli[0] * np.float32(widening),
@@ -154,6 +160,7 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
         instance_error(mean.seeds),
         np.sqrt(choice) * widening,
         _asymptotes(whole),
+        1 / np.nan_to_num(np.hstack([doubt.most, doubt.least]), nan=1),
         shares[best],
         len(layers),
         pools.influence.seeds.shape[2],

@@ -6,6 +6,7 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.tables.groups import without_subjects
 from integrated_reliability.tables.verdicts import reliability_rows
 
 _BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_ceiling", "integrated_reliability")
@@ -33,7 +34,9 @@ def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) ->
     """Tabulate scores. The dimensions of one layer and region are one family of tests."""
     tables = (
         reliability_rows(
-            scored.estimates,
+            without_subjects(scored.estimates)
+            if scored.pools.key.replicates == "subjects"
+            else scored.estimates,
             scored.dimensions.assign(**scored.control.columns(), features=scored.pools.features),
             scored.control.method,
             settings,

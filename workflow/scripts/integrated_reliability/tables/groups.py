@@ -13,8 +13,9 @@ from scipy import special
 
 from integrated_reliability.analysis.scored import ALL_SUBJECTS, Pools
 from integrated_reliability.control import powers
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.uncertainty import LEVEL
+from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.reliability.correlations import XY, Influence
+from integrated_reliability.reliability.uncertainty import LEVEL, Estimates
 from integrated_reliability.tables.differences import (
     BRAIN_CORRECTED,
     SCORES,
@@ -26,15 +27,15 @@ from integrated_reliability.tables.verdicts import (
     NETWORK_MISMATCH,
     RELIABILITY_LIMITED,
     UNDETERMINED,
+    reliability_rows,
 )
 
 # With fewer, how subjects differ rests on two degrees of freedom or less.
 FEWEST_SUBJECTS = 4
-_COUNTS = ["n_subjects", "n_mismatch", "n_reliability_limited"]
-GROUP_COLUMNS = [*_COUNTS, *(f"new_subjects_{end}" for end in ("score", "low", "high", "verdict"))]
+NEW_SUBJECTS = [f"new_subjects_{end}" for end in ("score", "low", "high", "verdict")]
 # A verdict rests on the first of these that a row has.
 _JUDGED = ("asymptote", "brain_asymptote", "corrected", "brain_corrected")
-EXCESS_COLUMNS = [f"{name}_excess" for name in _JUDGED]
+_EXCESS = [f"{name}_excess" for name in _JUDGED]
 
 
 def _excess(row: Influence) -> dict[str, np.ndarray]:
@@ -65,7 +66,7 @@ def _error_correlations(rows: Influence) -> np.ndarray:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _group_powers(rows: Influence, labels: pd.DataFrame) -> dict[str, float]:
-    """Give the variances of the subjects' mean powers, and the excess of their squared asymptotes.
+    """Give the variances of the subjects' mean powers, and the excess variance of each part.
 
     Doubts about the method, and the choice of seeds, are common to all subjects. The rest averages
     out as far as their errors are uncorrelated.
@@ -84,7 +85,7 @@ def _group_powers(rows: Influence, labels: pd.DataFrame) -> dict[str, float]:
         kept = errors @ correlations @ errors / count / (errors @ errors)
         by_chance = (1 - kept) * np.mean(errors**2) / (count - 1)
         between = np.var(own[part] - share * signal, ddof=1) / count
-        found[f"{name}_excess"] = np.maximum(between - by_chance, 0) / signal.mean() ** 2
+        found[f"{name}_excess"] = np.maximum(between - by_chance, 0)
         shares_kept.append(kept)
     # One factor for all, or the variances and covariances would no longer fit together.
     kept = np.nan_to_num(np.fmax(*shares_kept), nan=1)
@@ -112,53 +113,71 @@ def subjects_at_hand(pools: Pools) -> Pools:
     return replace(pools, rows=pools.rows.assign(**_excess(pools.influence)), influence=fixed)
 
 
-def _own_verdicts(pooled: pd.DataFrame) -> pd.DataFrame:
-    """Count, for each row, the verdicts in the same row of single subjects."""
+def without_subjects(estimates: Estimates) -> Estimates:
+    """Take the subjects as fixed in the estimates of single dimensions."""
+    return replace(estimates, excess=estimates.excess * np.array([1, 0])[:, None, None])
+
+
+def _with_new_subjects(
+    estimates: Estimates, rows: pd.DataFrame, count: np.ndarray
+) -> tuple[Estimates, pd.DataFrame]:
+    """Add the excess of these (rows,) numbers of subjects to the errors of r_xy and the powers."""
+    rows = rows.reindex(columns=rows.columns.union([*powers.COLUMNS, *_EXCESS], sort=False))
+    r_xx, _, r_yy = estimates.values.T
+    added = np.where(
+        r_xx > 0, rows["corrected_excess"] * r_xx * r_yy, rows["brain_corrected_excess"] * r_yy
+    )
+    excess, freedom = estimates.excess.copy(), estimates.freedom.copy()
+    excess[:, 1, XY, XY] += np.nan_to_num(added)
+    freedom[:, 2] = count - 1
+    # The powers' intervals take normal quantiles.
+    student = special.stdtrit(count - 1, (1 + LEVEL) / 2) / special.ndtri((1 + LEVEL) / 2)
+    for name, part in powers.PARTS.items():
+        rows[f"{part}_variance"] += student**2 * rows[f"{name}_excess"]
+    return replace(estimates, excess=excess, freedom=freedom), rows
+
+
+def new_subjects(
+    estimates: Estimates, rows: pd.DataFrame, method: str, settings: VerdictSettings
+) -> pd.DataFrame:
+    """Judge a family of rows again with the subjects as a sample, wherever they are enough."""
+    counted = "n_brains" if rows["replicates"].iloc[0] == "subjects" else "n_subjects"
+    count = rows.reindex(columns=[counted])[counted].to_numpy(float)
+    enough = count >= FEWEST_SUBJECTS
+    if not enough.any():
+        return pd.DataFrame()
+    widened = _with_new_subjects(estimates.rows(enough), rows[enough], count[enough])
+    judged = reliability_rows(*widened, method, settings)
+    which = judged[list(_JUDGED)].notna().to_numpy().argmax(axis=1)
+    low, high = (
+        np.choose(which, [judged[name + end].to_numpy(float) for name in _JUDGED])
+        for end in ("_low", "_high")
+    )
+    columns = np.array(_JUDGED)[which], low, high, judged["verdict"].to_numpy()
+    return pd.DataFrame(dict(zip(NEW_SUBJECTS, columns, strict=True)), rows.index[enough])
+
+
+def with_counts(pooled: pd.DataFrame) -> pd.DataFrame:
+    """Count in each group's row, and in its reason, the verdicts that its subjects get alone."""
     same = ["region", "population", "layer", "basis", "ranks"]
-    own = pooled[(pooled["subject"] != ALL_SUBJECTS) & (pooled["n_dimensions"] > 0)]
-    counted = own[same].assign(
+    is_group, verdict = pooled["subject"] == ALL_SUBJECTS, pooled["verdict"]
+    counted = pooled[same].assign(
         n_subjects=1,
-        n_mismatch=own["verdict"].isin([MISMATCH, NETWORK_MISMATCH]),
-        n_reliability_limited=own["verdict"] == RELIABILITY_LIMITED,
+        n_mismatch=verdict.isin([MISMATCH, NETWORK_MISMATCH]),
+        n_reliability_limited=verdict == RELIABILITY_LIMITED,
     )
-    counts = pooled[same].join(counted.groupby(same).sum(), on=same)[_COUNTS]
-    return counts.astype(float).where(pooled["subject"] == ALL_SUBJECTS)
-
-
-def _for_new_subjects(pooled: pd.DataFrame, margin: float) -> pd.DataFrame:
-    """Widen the interval of the score that each verdict rests on."""
-    which = pooled[list(_JUDGED)].notna().to_numpy().argmax(axis=1)
-    names = np.array(_JUDGED, object)[which]
-    value, low, high, excess = (
-        np.choose(which, [pooled[name + end].to_numpy(float) for name in _JUDGED])
-        for end in ("", "_low", "_high", "_excess")
+    sums = counted[~is_group & (pooled["n_dimensions"] > 0)].groupby(same).sum()
+    counts = pooled[same].join(sums, on=same).drop(columns=same).astype(float).where(is_group)
+    agreeing = counts["n_reliability_limited"].where(
+        verdict == RELIABILITY_LIMITED, counts["n_mismatch"]
     )
-    # An asymptote's errors are even on the scale of its square.
-    squared = np.isin(names, list(powers.PARTS))
-    value, low, high = (np.where(squared, x * np.abs(x), x) for x in (value, low, high))
-    count = np.where(pooled["replicates"] == "subjects", pooled["n_brains"], pooled["n_subjects"])
-    count = count.astype(float)
-    half = special.stdtrit(count - 1, (1 + LEVEL) / 2) * np.sqrt(excess)
-    low, high = value - np.hypot(value - low, half), value + np.hypot(high - value, half)
-    low, high = (np.where(squared, powers.signed_root(x), x) for x in (low, high))
-    verdict = pooled["verdict"].where((high < margin) | (low > margin), UNDETERMINED)
-    columns = dict(zip(GROUP_COLUMNS[3:], (names, low, high, verdict), strict=True))
-    enough = pd.Series((count >= FEWEST_SUBJECTS) & np.isfinite(value + excess), pooled.index)
-    table = pd.DataFrame(columns, pooled.index).where(enough)
-    return table.fillna({"new_subjects_score": "", "new_subjects_verdict": ""})
-
-
-def with_group_columns(pooled: pd.DataFrame, margin: float) -> pd.DataFrame:
-    """Put GROUP_COLUMNS in place of a pooled table's EXCESS_COLUMNS."""
-    pooled = pooled.join(_own_verdicts(pooled))
-    decided = pooled["n_subjects"].notna() & (pooled["verdict"] != UNDETERMINED)
-    agreeing = pooled["n_reliability_limited"].where(
-        pooled["verdict"] == RELIABILITY_LIMITED, pooled["n_mismatch"]
+    share = agreeing.map("{:.0f}".format) + " of " + counts["n_subjects"].map("{:.0f}".format)
+    reason = pooled["reason"].mask(
+        counts["n_subjects"].notna() & (verdict != UNDETERMINED),
+        pooled["reason"] + "; " + share + " subjects have this verdict on their own",
     )
-    pooled.loc[decided, "reason"] = [
-        f"{reason}; {count:.0f} of {subjects:.0f} subjects have this verdict on their own"
-        for reason, count, subjects in zip(
-            pooled["reason"][decided], agreeing[decided], pooled["n_subjects"][decided], strict=True
-        )
-    ]
-    return pooled.join(_for_new_subjects(pooled, margin)).drop(columns=EXCESS_COLUMNS)
+    texts = {
+        name: pooled[name].astype(object).fillna("")
+        for name in ("new_subjects_score", "new_subjects_verdict")
+    }
+    return pooled.assign(reason=reason, **texts).join(counts)

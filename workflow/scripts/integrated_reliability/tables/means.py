@@ -76,7 +76,7 @@ def fair_ranks(labels: Sequence[Sequence[str]]) -> list[str]:
 
 def ranks_label(ranks: Sequence[str]) -> str:
     """Name what `fair_ranks` chose."""
-    return ALL_RANKS if ranks[0] == ALL_RANKS else f"1-{ranks[-1].rpartition('-')[2]}"
+    return ranks[0] if len(ranks) == 1 else f"1-{ranks[-1].rpartition('-')[2]}"
 
 
 def on_ranks(pools: Pools, ranks: Sequence[str]) -> tuple[Influence, float]:

@@ -11,7 +11,7 @@ from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
 from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
-from integrated_reliability.tables.groups import EXCESS_COLUMNS, with_group_columns
+from integrated_reliability.tables.groups import NEW_SUBJECTS, new_subjects, with_counts
 from integrated_reliability.tables.means import grouped
 from integrated_reliability.tables.verdicts import reliability_rows
 
@@ -34,11 +34,14 @@ def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame,
 
 def pooled_table(pools: Sequence[Pools], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate pools. Correlations are averaged first and divided afterwards."""
-    columns = [*_LABELS, *SCORE_COLUMNS, *EXCESS_COLUMNS]
+    columns = [*_LABELS, *SCORE_COLUMNS, *NEW_SUBJECTS]
     tables = (
-        reliability_rows(*family, settings).reindex(columns=columns) for family in _families(pools)
+        reliability_rows(*family, settings)
+        .join(new_subjects(*family, settings))
+        .reindex(columns=columns)
+        for family in _families(pools)
     )
-    return with_group_columns(joined(tables, columns), settings.margin)
+    return with_counts(joined(tables, columns))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -184,6 +184,11 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
         gap = value - value[rivals]
         columns |= with_bounds(score, value, value - own[:, at], value + own[:, at])
         columns |= with_bounds(f"{score}_difference", gap, gap - half, gap + half)
+    # Drift scales all models' corrected scores alike, so it changes no order.
+    factors = np.array([entry.drift for entry in entries]).T
+    for score in ("brain_corrected", "corrected", *powers.PARTS):
+        for end, extreme in (("low", np.min), ("high", np.max)):
+            columns[f"{score}_{end}"] = extreme(columns[f"{score}_{end}"] * factors, axis=0)
     rows = pd.DataFrame(columns).assign(
         **contest._asdict(),
         **{

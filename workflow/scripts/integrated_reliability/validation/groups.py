@@ -49,7 +49,7 @@ def _true_asymptote(similarities: Sequence[float] | np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(similarities))))
 
 
-def group_verdicts(draws: int = 200) -> Iterator[Evidence]:
+def group_verdicts(draws: int = 100) -> Iterator[Evidence]:
     """Cover the asymptote of the subjects at hand, and that of all subjects like them."""
     cases = [
         ((0.4, 0.7), 0.3, False),

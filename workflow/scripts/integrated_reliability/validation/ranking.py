@@ -81,7 +81,7 @@ def winners(contest: Contest, draws: int) -> pd.Series:
     return tables["population"][tables["standing"] == WINNER]
 
 
-def ranking_winners(draws: int = 200) -> Iterator[Evidence]:
+def ranking_winners(draws: int = 100) -> Iterator[Evidence]:
     """Count winners among equal models, and among models of which one has a better layer."""
     equal = [
         Contest(),

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.validation import arrays, fitted, pools, ranking
+from integrated_reliability.validation import arrays, fitted, groups, pools, ranking
 
 STUDIES = {
     "coverage": arrays.interval_coverage,
@@ -13,6 +13,7 @@ STUDIES = {
     "false_mismatches": fitted.false_mismatches,
     "found_mismatches": fitted.found_mismatches,
     "ranking_winners": ranking.ranking_winners,
+    "group_verdicts": groups.group_verdicts,
 }
 
 
