@@ -37,11 +37,11 @@ class ToySource(ImportedSource):
         return 1
 
     def import_job(self, seed):
-        # provenance.json records the hash of what each seed was made from.
         params = self._labels(seed) | {"features_sha256": hashlib.sha256(SIGNAL).hexdigest()}
         return Job(file=None, params=params, mem_mb=500, minutes=5)
 
     @staticmethod
     def store(path, output, params):
         noise = np.random.default_rng(int(params["seed"])).normal(size=(len(IMAGES), 4))
-        write_activations(output, IMAGES, [{"layer": SIGNAL + noise}], params)
+        about = params | {"layers": ["layer"], "units": {"layer": 4}}
+        write_activations(output, IMAGES, [{"layer": SIGNAL + noise}], about)
