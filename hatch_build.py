@@ -6,7 +6,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 BUNDLED = (
-    *("Snakefile", "config.yaml", "configs/*.yaml", "envs/*.yaml", "profiles/*/*.yaml"),
+    *("Snakefile", "config.yaml", "configs/*.yaml", "envs/*.yaml", "profiles/*/*"),
     *("workflow/report/*", "workflow/rules/*", "workflow/schemas/*", "workflow/scripts/*.py"),
 )
 
