@@ -25,6 +25,7 @@ class Side:
 
     Attributes:
         total: (images, images) the sum of the z-scores.
+        total_squares: that of their squares.
         count: the number of matrices that know each cell.
         sizes: (instances, images) the known cells in each row.
         squares: the sum of their squared z-scores.
@@ -33,13 +34,15 @@ class Side:
     def __init__(self, makers: Sequence[Callable[[], Matrix]], images: int, *, kept: bool) -> None:
         self._makers = makers
         self._kept = [make() for make in makers] if kept else None
-        self.total = np.zeros((images, images), np.float32)
+        self.total, self.total_squares = np.zeros((2, images, images), np.float32)
         self.count = np.zeros((images, images), np.min_scalar_type(len(makers)))
         self.sizes, self.squares = np.zeros((2, len(makers), images))
         for number, matrix in self.matrices():
             for rows in row_blocks(len(matrix.images)):
-                self.total[matrix.within(rows, images)] += matrix.scores[rows]
-                self.count[matrix.within(rows, images)] += matrix.known[rows]
+                cells = matrix.within(rows, images)
+                self.total[cells] += matrix.scores[rows]
+                self.total_squares[cells] += np.square(matrix.scores[rows])
+                self.count[cells] += matrix.known[rows]
             self.sizes[number, matrix.images] = np.count_nonzero(matrix.known, axis=1)
             self.squares[number, matrix.images] = np.vecdot(matrix.scores, matrix.scores)
             del matrix
@@ -135,6 +138,19 @@ def _instance_cells(within: Pairing, across: Pairing) -> tuple[np.ndarray, np.nd
     )
 
 
+def _counted_once(influences: np.ndarray, of_cells: np.ndarray) -> np.ndarray:
+    """Shrink (3, clusters) influences so that their covariance loses the (3, 3) `of_cells`.
+
+    A cell's own noise is in the rows of both its images, and so counts twice. At most half of the
+    variance along any direction can be that.
+    """
+    axes, sizes, units = np.linalg.svd(influences, full_matrices=False)
+    real = sizes > 1e-6 * sizes[0]
+    axes, sizes, units = axes[:, real], sizes[real], units[real]
+    shares, turn = np.linalg.eigh((axes / sizes).T @ of_cells @ (axes / sizes))
+    return (axes * sizes) @ (turn * np.sqrt(1 - np.clip(shares, 0, 0.5))) @ turn.T @ units
+
+
 @dataclass(frozen=True)
 class Agreement:
     """All pairings of models (x) and brains (y)."""
@@ -164,14 +180,33 @@ class Agreement:
         ]
         on_xx, on_xy = _instance_cells(xx, xy)
         parts = 2 * np.array(rows), np.stack([on_xx, on_xy, np.zeros_like(on_xy)]), brain_cells
-        images, seeds, brains = (stimuli.sum_clusters(part[None]) for part in parts)
+        images, seeds, brains = (stimuli.sum_clusters(part) for part in parts)
+        images = _counted_once(images, self._cell_covariance()) * self._leverage(stimuli)
         return Influence(
             np.array([[xx.value, xy.value, yy.value]]),
-            *(
-                part.astype(np.float32)
-                for part in (images * self._leverage(stimuli), seeds, brains)
-            ),
+            *(part[None].astype(np.float32) for part in (images, seeds, brains)),
         )
+
+    def _cell_covariance(self) -> np.ndarray:
+        """Give the (3, 3) covariance that the cells would cause if they were independent."""
+        sides, pairings = (self.xx.side, self.yy.side), (self.xx, self.xy, self.yy)
+        r_xx, r_xy, r_yy = (float(np.nan_to_num(pairing.value)) for pairing in pairings)
+        of_xx, of_xy, of_yy = (1 / max(float(pairing.pairs.sum()), 1) for pairing in pairings)
+        covariance = np.zeros((3, 3))
+        for rows in row_blocks(len(sides[0].total)):
+            (x, x2, m), (y, y2, n) = (
+                (side.total[rows], side.total_squares[rows], side.count[rows].astype(np.float32))
+                for side in sides
+            )
+            cells = np.array(
+                [
+                    x * x - x2 - r_xx * (m - 1) * x2,
+                    x * y - r_xy * (n * x2 + m * y2) / 2,
+                    y * y - y2 - r_yy * (n - 1) * y2,
+                ]
+            ).reshape(3, -1)
+            covariance += cells @ cells.T
+        return 2 * covariance * np.outer(*2 * [[of_xx, of_xy, of_yy]])
 
     def _leverage(self, stimuli: Stimuli) -> np.ndarray:
         """Give (clusters,) factors on the influences, as leaving each cluster out would.
