@@ -69,6 +69,9 @@ CONFIGS = {
     "nsd": with_dataset(
         UNTRAINED, kind="nsd", source=SERVER, accept_terms=True, subjects=[1], sessions=2
     ),
+    "human_it": with_dataset(UNTRAINED, kind="human_it", source=SERVER) | {"bases": ["rsa"]},
+    "rdms": one_subject(rdms="rdms.npz", variable="a", image_table="images.csv")
+    | {"bases": ["rsa"]},
     "v4": with_dataset(UNTRAINED, kind="v4", source=SERVER),
     "demo": projects.SMALLEST_DEMO,
 }
@@ -131,6 +134,14 @@ CASES = {
     "files.subjects.image_order": Case("arrays", "sorted", RESPONSES, without="image_table"),
     **each("volumes", RESPONSES, "files.subjects.",
            mask="mask.nii", atlas="mask.nii", atlas_labels="labels.csv"),
+
+    "files.subjects.rdms": Case("rdms", "later/rdms.npz",
+                                {"import_responses", "score_rsa"} | TABLES),
+
+    "human_it.name": Case("human_it", "renamed",
+                          {"import_responses", "import_human_it_pictures", "resize_images",
+                           "extract_activations", "score_rsa", "score_between_subjects"} | TABLES),
+    "human_it.source": Case("human_it", MIRROR, RECORD),
 
     "v4.name": Case("v4", "renamed", {"import_v4"} | SPLIT | RESIZED),
     "v4.source": Case("v4", MIRROR, RECORD),
@@ -228,6 +239,8 @@ def write_inputs(folder):
     np.savetxt(folder / "rates.csv", rates, header="u1 u2 u3", comments="")
     (folder / "labels.csv").write_text("index,name\n1,V1\n2,V2\n")
     np.savez(folder / "arrays.npz", a=np.zeros((40, 2, 3)), b=np.ones((40, 2, 3)))
+    for seed, name in enumerate(("rdms.npz", "later/rdms.npz")):
+        np.savez(folder / name, a=np.random.default_rng(seed).random((2, 40 * 39 // 2)))
     atlas = np.arange(24, dtype=np.int16).reshape(2, 3, 4) % 3
     volumes = {"atlas": atlas, "mask": np.sign(atlas), "betas": np.zeros((2, 3, 4, 80))}
     for name, values in volumes.items():

@@ -1,3 +1,4 @@
+from integrated_reliability.datasets import human_it
 from integrated_reliability.datasets.base import ImportedDataset
 
 # The datasets that one job reads for each subject. NSD and the demo have rules of their own.
@@ -68,3 +69,25 @@ use rule import_responses as import_v4 with:
         "logs/{dataset}/import_v4/{subject}.log",
     wildcard_constraints:
         dataset=one_of(name for name, each in IMPORTED.items() if each.kind == "v4"),
+
+
+rule import_human_it_pictures:
+    """Take the 92 pictures out of their MATLAB file."""
+    input:
+        pictures=lambda w: as_inputs([IMPORTED[w.dataset].pictures])[0],
+    output:
+        stimuli=human_it.STIMULI,
+    log:
+        "logs/{dataset}/import_human_it_pictures.log",
+    wildcard_constraints:
+        dataset=one_of(name for name, each in IMPORTED.items() if each.kind == "human_it"),
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(5),
+    params:
+        code=code("import_human_it_pictures.py"),
+    script:
+        "../scripts/import_human_it_pictures.py"

@@ -20,7 +20,7 @@ properties:
           pattern: ^(?!(networks|published|simulation|validation)$)[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$
         kind:
           description: Where the recordings come from. Each kind has its own keys.
-          enum: [files, nsd, v4, demo]
+          enum: [files, nsd, v4, human_it, demo]
   populations:
     description: Sets of networks that differ only in their seed.
     type: array

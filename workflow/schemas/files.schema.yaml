@@ -88,7 +88,7 @@ properties:
     items:
       type: object
       additionalProperties: false
-      required: [name, responses]
+      required: [name]
       properties:
         name:
           description: "The subject's name in paths and tables: letters, digits, `_`, `.` and `-`."
@@ -104,6 +104,16 @@ properties:
           description: The subject's own stimuli, in place of the dataset's `images`.
           type: string
           minLength: 1
+        rdms:
+          description: >-
+            In place of `responses`, for `bases: [rsa]`: one or several files of dissimilarity
+            matrices, a matrix for each session or repeat. As .npy, .npz, .mat, HDF5 or text;
+            square or condensed. `image_table`, `image_order` or a text file's labels name the images.
+          type: [string, array]
+          minLength: 1
+          minItems: 1
+          uniqueItems: true
+          items: {type: string, minLength: 1}
         variable:
           description: >-
             The array to read, where a .npz, .mat or HDF5 file holds several; `data/rates` for one

@@ -1,6 +1,6 @@
 """The workflow's analysis as one function on arrays in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -22,12 +22,14 @@ from integrated_reliability.analysis.score import score_together
 from integrated_reliability.analysis.scored import LayerScores, Pools
 from integrated_reliability.datasets.files.codes import mask_codes
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, require_shown
+from integrated_reliability.datasets.files.rdm_values import checked_rdms
 from integrated_reliability.datasets.files.subject import REPEATED, SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.pipeline.config import refuse, resolve_options
 from integrated_reliability.storage.predictions import Predictions
+from integrated_reliability.storage.rdms import pack_rdms
 from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
@@ -197,7 +199,31 @@ def _responses(
     )
 
 
+def _rdms(
+    rdms: ArrayLike,
+    labels: Mapping[str, Any],
+    tested: list[str] | str | None,
+    dataset: Mapping[str, Any],
+) -> Responses:
+    """Check one subject's dissimilarity matrices, with the arguments of `_responses`."""
+    images, groups = [str(name) for name in labels["images"]], labels["groups"]
+    if any(given is not None for given in (labels["channels"], labels["regions"], tested)):
+        raise InputError("channels, regions and test_images do not apply to rdms. Leave them out.")
+    if not images or len(set(images)) < len(images):
+        raise InputError("With rdms, images names the matrices' rows. Give each its own name.")
+    values = as_floats(rdms, "rdms", None)
+    values = np.where(np.isin(values, dataset["missing_values"]), np.nan, values)
+    return pack_rdms(
+        checked_rdms({"rdms": values}, len(images), synthetic=dataset["synthetic"]),
+        images,
+        "all",
+        None if groups is None else _labels(groups, "groups", len(images), "images"),
+        {"synthetic": dataset["synthetic"]},
+    )
+
+
 def _subjects(
+    read: Callable[..., Responses],
     responses: Mapping[str, ArrayLike],
     labels: Mapping[str, Any],
     tested: list[str] | str | None,
@@ -219,7 +245,7 @@ def _subjects(
     for name, values in responses.items():
         own = {key: given[name] if key in by_subject else given for key, given in labels.items()}
         try:
-            subjects[str(name)] = _responses(values, own, tested, dataset)
+            subjects[str(name)] = read(values, own, tested, dataset)
         except InputError as error:
             raise InputError(f"Subject {name!r}: {error}") from error
     refuse(list(copied_subjects(subjects.items())) if len(subjects) > 1 else [])
@@ -234,9 +260,10 @@ def _test_set(given: Labels | None) -> list[str] | str | None:
 
 def analyse_all(
     features: Seeds | Mapping[str, Seeds],
-    responses: ArrayLike | Mapping[str, ArrayLike],
-    images: SubjectLabels,
+    responses: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    images: SubjectLabels = (),
     *,
+    rdms: ArrayLike | Mapping[str, ArrayLike] | None = None,
     channels: SubjectLabels | None = None,
     regions: SubjectLabels | Mapping[str, Any] | None = None,
     groups: SubjectLabels | None = None,
@@ -260,6 +287,9 @@ def analyse_all(
         responses: (trials, channels), used as they are; NaN marks what is missing. Or a dict with
             such an array for each subject.
         images: (trials,) the name of the image in each trial.
+        rdms: in place of `responses`, for `bases=["rsa"]`: a dissimilarity matrix for each session,
+            square or condensed, or a dict of them by subject. `images` and `groups` then label
+            the matrices' rows.
         channels: (channels,) names; by default their positions from 0.
         regions: (channels,) each one's region, or a dict with each region's positions or mask.
         groups: (trials,) images with the same label stay in one fold.
@@ -277,10 +307,13 @@ def analyse_all(
     labels = {"images": images, "channels": channels, "regions": regions, "groups": groups}
     dataset = {"synthetic": synthetic, "missing_values": missing_values, "real_values": real_values}
     tested = _test_set(test_images)
-    if isinstance(responses, Mapping):
-        recordings = _subjects(responses, labels, tested, dataset)
+    given, read = (responses, _responses) if rdms is None else (rdms, _rdms)
+    if given is None or not (responses is None or rdms is None):
+        raise InputError("Pass either responses or rdms.")
+    if isinstance(given, Mapping):
+        recordings = _subjects(read, given, labels, tested, dataset)
     else:
-        recordings = {subject: _responses(responses, labels, tested, dataset)}
+        recordings = {subject: read(given, labels, tested, dataset)}
     if isinstance(tested, list):
         require_shown(tested, (own.images for own in recordings.values()), "test_images")
     populations = _populations(features, population)
@@ -326,8 +359,8 @@ def _score_all(
 
 def analyse(
     features: Seeds | Mapping[str, Seeds],
-    responses: ArrayLike | Mapping[str, ArrayLike],
-    images: SubjectLabels,
+    responses: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    images: SubjectLabels = (),
     **options: Any,
 ) -> pd.DataFrame:
     """Give the table that the workflow writes as reliability.tsv. `analyse_all` has the options."""

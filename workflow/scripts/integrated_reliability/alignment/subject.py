@@ -7,6 +7,7 @@ from typing import Any
 from integrated_reliability.alignment.split import Split, Twins, split_images
 from integrated_reliability.alignment.trials import Trials
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.rdms import holds_rdms, needs_responses
 from integrated_reliability.storage.responses import Responses, read_responses
 
 
@@ -55,4 +56,6 @@ class Subject:
     @cached_property
     def trials(self) -> Trials:
         """The trials by image."""
+        if holds_rdms(self.responses):
+            raise needs_responses(self.name)
         return Trials.arrange(self.responses, self.split)

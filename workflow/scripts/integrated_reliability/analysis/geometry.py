@@ -15,11 +15,13 @@ from integrated_reliability.analysis.scored import one_pool
 from integrated_reliability.control.scores import NO_FIT, ControlScores
 from integrated_reliability.geometry.agreement import Agreement, Side
 from integrated_reliability.geometry.channels import ChannelInfluence
+from integrated_reliability.geometry.given import GivenMatrices
 from integrated_reliability.geometry.measures import CKA, Matrix, Measure
 from integrated_reliability.geometry.recordings import Recordings
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
 from integrated_reliability.reliability.statistics import Statistics
 from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.storage.rdms import holds_rdms
 
 # Cells, of 5 bytes each, that either side keeps. Beyond that, matrices are made when needed.
 _KEPT_CELLS = 150_000_000
@@ -84,8 +86,12 @@ class Geometry:
     def __init__(self, measure: Measure, inputs: Inputs) -> None:
         subject = inputs.subject
         self._frame = _Frame(inputs, measure, np.arange(len(subject.split.images)))
-        self._regions = {
-            region: Recordings(subject, region, measure) for region in subject.responses.regions
+        is_given = holds_rdms(subject.responses) and measure != CKA
+        self._regions: dict[str, Recordings | GivenMatrices] = {
+            region: GivenMatrices(subject, measure)
+            if is_given
+            else Recordings(subject, region, measure)
+            for region in subject.responses.regions
         }
         matrices = sum(len(region.makers) + 1 for region in self._regions.values())
         self._keeps_brains = matrices * len(self._frame.images) ** 2 <= _KEPT_CELLS
@@ -117,7 +123,7 @@ class Geometry:
         statistics = frame.statistics(agreement, channels.cells(agreement))
         return statistics.doubting_drift(recordings.shared_noise)
 
-    def _summary(self, recordings: Recordings) -> Arrays:
+    def _summary(self, recordings: Recordings | GivenMatrices) -> Arrays:
         """Give the mean responses' cells above the diagonal, on the first subject's images."""
         inputs = self._frame.inputs
         images = np.flatnonzero(np.isin(inputs.subject.split.keys, inputs.subject.anchor.keys))

@@ -6,12 +6,14 @@ from typing import Any
 from integrated_reliability.datasets.base import Dataset
 from integrated_reliability.datasets.demo.dataset import Demo
 from integrated_reliability.datasets.files.dataset import FilesDataset
+from integrated_reliability.datasets.human_it import HumanIt
 from integrated_reliability.datasets.nsd.dataset import Nsd
 from integrated_reliability.datasets.v4 import V4
 
 KINDS: dict[str, type[Dataset]] = {
     "files": FilesDataset,
     "v4": V4,
+    "human_it": HumanIt,
     "nsd": Nsd,  # type: ignore[type-abstract]  # Its `parse` picks the local or the remote class.
     "demo": Demo,
 }

@@ -124,8 +124,13 @@ def _pairings(side: Side, other: Side, observe: Observer | None) -> tuple[Pairin
 
 
 def split_by_image(rows: np.ndarray) -> np.ndarray:
-    """Turn (..., images) row sums into cells with the same total, which vary as images move it."""
-    return 2 * rows - rows.mean(axis=-1, keepdims=True)
+    """Turn (..., images) row sums into cells with the same total, whose spread is its noise.
+
+    The noise is sqrt(2) times the rows' if their cells are independent, and up to 2 times if not.
+    It is taken off the variance between instances, so the lower factor is the safe one.
+    """
+    mean = rows.mean(axis=-1, keepdims=True)
+    return mean + np.sqrt(2) * (rows - mean)
 
 
 def _instance_cells(within: Pairing, across: Pairing) -> tuple[np.ndarray, np.ndarray]:
@@ -206,7 +211,8 @@ class Agreement:
                 ]
             ).reshape(3, -1)
             covariance += cells @ cells.T
-        return 2 * covariance * np.outer(*2 * [[of_xx, of_xy, of_yy]])
+        scales = np.array([of_xx, of_xy, of_yy])
+        return 2 * covariance * np.outer(scales, scales)
 
     def _leverage(self, stimuli: Stimuli) -> np.ndarray:
         """Give (clusters,) factors on the influences, as leaving each cluster out would.

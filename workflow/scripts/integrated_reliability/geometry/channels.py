@@ -24,7 +24,7 @@ _SETS = 32
 # The variance between channels is estimated from this many at most.
 _MOST_CHANNELS = 256
 # Rows of cells that are multiplied at once: enough for matrix products to run at full speed.
-_BLOCK = 2**20
+_BLOCK = 2**19
 
 
 class ChannelInfluence:
@@ -41,11 +41,15 @@ class ChannelInfluence:
 
     Args:
         patterns: gives the (own images, channels) values behind the numbered brain matrix, in the
-            unit of its cells and with 0 where missing.
+            unit of its cells and with 0 where missing. None if they are unknown: no channel counts.
     """
 
     def __init__(
-        self, measure: Measure, models: Side, brains: Side, patterns: Callable[[int], np.ndarray]
+        self,
+        measure: Measure,
+        models: Side,
+        brains: Side,
+        patterns: Callable[[int], np.ndarray] | None,
     ) -> None:
         self._kind, self._models, self._brains = measure.kind, models, brains
         self._patterns = patterns
@@ -54,6 +58,8 @@ class ChannelInfluence:
 
     def observe(self, number: int, matrix: Matrix) -> None:
         """Add one brain matrix's part."""
+        if self._patterns is None:
+            return
         values = self._patterns(number)
         self._channels = values.shape[1]
         if self._kind == "correlation":

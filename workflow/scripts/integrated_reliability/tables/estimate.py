@@ -16,19 +16,22 @@ from integrated_reliability.reliability.statistics import Aligned, correlate_dim
 from integrated_reliability.tables.verdicts import reliability_rows
 
 
-def as_floats(values: ArrayLike, name: str, axes: Sequence[str]) -> np.ndarray:
-    """Check an array of numbers with these axes; masked values become NaN."""
+def as_floats(values: ArrayLike, name: str, axes: Sequence[str] | None) -> np.ndarray:
+    """Check an array of numbers with these axes, or any; masked values become NaN."""
     try:
         masked: np.ma.MaskedArray = np.ma.asanyarray(values)
     except ValueError as error:
         raise InputError(f"{name} is ragged. Pad what is missing with NaN.") from error
     if masked.dtype.kind not in "biuf":
         raise InputError(f"{name} holds {masked.dtype} values. Pass real numbers.")
-    if masked.ndim != len(axes) or masked.size == 0:
+    if axes is not None and (masked.ndim != len(axes) or masked.size == 0):
         raise InputError(f"{name} has shape {masked.shape}. Pass ({', '.join(axes)}).")
     precision = np.float32 if masked.dtype == np.float32 else np.float64
     array = np.asarray(np.ma.filled(masked.astype(precision, copy=False), np.nan))
-    if np.isinf([np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)]).any():
+    if (
+        array.size
+        and np.isinf([np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)]).any()
+    ):
         raise InputError(f"{name} holds infinite values. Use NaN for what is missing.")
     return array
 

@@ -26,6 +26,9 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.inspection import Inspection
 
+# A file may stack several matrices, and is not opened only to size a job.
+_USUAL_RDMS = 4
+
 
 def _source(recording: SubjectFiles) -> str:
     return recording.images and os.path.normpath(recording.images)
@@ -134,7 +137,7 @@ class FilesDataset(ImportedDataset):
         """Estimate the memory that reading a subject takes."""
         trials, _, channels = self.size(subject)
         # Bytes for each value: text is held as strings, and some formats are read whole.
-        ending = formats.ending_of(self.recording(subject).responses)
+        ending = formats.ending_of(self.recording(subject).paths[0])
         held = 90 if ending in formats.TEXT else 28 if ending in (".npz", ".mat", ".gii") else 20
         return 600 + held * trials * channels / 1e6
 
@@ -160,12 +163,16 @@ class FilesDataset(ImportedDataset):
 
 
 def _outline(recording: SubjectFiles) -> tuple[RecordingSize, str]:
+    from integrated_reliability.datasets.files.rdms import rdm_images
     from integrated_reliability.datasets.files.responses import open_recording
     from integrated_reliability.datasets.files.trials import read_trials
 
     recording.check_keys()
-    trials = read_trials(recording)
-    if formats.is_long_text(recording.responses):
+    trials = rdm_images(recording) if recording.rdms else read_trials(recording)
+    if recording.rdms:
+        channels = len(trials)
+        trials = trials.take(max(len(recording.rdms), _USUAL_RDMS) * list(range(channels)))
+    elif formats.is_long_text(recording.responses):
         # Spike counts, the densest text, take about two bytes a value.
         channels = os.path.getsize(recording.responses) // (2 * len(trials))
     else:

@@ -13,7 +13,9 @@ from integrated_reliability.datasets.base import Needs
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.fixed_split import read_test_images, require_shown
 from integrated_reliability.datasets.files.formats import check_text_size
+from integrated_reliability.datasets.files.rdms import rdm_images
 from integrated_reliability.datasets.files.responses import (
+    load_rdms,
     open_recording,
     read_recording,
     stored_names,
@@ -28,6 +30,7 @@ from integrated_reliability.networks.features import open_features
 from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.image_names import bare_name, fitting_names, match_names
+from integrated_reliability.storage.rdms import needs_responses
 from integrated_reliability.storage.responses import Responses
 
 # About a second of reading. Of a larger array only the header is read.
@@ -131,6 +134,10 @@ def _describe_values(responses: Responses) -> list[str]:
 
 def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str], Coverage]:
     """Describe a subject, and give the trials that it really has."""
+    if settings.rdms:
+        stored = load_rdms(settings, trials)
+        note = f"dissimilarity matrices of {len(trials):,} images: {stored.metadata['rdms']}"
+        return [note], Coverage(stored.images, set(stored.regions))
     if formats.is_long_text(settings.responses):
         check_text_size(settings.responses)
         images = stored_names(settings, trials.shown().images)
@@ -226,11 +233,11 @@ def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:
     """Name the subjects that are one recording, and would agree perfectly."""
     first: dict[tuple[str, str | None], str] = {}
     problems = []
-    for subject in subjects:
-        array = os.path.realpath(subject.responses), subject.variable
+    for subject in (one for one in subjects if one.responses or one.rdms):
+        array = os.path.realpath(subject.paths[0]), subject.variable
         if (other := first.setdefault(array, subject.name)) != subject.name:
             problems.append(
-                f"The subjects {other!r} and {subject.name!r} both read {subject.responses}. "
+                f"The subjects {other!r} and {subject.name!r} both read {subject.paths[0]}. "
                 "Give each its own responses."
             )
     return problems
@@ -244,7 +251,9 @@ def inspect_subjects(
     for subject in subjects:
         with found.collecting():
             subject.check_keys()
-            trials = read_trials(subject)
+            if subject.rdms and set(needs.bases) != {"rsa"}:
+                found.problems.append(str(needs_responses(subject.name)))
+            trials = rdm_images(subject) if subject.rdms else read_trials(subject)
             tables[subject.name] = trials.shown()
             if not subject.test_images:
                 with found.collecting():

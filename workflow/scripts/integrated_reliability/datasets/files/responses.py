@@ -15,6 +15,7 @@ from integrated_reliability.datasets.files.codes import mask_codes
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, read_test_images
 from integrated_reliability.datasets.files.formats import check_size
 from integrated_reliability.datasets.files.matrix import Matrix
+from integrated_reliability.datasets.files.rdms import rdm_images, read_rdms
 from integrated_reliability.datasets.files.sessions import (
     in_short_sessions,
     refuse_confounded_sessions,
@@ -29,6 +30,7 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.rdms import pack_rdms
 from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses, write_responses
 
@@ -199,12 +201,21 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     )
 
 
+def load_rdms(settings: SubjectFiles, images: Trials) -> Responses:
+    """Read a subject's dissimilarity matrices, which are of these images."""
+    about = {"synthetic": settings.synthetic, "sha256": settings.sha256}
+    matrices, names = read_rdms(settings, images.images), stored_names(settings, images.images)
+    return pack_rdms(matrices, names, settings.region or "all", images.groups, about)
+
+
 def load_responses(settings: SubjectFiles) -> Responses:
     """Read one subject, after checking that its keys and its images fit."""
     settings.check_keys()
-    trials = read_trials(settings)
+    trials = rdm_images(settings) if settings.rdms else read_trials(settings)
     if settings.images:
         match_names(trials.shown().images, list_images(settings.images), settings.images)
+    if settings.rdms:
+        return load_rdms(settings, trials)
     return read_recording(settings, open_recording(settings, trials))
 
 

@@ -20,7 +20,8 @@ class SubjectFiles:
     """
 
     name: str
-    responses: str
+    responses: str = ""
+    rdms: Sequence[str] = ()
     variable: str | None = None
     channel_columns: Sequence[str] = ()
     axes: Sequence[str] = ()
@@ -44,6 +45,10 @@ class SubjectFiles:
     image_prefix: str = ""
     sha256: Mapping[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if isinstance(self.rdms, str):
+            object.__setattr__(self, "rdms", [self.rdms])
+
     @property
     def maps(self) -> dict[str, str]:
         """The paths of the `mask` and the `atlas`, as far as they are given."""
@@ -58,7 +63,7 @@ class SubjectFiles:
     def paths(self) -> list[str]:
         """The files that the responses are read from."""
         tables = self.trials, self.image_table, self.channels, self.test_list
-        given = self.responses, *tables, self.mask, self.atlas, self.atlas_labels
+        given = self.responses, *self.rdms, *tables, self.mask, self.atlas, self.atlas_labels
         return [path for path in given if path]
 
     def check_keys(self) -> None:
@@ -66,16 +71,32 @@ class SubjectFiles:
         if conflict := self._conflict():
             raise InputError(f"The subject {self.name!r} {conflict}.")
 
+    def _rdms_conflict(self, keys: set[str]) -> str | None:
+        unused = {"channel_columns", "axes", "trials", "channels", "mask", "atlas", "atlas_labels"}
+        if extra := sorted(keys & {*unused, "test_images"}):
+            return f"has `rdms`, to which `{extra[0]}` does not apply. Remove it"
+        if keys >= {"image_table", "image_order"}:
+            return "needs only one of `image_table` and `image_order`"
+        if other := [path for path in self.rdms if ending_of(path) not in (*ARRAYS, *TEXT)]:
+            return f"has {other[0]} among its `rdms`. Save it as .npy, .npz, .mat, HDF5 or text"
+        if self.regions and (self.region or "all") not in self.regions:
+            return "has `rdms` of none of the dataset's `regions`. Name theirs in `region`"
+        return None
+
     def _conflict(self) -> str | None:
-        ending = ending_of(self.responses)
         keys = {key for key, value in vars(self).items() if value}
+        if len(keys & {"responses", "rdms"}) != 1:
+            return "needs exactly one of `responses` and `rdms`"
+        if "image_order" in keys and "images" not in keys:
+            return "has `image_order`, so it needs `images`. Without them, use `image_table`"
+        if self.rdms:
+            return self._rdms_conflict(keys)
+        ending = ending_of(self.responses)
         if len(keys & {"trials", "image_table", "image_order"}) != 1:
             return (
                 "needs exactly one of `trials` (a table with a row for each trial) and, for an "
                 "array with an `images` axis, `image_table` or `image_order`"
             )
-        if "image_order" in keys and "images" not in keys:
-            return "has `image_order`, so it needs `images`. Without them, use `image_table`"
         is_map = ending in (*VOLUMES, *SURFACES)
         unused = {"axes", "channels"} if is_map else {"mask", "atlas", "atlas_labels"}
         if ending not in TEXT:

@@ -21,7 +21,7 @@ from integrated_reliability.errors import InputError, listing
 Grid = list[list[str]]
 
 
-def _split(path: str) -> tuple[Grid, str]:
+def read_grid(path: str) -> tuple[Grid, str]:
     """Split a file into rows of one length, without any title above them."""
     text, *more = read_sheets(path) or [""]
     if more:
@@ -82,7 +82,7 @@ def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     path, axes = settings.responses, settings.axes
     if len(axes) > 2:
         raise InputError(f"{path} is a table, so `axes` must name two axes and no `repeats`.")
-    grid, separator = _split(path)
+    grid, separator = read_grid(path)
     if is_turned := axes[:1] == ["channels"]:
         grid = [list(column) for column in zip(*grid, strict=True)]
     header, rows = _take_header(grid, len(trials))

@@ -1,0 +1,106 @@
+"""Bring dissimilarity matrices into one shape, and refuse what is none."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial.distance import squareform
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.storage.copies import evenly
+
+# The triangles of a matrix may differ by this share of the cells' spread, as rounding makes them.
+_ASYMMETRY = 0.02
+# Two measured matrices differ by more than this share of their variance; rounded copies by less.
+_COPY = 1e-3
+# Copies are sought on this many images.
+_COMPARED_IMAGES = 200
+
+
+def _squares(values: np.ndarray, images: int, where: str) -> list[np.ndarray]:
+    """Split an array into (images, images) matrices. They may be stacked first or last."""
+    values, pairs = np.squeeze(values), images * (images - 1) // 2
+    if values.shape in ((images, images), (pairs,)):
+        values = values[None]
+    fits = [
+        np.moveaxis(values, axis, 0)
+        for axis in (0, -1)
+        if values.ndim > 1 and np.moveaxis(values, axis, 0).shape[1:] in ((images,) * 2, (pairs,))
+    ]
+    if len(fits) > 1:
+        raise InputError(
+            f"{where} has the shape {values.shape}, so either end could count the matrices. "
+            "Give each matrix on its own."
+        )
+    if not fits:
+        raise InputError(
+            f"{where} has the shape {values.shape}, but {images:,} images are named. Give "
+            f"matrices of {images} x {images}, or of the {pairs:,} cells above the diagonal."
+        )
+    return [one.copy() if one.ndim == 2 else squareform(one, "tomatrix") for one in fits[0]]
+
+
+def _symmetric(matrix: np.ndarray, where: str) -> np.ndarray:
+    """Check one matrix, and give its cells above the diagonal from whichever triangle has them."""
+    if np.isinf(matrix).any():
+        raise InputError(f"{where} holds infinite values. Use NaN for what is missing.")
+    sides = [squareform(side, "tovector", checks=False) for side in (matrix, matrix.T)]
+    filled = [side for side in sides if np.nan_to_num(side).any()]
+    cells = np.fmax.reduce(filled) if filled else sides[0]
+    if not np.fmax.reduce(cells) > np.fmin.reduce(cells):
+        raise InputError(f"All cells of {where} are the same or missing. Leave that matrix out.")
+    if (np.abs(filled[0] - filled[-1]) > _ASYMMETRY * np.nanstd(cells)).any():
+        raise InputError(
+            f"{where} is not symmetric. Check that its rows and columns are in one order; if "
+            "they are, average it with its transpose."
+        )
+    if np.fmin.reduce(matrix.diagonal()) > max(np.nanmedian(cells), 0):
+        raise InputError(
+            f"The diagonal of {where} is higher than most cells, as that of similarities is. "
+            "Give dissimilarities, such as 1 - r."
+        )
+    return cells
+
+
+def _refuse_copies(matrices: Mapping[str, np.ndarray]) -> None:
+    size = len(next(iter(matrices.values())))
+    some = evenly(size, _COMPARED_IMAGES)
+    cells = {
+        where: squareform(matrix[np.ix_(some, some)], "tovector", checks=False)
+        for where, matrix in matrices.items()
+    }
+    for (first, one), (second, other) in combinations(cells.items(), 2):
+        both = ~np.isnan(one + other)
+        if (
+            both.sum() > FEWEST_STIMULI
+            and 1 - np.corrcoef(one[both], other[both])[0, 1] < _COPY / 2
+        ):
+            raise InputError(
+                f"{second} is a copy of {first}, up to rounding or scale, and would pass for a "
+                "repeat without noise. Give each session's matrix once."
+            )
+
+
+def checked_rdms(arrays: Mapping[str, np.ndarray], images: int, *, synthetic: bool) -> np.ndarray:
+    """Give float32 (matrices, images, images), with 0 on the diagonal and NaN where missing.
+
+    Args:
+        arrays: by a name for errors, one or more matrices, each square or condensed.
+        images: how many are named.
+        synthetic: lets a simulation pass in which matrices agree.
+    """
+    if images < FEWEST_STIMULI:
+        raise InputError(f"{images} images are too few for `rdms`. Give at least {FEWEST_STIMULI}.")
+    matrices = {}
+    for where, values in arrays.items():
+        squares = _squares(np.asarray(values, np.float64), images, where)
+        for number, square in enumerate(squares, 1):
+            name = f"matrix {number} of {where}" if len(squares) > 1 else where
+            cells = _symmetric(square, name)
+            # By a power of two, which changes no digit, so that float32 can square them.
+            cells = np.ldexp(cells, -np.frexp(np.nanmax(np.abs(cells)))[1])
+            matrices[name] = squareform(cells.astype(np.float32), "tomatrix")
+    if not synthetic:
+        _refuse_copies(matrices)
+    return np.array(list(matrices.values()))

@@ -1,0 +1,51 @@
+"""Dissimilarity matrices (RDMs) in the format of stored responses.
+
+Each row of each matrix takes the place of a trial, and each column that of a channel. The
+metadata's `rdms` counts the matrices, and marks the values as no responses.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.storage.responses import Responses
+
+
+def pack_rdms(
+    matrices: np.ndarray,
+    images: Sequence[str],
+    region: str,
+    groups: Sequence[str] | None,
+    metadata: Mapping[str, Any],
+) -> Responses:
+    """Lay out float32 (matrices, images, images), with a name and perhaps a group by image."""
+    count, size, _ = matrices.shape
+    return Responses(
+        matrices.reshape(count * size, size),
+        count * list(images),
+        list(images),
+        {region: np.arange(size)},
+        groups=None if groups is None else count * list(groups),
+        metadata={**metadata, "rdms": count},
+    )
+
+
+def holds_rdms(responses: Responses) -> bool:
+    """Whether a subject brought matrices in place of responses."""
+    return "rdms" in responses.metadata
+
+
+def unpack_rdms(responses: Responses) -> np.ndarray:
+    """Give (matrices, images, images), in the order of the names in `responses.channels`."""
+    size = len(responses.channels)
+    return responses.values.reshape(-1, size, size)
+
+
+def needs_responses(subject: str) -> InputError:
+    """Word the refusal of anything but RSA."""
+    return InputError(
+        f"The subject {subject!r} has `rdms` and no responses, so only RSA is possible. "
+        "Set `bases: [rsa]`, or give its responses."
+    )
