@@ -7,6 +7,7 @@ VALIDATION_STUDIES = [
     "found_mismatches",
     "ranking_winners",
     "group_verdicts",
+    "geometry_coverage",
 ]
 
 

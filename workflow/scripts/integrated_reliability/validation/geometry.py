@@ -28,7 +28,7 @@ _TRUE_DRAWS, _TRUE_IMAGES = 100, 400
 
 
 class Design(NamedTuple):
-    """One experiment. `r_yy` is each channel's, and the last repeat has only `last` of the images."""
+    """One experiment. `r_yy` is each channel's. The last repeat has `last` of the images."""
 
     images: int
     channels: int
@@ -46,7 +46,7 @@ class Design(NamedTuple):
 
 @dataclass(frozen=True)
 class World:
-    """Many images' (images, units) values of a model's units and of a region's z-scored channels."""
+    """A model's (images, units) and a region's z-scored (images, channels), for many images."""
 
     name: str
     units: np.ndarray

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.validation import arrays, fitted, groups, pools, ranking
+from integrated_reliability.validation import arrays, fitted, geometry, groups, pools, ranking
 
 STUDIES = {
     "coverage": arrays.interval_coverage,
@@ -14,6 +14,7 @@ STUDIES = {
     "found_mismatches": fitted.found_mismatches,
     "ranking_winners": ranking.ranking_winners,
     "group_verdicts": groups.group_verdicts,
+    "geometry_coverage": geometry.geometry_coverage,
 }
 
 
