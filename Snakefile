@@ -54,6 +54,7 @@ rule all:
         rules.simulation.input,
         expand("results/{dataset}/figures/{name}.png", dataset=DATASETS, name=FIGURES),
         expand("results/{dataset}/findings.html", dataset=DATASETS),
+        rules.draw_across_datasets.output if len(DATASETS) > 1 else [],
 
 
 onstart:
@@ -62,7 +63,7 @@ onstart:
 
 
 onsuccess:
-    startup.name_figure_folders(ENGINE.outputs())
+    startup.tell_findings(ENGINE.outputs())
 
 
 onerror:

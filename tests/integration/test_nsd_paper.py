@@ -61,3 +61,5 @@ def test_the_papers_config_runs_to_its_figures(tmp_path):
     np.testing.assert_allclose(volume[tuple(places.T)], voxels["r_yy"], atol=1e-6)
     assert (results / "figures/slices/subj02/resnet18.pdf").is_file()
     assert (results / "figures/figure1.pdf").is_file()
+    drawn = read_table(results / "figures/universality.tsv").query("population == 'resnet18'")
+    assert drawn.query("mark == 'dimension'")["count"].sum() == 8 * len(trained["layers"])

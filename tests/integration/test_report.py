@@ -16,7 +16,10 @@ from tests.support.workflow import ROOT, planned, run
 
 pytestmark = pytest.mark.slow
 LAYER = "</script><u>*a* `b`_ {{ 1 }}"
-FIGURES = ("similarity", "layers", "gap", "ranks", "plan", "learning", "comparison", "figure1")
+FIGURES = (
+    *("overview", "ranking", "curves", "layers", "similarity", "learning"),
+    *("gap", "ranks", "plan", "comparison", "figure1"),
+)
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +32,8 @@ def finished(tmp_path_factory):
         "simulation": {"stimuli": 200, "dimensions": 20},
         "figures": {"dpi": 72},
     }
-    run(folder, config, "--report", "report.html", "--report-after-run")
+    printed = run(folder, config, "--report", "report.html", "--report-after-run")
+    (folder / "printed.txt").write_text(printed, encoding="utf-8")
     return folder, config
 
 
@@ -50,10 +54,24 @@ def test_the_page_states_the_runs_own_numbers_settings_and_hashes(finished):
     assert f"Similarity is {row.r_xy:.2f} ({row.r_xy_low:.2f} to {row.r_xy_high:.2f}) raw" in page
     assert f"Reason: {row.reason}." in page
     assert "in 3 folds" in page
-    assert "credibly below 0.85 of this control" in page
+    assert "An asymptote credibly below 0.85" in page
+    assert "early (6 units)" in page
+    assert not re.search(
+        "CKA|Bonferroni|z-scored|subjects at hand", re.sub('"data:[^"]*', "", page)
+    )
     for name in ("s0.npy", "trials.csv", "seed0.npz"):
         assert hashlib.sha256((folder / name).read_bytes()).hexdigest() in page
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)', page))
+
+
+def test_a_run_ends_with_the_pages_sentence_and_its_path(finished):
+    folder, _ = finished
+    sentence = (folder / "results/lab/findings.txt").read_text(encoding="utf-8")
+    assert "falls short of the brain" in sentence
+    page = folder / "results/lab/findings.html"
+    assert f"{sentence}See {page}" in (folder / "printed.txt").read_text(encoding="utf-8")
+    opening = page.read_text(encoding="utf-8").split("<details>")[0]
+    assert sentence.strip() in html.unescape(opening)
 
 
 def test_provenance_has_resolved_settings_and_no_machine_paths(finished):
@@ -124,8 +142,8 @@ def test_the_report_opens_on_the_findings_in_a_browser_without_a_network(finishe
     )
     # The element is empty in the file: only scripts that ran can have filled it.
     shown = page.split('<div id="app">')[1].split("<script")[0]
-    assert shown.index("SYNTHETIC DATA") < shown.index("lack signal")
-    assert shown.index("lack signal") < shown.index('<img src="data:image/png')
+    assert shown.index("SYNTHETIC DATA") < shown.index("falls short")
+    assert shown.index("falls short") < shown.index('<img src="data:image/png')
     assert shown.count("<figcaption>") == len(FIGURES)
     assert f"layer {html.escape(LAYER, quote=False)}" in shown
     assert "<u>" not in shown

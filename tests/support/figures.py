@@ -27,7 +27,7 @@ def recording(layers, seeds, similarity, subjects=1):
 
 @functools.cache
 def results(layers=("early", "late"), seeds=4, similarity=1.0, control=True, bases=None, **labels):
-    """The five tables of such an experiment. They are shared between tests: do not change them."""
+    """The tables of such an experiment. They are shared between tests: do not change them."""
     features, drawn = recording(layers, seeds, similarity)
     return analyse_all(
         features,
@@ -37,6 +37,22 @@ def results(layers=("early", "late"), seeds=4, similarity=1.0, control=True, bas
         analysis={"control": control, "reference_seeds": 1},
         **({"bases": list(bases)} if bases else {}),
         **({"synthetic": True} | labels),
+    )
+
+
+@functools.cache
+def rivals(regions=None, bases=("channel",), subjects=1, copy=False):
+    """Results for seeds that have all latents, and one network that has a third or is a copy."""
+    full, drawn = recording(("early", "late"), 4, 0.7, subjects)
+    poor = [{"image": full[0]["image"], "only": full[0]["late"][:, :4]}]
+    return analyse_all(
+        {"rival": full if copy else poor, "full": full},
+        {f"s{number}": values for number, values in enumerate(drawn.responses)},
+        drawn.images,
+        test_images=drawn.test_images,
+        regions=regions and [*regions] * (24 // len(regions)),
+        bases=list(bases),
+        synthetic=True,
     )
 
 

@@ -1,5 +1,8 @@
 # In the order of the report. The last has a rule of its own, since only it needs the simulations.
-FIGURES = ("layers", "similarity", "learning", "gap", "ranks", "plan", "comparison", "figure1")
+FIGURES = (
+    *("overview", "ranking", "curves", "layers", "similarity", "learning"),
+    *("gap", "ranks", "plan", "comparison", "figure1"),
+)
 
 
 rule simulate:
@@ -56,6 +59,7 @@ rule draw_figures:
         gap="results/{dataset}/gap.tsv",
         plan="results/{dataset}/plan.tsv",
         learning="results/{dataset}/learning.tsv",
+        ranking="results/{dataset}/ranking.tsv",
         comparison="results/{dataset}/comparison.tsv",
     output:
         **figure_outputs("results/{dataset}/figures", *FIGURES[:-1]),
@@ -79,6 +83,7 @@ rule draw_figure1:
     input:
         simulation=rules.simulate.output.table,
         dimensions=lambda w: PLAN[w.dataset].subject_tables,
+        pooled="results/{dataset}/pooled.tsv",
     output:
         **figure_outputs("results/{dataset}/figures", "figure1"),
     log:
@@ -94,3 +99,50 @@ rule draw_figure1:
         code=code("draw_figure1.py"),
     script:
         "../scripts/draw_figure1.py"
+
+
+rule draw_universality:
+    """Draw brain similarity against universality, beside the authors' published values."""
+    input:
+        dimensions=lambda w: [
+            path for path in PLAN[w.dataset].subject_tables if path.endswith("/model_pc.tsv")
+        ],
+    output:
+        **figure_outputs("results/{dataset}/figures", "universality"),
+    log:
+        "logs/{dataset}/draw_universality.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(5),
+    params:
+        settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi", "rows", "points")},
+        order=lambda w: PLAN[w.dataset].subject_tables,
+        code=code("draw_universality.py"),
+    script:
+        "../scripts/draw_universality.py"
+
+
+rule draw_across_datasets:
+    """Draw the ranking across datasets, and put it into a sentence."""
+    input:
+        ranking=rules.tabulate_ranking.output.table,
+    output:
+        **figure_outputs("results", "across_datasets"),
+        sentence="results/findings.txt",
+    log:
+        "logs/draw_across_datasets.log",
+    conda:
+        "../../envs/analysis.yaml"
+    threads: 1
+    resources:
+        mem_mb=growing(1500),
+        runtime=growing(5),
+    params:
+        settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi", "rows")},
+        margin=STUDY.options.verdicts.margin,
+        code=code("draw_across_datasets.py"),
+    script:
+        "../scripts/draw_across_datasets.py"

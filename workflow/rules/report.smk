@@ -29,6 +29,7 @@ rule write_findings:
         provenance=rules.write_provenance.output.record,
     output:
         page="results/{dataset}/findings.html",
+        sentence="results/{dataset}/findings.txt",
         table=report(
             "results/{dataset}/findings.tsv",
             caption="../report/findings.rst",

@@ -14,7 +14,7 @@ with logged(snakemake.log[0]):
     parts = snakemake.input.get("dimensions")
     plot = plot_figure1(
         read_table(snakemake.input.simulation),
-        reliability=read_dimensions(parts) if parts else None,
+        reliability=read_dimensions(parts, read_table(snakemake.input.pooled)) if parts else None,
         **snakemake.params.settings,
     )
     write_plot(plot, snakemake.output.figure1)

@@ -12,6 +12,4 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     files = snakemake.input
     tables = {name: files[name] for name in TABLES}
-    write_findings(
-        snakemake.output.page, snakemake.output.table, tables, files.figures, files.provenance
-    )
+    write_findings(dict(snakemake.output.items()), tables, files.figures, files.provenance)

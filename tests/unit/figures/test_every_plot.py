@@ -16,7 +16,7 @@ import pytest
 from integrated_reliability import InputError, plots
 from tests.support.figures import results, words
 
-TABLES = ("reliability", "pooled", "gap", "plan", "comparison", "learning")
+TABLES = ("reliability", "pooled", "gap", "plan", "comparison", "learning", "ranking")
 
 
 @functools.cache
@@ -32,6 +32,8 @@ PLOTS = {
     "plan": lambda r, **more: plots.plot_plan(r.plan, reliability=r.reliability, **more),
     "comparison": lambda r, **more: plots.plot_comparison(r.comparison, **more),
     "learning": lambda r, **more: plots.plot_learning(r.learning, **more),
+    "ranking": lambda r, **more: plots.plot_ranking(r.ranking, **more),
+    "curves": lambda r, **more: plots.plot_curves(r.pooled, **more),
     "figure1": lambda r, **more: plots.plot_figure1(
         simulation(), reliability=r.reliability, **more
     ),
@@ -61,7 +63,9 @@ def test_a_right_model_is_shown_if_there_is_a_control(name, control):
 
 
 @each_plot
-@pytest.mark.parametrize("case", ["one seed", "only channels", "no rows", "nothing defined"])
+@pytest.mark.parametrize(
+    "case", ["one seed", "only channels", "only geometry", "no rows", "nothing defined"]
+)
 def test_sparse_results_still_draw(plot, case):
     def undefined(table):
         scores = table.select_dtypes("float").columns.drop(["trials", "images"], errors="ignore")
@@ -70,6 +74,7 @@ def test_sparse_results_still_draw(plot, case):
     tables = {
         "one seed": lambda: results(layers=("only",), seeds=1, bases=("model_pc",)),
         "only channels": lambda: results(bases=("channel",)),
+        "only geometry": lambda: results(bases=("cka", "rsa")),
         "no rows": lambda: changed(lambda table: table.head(0)),
         "nothing defined": lambda: changed(undefined),
     }[case]()
@@ -85,6 +90,8 @@ def test_released_tables_draw_without_a_control_for_model_pcs(name):
     folder = Path(__file__).parents[2] / "stored" / "v1" / "scores"
     stored = {table: plots.read_table(folder / f"{table}.tsv") for table in TABLES[:5]}
     assert stored["pooled"].query("basis == 'model_pc'")["control"].notna().any()
+    assert len(PLOTS[name](SimpleNamespace(**stored)).numbers)
+    stored = {key: table.query("basis == 'model_pc'") for key, table in stored.items()}
     numbers = PLOTS[name](SimpleNamespace(**stored)).numbers
     decoded = numbers[numbers["basis"] == "model_pc"]
     assert len(decoded)
@@ -104,10 +111,10 @@ def test_names_stay_text(plot):
     assert name in words(drawn.figure)
 
 
-@each_plot
-def test_a_figure_says_how_many_regions_it_leaves_out(plot):
+@pytest.mark.parametrize("name", [name for name in PLOTS if name != "ranking"])
+def test_a_figure_says_how_many_regions_it_leaves_out(name):
     many = changed(lambda table: pd.concat([table.assign(region=f"r{n}") for n in range(5)]))
-    drawn = plot(many, rows=2)
+    drawn = PLOTS[name](many, rows=2)
     assert set(drawn.numbers["region"].dropna()) == {"r0", "r1"}
     assert "Showing 2 of 5" in words(drawn.figure)
     assert "Showing 2 of 5" in drawn.caption

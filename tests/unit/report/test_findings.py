@@ -9,7 +9,9 @@ from tests.support.figures import results
 
 def finding(**options):
     tables = results(bases=("channel",), **options)
-    (row,) = findings_table(tables.pooled, tables.gap, tables.plan).to_dict("records")
+    (row,) = findings_table(tables.pooled, tables.gap, tables.plan, tables.ranking).to_dict(
+        "records"
+    )
     return row
 
 
@@ -61,7 +63,9 @@ def test_the_group_speaks_for_its_subjects_in_the_order_of_the_bases():
         return pd.concat([table, table.assign(subject="other"), groups])
 
     plan = pd.concat([tables.plan, tables.plan.assign(subject="other", next_step="seeds")])
-    findings = findings_table(with_group(tables.pooled), with_group(tables.gap), plan)
+    findings = findings_table(
+        with_group(tables.pooled), with_group(tables.gap), plan, tables.ranking
+    )
     assert findings["basis"].tolist() == ["channel", "brain_pc", "model_pc", "model_pc"]
     assert findings["replicates"].tolist() == [*["trials"] * 3, "subjects"]
     assert set(findings["r_xy"]) == {0.123}

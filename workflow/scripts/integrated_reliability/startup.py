@@ -91,11 +91,16 @@ class RunPolicy:
         return any(wildcards[key] not in allowed[key] for key in wildcards.keys() & allowed)
 
 
-def name_figure_folders(outputs: Iterable[str]) -> None:
-    """Tell the user where a finished run's figures are."""
+def tell_findings(outputs: Collection[str]) -> None:
+    """End a run with where its figures are, and each dataset's findings in one sentence."""
     figures = (path for path in outputs if path.endswith(".pdf") and "/slices/" not in path)
-    for folder in sorted({os.path.dirname(path) for path in figures}):
+    for folder in sorted({os.path.dirname(path) for path in figures} - {"results"}):
         print(f"Figures are in {os.path.abspath(folder)}", file=sys.stderr)
+    sentences = (Path(path) for path in outputs if path.endswith("/findings.txt"))
+    # The one across datasets comes last, and has a figure in place of a page.
+    for path in sorted(sentences, key=lambda path: (-len(path.parts), path)):
+        shown = path.with_name("findings.html" if len(path.parts) > 2 else "across_datasets.png")
+        print(f"\n{path.read_text(encoding='utf-8')}See {shown.absolute()}", file=sys.stderr)
 
 
 def repeat_errors(logs: Iterable[str]) -> None:

@@ -25,6 +25,7 @@ from integrated_reliability.figures.selection import (
     leading_cases,
     over_subjects,
     require,
+    tested_if_any,
     where_tested,
 )
 from integrated_reliability.figures.style import INK, RED, resolve_style
@@ -111,7 +112,7 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
     style = resolve_style(options)
     optional = bounded(["brain_corrected_difference"])
     table = require(comparison, "comparison", [*_COLUMNS, "r_xy_a", "r_xy_b"], optional)
-    table = where_tested(over_subjects(table), "control_difference")
+    table = where_tested(over_subjects(tested_if_any(table)), "control_difference")
     # A single network's control is on another scale than a population's.
     table = table.assign(
         control_difference=table["control_difference"].where(table["corrected_difference"].notna())

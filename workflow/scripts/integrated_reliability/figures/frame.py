@@ -13,7 +13,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from integrated_reliability.figures.selection import DECODING, VIEW, groups, view_name
+from integrated_reliability.figures.selection import DECODING, VIEW, groups, region_name, view_name
 from integrated_reliability.figures.style import (
     FAINT,
     Style,
@@ -60,6 +60,10 @@ class Canvas:
     panels: list[tuple[Axes, pd.DataFrame]] = field(default_factory=list)
     legend: dict[str, Artist] = field(default_factory=dict)
     legend_has_math: bool = False
+
+    def say(self, text: str) -> None:
+        """Write why there is nothing to draw."""
+        self.figure.text(0.5, 0.4, textwrap.fill(text, 55), ha="center", va="center", color=FAINT)
 
     def order_legend(self, first: Iterable[str]) -> None:
         """Put these entries first, whichever panel drew them."""
@@ -117,8 +121,8 @@ def _wrapped(lines: Iterable[str]) -> str:
 
 
 def title(axes: Axes, *lines: str) -> None:
-    """Title a panel, breaking long names."""
-    axes.set_title(_wrapped(lines), loc="left")
+    """Title a panel, breaking long names. Start no line with a user's name: it gets a capital."""
+    axes.set_title(_wrapped(line[:1].upper() + line[1:] for line in lines), loc="left")
 
 
 def remark(axes: Axes, *lines: str) -> None:
@@ -134,15 +138,16 @@ def name_choice(axes: Axes, rows: pd.DataFrame, *lines: str) -> None:
 
 
 def case_name(row: Mapping[str, str], keys: Sequence[str]) -> str:
-    """Join the names that tell a panel's rows from others, as in `Model resnet, region V4`."""
-    nouns = {"population": "model", "region": "region", "subject": "subject"}
-    names = [
-        "all channels" if (key, row[key]) == ("region", "all") else f"{noun} {shortened(row[key])}"
-        for key, noun in nouns.items()
+    """Join the names that tell a panel's rows from others, as in `model resnet, region V4`."""
+    return ", ".join(
+        name(shortened(row[key]))
+        for key, name in (
+            ("population", "model {}".format),
+            ("region", region_name),
+            ("subject", "subject {}".format),
+        )
         if key in keys
-    ]
-    text = ", ".join(names)
-    return text[:1].upper() + text[1:]
+    )
 
 
 @contextmanager
@@ -172,7 +177,7 @@ def grid(
     synthetic = synthetic or bool(numbers["synthetic"].any())
     with canvas(figure, size, style, synthetic=synthetic, note=note) as drawn:
         if not cases:
-            drawn.figure.text(0.5, 0.4, empty, ha="center", va="center", color=FAINT)
+            drawn.say(empty)
         places = drawn.figure.add_gridspec(max(lines, 1), columns)
         for number, case in enumerate(cases):
             for rows in groups(case, VIEW):

@@ -17,6 +17,7 @@ from integrated_reliability.figures.selection import (
     by_layer,
     leading_cases,
     require,
+    tested_if_any,
     where_tested,
 )
 from integrated_reliability.figures.style import INK, RED, SKY, resolve_style
@@ -99,7 +100,7 @@ def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
     """
     style = resolve_style(options)
     require(gap, "gap", [*_COLUMNS, "ranks", "synthetic"])
-    table = where_tested(by_layer(gap), *bounded(["fitting_error", "mismatch"]))
+    table = where_tested(by_layer(tested_if_any(gap)), *bounded(["fitting_error", "mismatch"]))
     keys = with_subject(table, CASE)
     table, note = leading_cases(table, keys, style.rows, "r_xy")
     parts = table[_GAP_PARTS]

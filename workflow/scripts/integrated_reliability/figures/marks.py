@@ -66,11 +66,14 @@ def log_ticks(axes: Axes, ticks: Sequence[float]) -> None:
     axes.minorticks_off()
 
 
-def draw_margin(axes: Axes, margin: float | None, legend: dict[str, Artist]) -> None:
+def draw_margin(
+    axes: Axes, margin: float | None, legend: dict[str, Artist], *, upright: bool = True
+) -> None:
     """Draw the level that a verdict compares a score with, if it is known."""
     if margin is not None:
         look: dict[str, Any] = {"color": FAINT, "linestyle": ":", "linewidth": 1, "zorder": 0.5}
-        legend[f"Margin of verdicts ({margin:g})"] = axes.axhline(margin, **look)
+        line = axes.axhline if upright else axes.axvline
+        legend[f"Margin of verdicts ({margin:g})"] = line(margin, **look)
 
 
 def band(axes: Axes, places: ArrayLike, rows: pd.DataFrame, name: str, colour: Any) -> None:
@@ -85,7 +88,7 @@ def limits(values: ArrayLike, bounds: ArrayLike = (), top: float = 1) -> tuple[f
     """Span 0 to `top`, every value, and bounds that are not so far out as to hide the rest."""
     shown = np.append(np.asarray(values, float), [0, top])
     low, high = np.nanmin(shown), np.nanmax(shown)
-    reach = (high - low) / 2
+    reach = max((high - low) / 2, 0.15)
     shown = np.append(shown, np.clip(np.asarray(bounds, float), low - reach, high + reach))
     low, high = np.nanmin(shown), np.nanmax(shown)
     room = 0.04 * (high - low) or 0.05

@@ -17,6 +17,7 @@ from integrated_reliability.figures.selection import (
     groups,
     leading_cases,
     require,
+    tested_if_any,
     typical,
     where_tested,
 )
@@ -141,7 +142,7 @@ def plot_plan(
     """
     style = resolve_style(options)
     plan = require(plan, "plan", _COLUMNS, ["images", _GAINS["images"]])
-    table, note = leading_cases(plan, CASE, style.rows, "similarity")
+    table, note = leading_cases(tested_if_any(plan), CASE, style.rows, "similarity")
     numbers = _numbers(table, reliability)
     empty = "There is no forecast: it takes repeated trials."
     synthetic = reliability is not None and bool(reliability["synthetic"].any())

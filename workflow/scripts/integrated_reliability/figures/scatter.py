@@ -81,14 +81,16 @@ def total(numbers: pd.DataFrame, mark: str) -> int:
     return round(float(numbers.loc[numbers["mark"] == mark, "count"].sum()))
 
 
-def draw_points(axes: Axes, rows: pd.DataFrame, **colouring: Any) -> None:
+def draw_points(
+    axes: Axes, rows: pd.DataFrame, x: str = "ceiling", y: str = "r_xy", **colouring: Any
+) -> None:
     """Draw dimensions, smaller and fainter the more there are."""
     if len(rows):
         crowding = float(np.clip(len(rows) / 150, 1, 16))
         sns.scatterplot(
             rows,
-            x="ceiling",
-            y="r_xy",
+            x=x,
+            y=y,
             s=11 / crowding**0.5,
             alpha=0.85 / crowding**0.2,
             linewidth=0,

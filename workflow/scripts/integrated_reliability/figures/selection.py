@@ -29,6 +29,11 @@ def view_name(basis: str, replicates: str) -> str:
     return name if replicates == "trials" else f"{name} between {replicates}"
 
 
+def region_name(region: str) -> str:
+    """Name a region in words. A dataset without regions has one, which is called `all`."""
+    return {"all": "all channels", "all regions": region}.get(region, f"region {region}")
+
+
 def bounded(names: Iterable[str]) -> list[str]:
     """List these columns, each with the ends of its interval."""
     return [name + end for name in names for end in ("", "_low", "_high")]
@@ -59,9 +64,30 @@ def where_tested(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return table.assign(**{name: table[name].where(tested) for name in columns})
 
 
+def tested_if_any(table: pd.DataFrame) -> pd.DataFrame:
+    """Leave out `model_pc`, unless it is all that the table has."""
+    tested = table["basis"] != DECODING
+    return table[tested] if tested.any() else table
+
+
 def groups(table: pd.DataFrame, keys: Sequence[str]) -> list[pd.DataFrame]:
     """Split a table by these columns, in the order of its rows."""
     return [rows for _, rows in table.groupby(list(keys), sort=False, observed=True)]
+
+
+def leading_view(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the first basis that tests the model; if possible, one that knows the brain's noise."""
+    return min(
+        groups(table, VIEW),
+        key=lambda rows: (rows["basis"].iloc[0] == DECODING, rows["brain_corrected"].isna().all()),
+        default=table,
+    )
+
+
+def leading_ranking(ranking: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+    """Keep the ranking that sums up the `leading_view` of these scores, if there is one."""
+    rows = ranking.merge(leading_view(scores)[VIEW].head(1))
+    return rows[rows["region"].isin(rows["region"].head(1))]
 
 
 def _preferring(table: pd.DataFrame, column: str, summary: str, within: list[str]) -> pd.DataFrame:

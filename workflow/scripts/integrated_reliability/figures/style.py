@@ -16,6 +16,8 @@ SYNTHETIC_LABEL = "SYNTHETIC DATA"
 
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
 INK, FAINT = "0.15", "0.55"
+# Green is kept for the control.
+MODEL_COLOURS = (BLUE, RED, PURPLE, INK, ORANGE, SKY, BROWN, "#9b1b5a")
 VERDICT_COLOURS = {
     "mismatch": RED,
     "network_mismatch": "#9b1b5a",
@@ -53,6 +55,8 @@ def themed(style: Style) -> Iterator[None]:
         **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], 0.9 * size),
         **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
         **dict.fromkeys(["xtick.major.size", "ytick.major.size"], 2.5),
+        # Finding a title's place would measure every tick again, on every drawing.
+        "axes.titley": 1,
         "lines.linewidth": 1.3,
         "lines.markersize": 4,
         "pdf.fonttype": 42,
@@ -70,10 +74,11 @@ def mark_synthetic(figure: Figure | SubFigure) -> None:
 def save_figure(figure: Figure, pdf: FilePath, png: FilePath, style: Style) -> None:
     """Save as PDF with editable text and as PNG. The same figure gives the same bytes."""
     with themed(style), atomic_path(pdf) as partial_pdf, atomic_path(png) as partial_png:
-        figure.savefig(partial_png, dpi=style.dpi)
         # Laying out takes as long as drawing, and once is enough.
-        engine = figure.get_layout_engine()
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
         figure.set_layout_engine(None)
+        figure.savefig(partial_png, dpi=style.dpi)
         figure.savefig(partial_pdf, dpi=style.dpi, metadata={"CreationDate": None})
         figure.set_layout_engine(engine)
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from integrated_reliability.figures.selection import CASE, VIEW, bounded, by_layer
+from integrated_reliability.tables.groups import NEW_SUBJECTS
 from integrated_reliability.tables.pooled import GAP_PARTS
 from integrated_reliability.tables.verdicts import (
     MISMATCH,
@@ -17,8 +18,9 @@ _FINDING = [*CASE, *VIEW]
 _KEY = ["subject", *CASE, "layer", *VIEW]
 _SCORES = ("r_xx", "r_yy", "r_xy", "brain_corrected", "corrected", "brain_asymptote", "asymptote")
 _FROM_POOLED = [
-    *(*_KEY, "verdict", "reason", "features", "n_dimensions", "n_models"),
+    *(*_KEY, "verdict", "reason", "features", "n_dimensions", "n_models", "n_brains"),
     *(*bounded(_SCORES), "control", "r_xx_needed"),
+    *("n_subjects", "n_mismatch", "n_reliability_limited", *NEW_SUBJECTS),
 ]
 
 
@@ -38,11 +40,14 @@ def _next_steps(plan: pd.DataFrame) -> pd.DataFrame:
     return _counts(now, keys, "next_step", (*STEPS, "unclear"), "next_step").merge(means)
 
 
-def findings_table(pooled: pd.DataFrame, gap: pd.DataFrame, plan: pd.DataFrame) -> pd.DataFrame:
+def findings_table(
+    pooled: pd.DataFrame, gap: pd.DataFrame, plan: pd.DataFrame, ranking: pd.DataFrame
+) -> pd.DataFrame:
     """Give each best layer's scores, verdict, gap and next step, over all ranks and subjects."""
     layers = by_layer(pooled)
-    # By the raw score: the corrected one would favour the unstable.
-    best = layers.sort_values("r_xy", ascending=False, kind="stable").drop_duplicates(_FINDING)
+    # The ranking's layer, or where there is none, that with the highest raw score.
+    chosen = layers.merge(ranking[[*_FINDING, "layer"]].assign(ranked=1), how="left")
+    best = chosen.sort_values(["ranked", "r_xy"], ascending=False).drop_duplicates(_FINDING)
     steps = _next_steps(plan)
     parts = by_layer(gap)[[*_KEY, *GAP_PARTS, "mismatch_low", "mismatch_high", "synthetic"]]
     findings = (

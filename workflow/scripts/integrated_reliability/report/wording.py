@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from integrated_reliability.analysis.scored import ALL_SUBJECTS
 from integrated_reliability.figures.selection import DECODING, GEOMETRY
 from integrated_reliability.report.findings import STEPS, VERDICTS
 from integrated_reliability.tables.pooled import GAP_PARTS
@@ -40,23 +41,24 @@ def number(value: float, digits: int = 2, sign: str = "") -> str:
     return f"{value:{sign}z.{digits}f}".replace("inf", "∞").replace("-", "\N{MINUS SIGN}")
 
 
-def digits_beside(margin: float, *values: float) -> int:
+def _digits(margin: float | None, *values: float) -> int:
     """Find how many decimals it takes for no value to look like the margin that it differs from."""
-    rounded = (d for d in (2, 3) if all(round(v, d) != margin or v == margin for v in values))
-    return next(rounded, 4)
+    enough = (d for d in (2, 3) if all(round(v, d) != margin or v == margin for v in values))
+    return next(enough, 4)
 
 
-def bounds(row: Row, name: str, margin: float = math.nan) -> str:
+def bounds(row: Row, name: str, margin: float | None = None) -> str:
     """Write a score's interval, so that it shows on which side of any `margin` its ends lie."""
     low, high = row[f"{name}_low"], row[f"{name}_high"]
-    digits = digits_beside(margin, low, high)
+    digits = _digits(margin, low, high)
     return "" if math.isnan(low) else f"{number(low, digits)} to {number(high, digits)}"
 
 
-def interval(row: Row, name: str, margin: float = math.nan) -> str:
+def interval(row: Row, name: str, margin: float | None = None) -> str:
     """Write a score with its interval."""
     ends = "" if math.isnan(row[name]) else bounds(row, name, margin)
-    return number(row[name]) + (f" ({ends})" if ends else "")
+    value = number(row[name], _digits(margin, row[name]))
+    return f"{value} ({ends})" if ends else value
 
 
 def spoken(name: str) -> str:
@@ -79,6 +81,11 @@ def tested_score(row: Row) -> str | None:
     return next((name for name in names if not math.isnan(row[name])), None)
 
 
+def tested_heading(basis: str) -> str:
+    """Say in a few words what the tested score of a basis is."""
+    return "Without noise" if basis in GEOMETRY else "With unlimited images"
+
+
 def falls_short(row: Row) -> bool:
     """Whether the verdict is either kind of mismatch."""
     return row["verdict"] in (MISMATCH, NETWORK_MISMATCH)
@@ -98,12 +105,41 @@ def headline(row: Row) -> str:
     return _HEADLINES[row["verdict"]]
 
 
+def short_reason(row: Row) -> str:
+    """Give the table's reason, without the advice that is meant for a single dimension."""
+    return "" if row["basis"] == DECODING else row["reason"].removesuffix(": read the pooled row")
+
+
 def reason(row: Row, margin: float) -> str:
     """Give the score that the verdict rests on, and the table's reason."""
-    name = tested_score(row)
+    name, why = tested_score(row), short_reason(row)
     score = f"The {SCORE_NAMES[name]} is {interval(row, name, margin)}. " if name else ""
-    # That advice is for a single dimension, and this is the pooled row.
-    return f"{score}Reason: {row['reason'].removesuffix(': read the pooled row')}."
+    return f"{score}Reason: {why}." if why else score
+
+
+def agreement(row: Row) -> str:
+    """Count the subjects who have a group's verdict on their own, or any verdict if it has none."""
+    total, short, limited = row["n_subjects"], row["n_mismatch"], row["n_reliability_limited"]
+    if not total > 1 or row["basis"] == DECODING:
+        return ""
+    if row["verdict"] != UNDETERMINED:
+        return f"{short if falls_short(row) else limited:.0f} of {total:.0f} subjects"
+    own = ((short, "mismatch"), (limited, "reliability limited"))
+    return ", ".join(f"{name} in {n:.0f} of {total:.0f} subjects" for n, name in own if n)
+
+
+def new_subjects(row: Row, margin: float, fewest: int) -> str:
+    """Say what a group's result means for subjects who were not recorded."""
+    if row["subject"] != ALL_SUBJECTS or not tested_score(row):
+        return ""
+    if math.isnan(row["new_subjects_low"]):
+        count = row["n_brains" if row["replicates"] == "subjects" else "n_subjects"]
+        more = f" To generalise to others takes {fewest} or more." if count < fewest else ""
+        return f"This is about the subjects at hand.{more}"
+    return (
+        "This is about the subjects at hand. For the mean of all subjects like them, the interval "
+        f"is {bounds(row, 'new_subjects', margin)}: {spoken(row['new_subjects_verdict'])}."
+    )
 
 
 def scores(row: Row) -> str:
@@ -151,7 +187,7 @@ def _remedy(row: Row) -> str:
     if math.isnan(row["r_xy"]):
         return "check the responses and the features, which are constant or missing"
     if "drift" in row["reason"]:
-        return "record again, with each image's repeats spread over the session"
+        return "list the trials in the order shown, or record again with the repeats scattered"
     if math.isnan(row["r_yy"]):
         return "show some images twice, which measures the brain's noise"
     if "analysis.control" in row["reason"]:
@@ -171,13 +207,14 @@ def next_step(row: Row) -> str:
         return f"Next step: {_remedy(row)}."
     if row["verdict"] == RELIABILITY_LIMITED:
         return "Next step: for a harder test, show other kinds of images or raise verdicts.margin."
+    is_pooled = "grid of" in row["features"] or "whole image" in row["features"]
     text = (
-        "Next step: try another model, other layers or finer pooling. More data of this kind would "
-        "not remove the shortfall."
+        f"Next step: try another model or other layers{', or finer pooling' if is_pooled else ''}. "
+        "More data of this kind would not remove the shortfall."
     )
     if row["verdict"] == NETWORK_MISMATCH:
         text += (
-            " Variation between training runs would explain it only if their reliability r_xx were "
+            " Variation between training runs would explain all of it if their reliability were "
             f"as low as {number(row['r_xx_needed'])}."
         )
     return text

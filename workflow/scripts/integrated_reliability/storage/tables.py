@@ -77,11 +77,12 @@ def concatenate_tables(path: FilePath, parts: Sequence[FilePath]) -> None:
                 shutil.copyfileobj(table, joined)
 
 
-def read_table(path: FilePath) -> pd.DataFrame:
-    """Read a table that the workflow wrote, keeping names as text."""
+def read_table(path: FilePath, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    """Read a table that the workflow wrote, or only these `columns`, keeping names as text."""
     table = pd.read_csv(
         path,
         sep="\t",
+        usecols=None if columns is None else [*columns, "format_version"],
         converters=dict.fromkeys(_TEXT_COLUMNS, str),
         keep_default_na=False,
         na_values=[""],

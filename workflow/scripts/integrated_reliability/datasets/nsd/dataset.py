@@ -70,6 +70,11 @@ class Nsd(NsdLayout):
             download_folder=downloads,
         )
 
+    def extra_targets(self, needs: Needs) -> list[str]:
+        """Add the figure that the paper's authors published for NSD."""
+        published = [f"results/{self.name}/figures/universality.png"]
+        return [*super().extra_targets(needs), *(published if "model_pc" in needs.bases else [])]
+
     def released_sessions(self, subject: str) -> int:
         """Count the sessions that NSD published."""
         return release.RELEASED_SESSIONS[release.subject_index(subject)]

@@ -1,0 +1,100 @@
+"""The figures that set models side by side."""
+
+import pandas as pd
+import pytest
+
+from integrated_reliability import plots
+from integrated_reliability.figures.files import read_dimensions
+from integrated_reliability.figures.overview import plot_overview
+from integrated_reliability.storage.tables import write_table
+from tests.support.figures import results, rivals, words
+
+
+def bars(axes):
+    return [bar.ravel()[::2].tolist() for lines in axes.collections for bar in lines.get_segments()]
+
+
+def test_a_ranking_shows_scores_and_the_differences_from_the_first():
+    table = rivals().ranking
+    scores, differences = plots.plot_ranking(table).figure.axes
+    labels = [label.get_text() for label in scores.get_yticklabels()]
+    assert labels == ["full\nlayer late", "rival\nlayer only"]
+    assert differences.get_title("left") == "Winner: full"
+    first, second = table.itertuples()
+    assert [first.asymptote_low, first.asymptote_high] in bars(scores)
+    own = ["brain_corrected_difference_low", "brain_corrected_difference_high"]
+    assert table[own].iloc[1].tolist() in bars(differences)
+    assert table[own].iloc[0].tolist() not in bars(differences)
+    assert second.brain_corrected_difference < 0
+
+
+def test_equal_models_have_no_winner():
+    assert "No winner" in words(plots.plot_ranking(rivals(copy=True).ranking).figure)
+
+
+def test_rankings_beyond_the_limit_are_counted():
+    plot = plots.plot_ranking(rivals(regions=("V1", "V4")).ranking, rows=2)
+    assert plot.numbers["region"].unique().tolist() == ["all regions", "V1"]
+    assert "Showing 2 of 3 rankings" in words(plot.figure)
+
+
+def test_the_overview_is_the_first_ranking_or_a_lone_models_layers():
+    several, alone = rivals(regions=("V1", "V4")), results(bases=("model_pc", "channel"))
+    numbers = plot_overview(several.ranking, several.pooled).numbers
+    assert numbers["region"].tolist() == ["all regions"] * 2
+    numbers = plot_overview(alone.ranking, alone.pooled).numbers
+    assert numbers[["basis", "layer"]].to_numpy().tolist() == [
+        ["channel", "early"],
+        ["channel", "late"],
+    ]
+
+
+def test_layer_curves_share_one_panel():
+    pooled = rivals().pooled
+    (axes,) = plots.plot_curves(pooled).figure.axes
+    scores = pooled.set_index(["population", "layer"])["brain_corrected"]
+    assert [line.get_xydata().tolist() for line in axes.lines] == [
+        [[1, scores["rival", "only"]]],
+        [[0, scores["full", "early"]], [1, scores["full", "late"]]],
+    ]
+
+
+def test_of_many_models_the_highest_are_named():
+    own = results(bases=("channel",)).pooled
+    pooled = pd.concat(own.assign(population=f"m{n}", brain_corrected=n / 30) for n in range(30))
+    figure = plots.plot_curves(pooled).figure
+    named = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert named == [*(f"Model m{n}" for n in range(29, 21, -1)), "Other models"]
+    assert len(figure.axes[0].lines) == 30
+
+
+def test_a_geometry_has_a_point_for_each_layer():
+    table = results(bases=("cka", "rsa")).reliability
+    plot = plots.plot_similarity(table)
+    for axes, (_, rows) in zip(plot.figure.axes, table.groupby("basis"), strict=True):
+        assert sorted(axes.collections[0].get_offsets()[:, 1]) == sorted(rows["r_xy"])
+    assert [axes.get_title("left").split()[-1] for axes in plot.figure.axes] == ["CKA", "RSA"]
+
+
+def test_universality_is_averaged_over_subjects_and_set_beside_the_published_values():
+    own = results().reliability.query("basis == 'model_pc'")
+    table = pd.concat(
+        own.assign(subject=name, universality=0.8, r_xy_averaged=score)
+        for name, score in (("a", 0.2), ("b", 0.4))
+    )
+    numbers = plots.plot_universality(table).numbers.dropna(subset="universality")
+    assert (numbers["mark"] == "dimension").sum() == len(own)
+    at = numbers[numbers["universality"].round(6) == 0.8].groupby("mark")["brain_similarity"].mean()
+    assert at.to_dict() == pytest.approx({"dimension": 0.3, "mean": 0.3, "published": 0.21})
+    assert "unknown" in words(plots.plot_universality(results(seeds=1).reliability).figure)
+
+
+def test_only_the_layers_that_are_drawn_are_kept_in_memory(tmp_path):
+    tables = results()
+    write_table(tmp_path / "part.tsv", tables.reliability)
+    kept = read_dimensions([tmp_path / "part.tsv"], tables.pooled)
+    assert kept.groupby("basis")["layer"].agg(set).to_dict() == {
+        "channel": {"late"},
+        "brain_pc": {"late"},
+        "model_pc": {"early", "late"},
+    }

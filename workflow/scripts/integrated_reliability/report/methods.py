@@ -1,0 +1,81 @@
+"""The recordings and the populations in words, from their provenance."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from integrated_reliability.report.wording import listed
+
+Record = Mapping[str, Any]
+_MOST_NAMED_LAYERS = 12
+
+
+def _values(numbers: list[float]) -> str:
+    return ", ".join(f"{value:.3g}" for value in numbers)
+
+
+def _preprocessing(steps: Record) -> str:
+    size, done = steps["size"], []
+    if "resize" in steps:
+        side = "both sides" if steps.get("squash") else "the shorter side"
+        done += [
+            f"resized to {steps['resize']} pixels on {side} ({steps['interpolation']})",
+            f"cropped to the central {size} x {size}",
+        ]
+    else:
+        if steps.get("crop"):
+            done.append(f"cropped to a central square of {steps['crop']:.1%} of the shorter side")
+        elif steps.get("fit") == "pad":
+            done.append("padded to a square")
+        done.append(f"resized to {size} x {size} pixels ({steps['interpolation']})")
+    if steps.get("greyscale"):
+        done.append("turned to grey")
+    done.append(f"normalised (mean {_values(steps['mean'])}; SD {_values(steps['std'])})")
+    return f"Images were {listed(done, most=len(done))}."
+
+
+def _layers(record: Record) -> str:
+    """List the layers with their pooling and numbers of features, those that are alike together."""
+    alike: dict[str, list[str]] = {}
+    for name in record["layers"]:
+        units = f"{record['units'][name]:,} units"
+        alike.setdefault((record["descriptions"] or {}).get(name, units), []).append(name)
+    parts = [f"{listed(names, _MOST_NAMED_LAYERS)} ({text})" for text, names in alike.items()]
+    noun = "layer" if len(record["layers"]) == 1 else "layers"
+    return f"The features were those of the {noun} {'; '.join(parts)}."
+
+
+def _span(counts: list[int]) -> str:
+    return " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts))))
+
+
+def recording_methods(subjects: Sequence[Record]) -> str:
+    """Describe the size of the recordings, and whether they were z-scored."""
+    images, trials, channels = (
+        _span([subject[key] for subject in subjects]) for key in ("images", "trials", "channels")
+    )
+    readings = [subject["reading"] for subject in subjects]
+    scored = sum(
+        bool(one.get("zscore")) or one.get("units") == "z-score in session" for one in readings
+    )
+    who = "One subject" if len(subjects) == 1 else f"Each of {len(subjects)} subjects"
+    text = f"{who} saw {images} images in {trials} trials, recorded on {channels} channels."
+    if scored:
+        whose = "" if scored == len(subjects) else f" of {scored} of them"
+        text += f" The responses{whose} were z-scored within each session."
+    return text
+
+
+def population_methods(name: str, record: Record) -> str:
+    """Describe a population's seeds, input, pooling and layers."""
+    seeds = len(record["seeds"])
+    count = "a single network" if seeds == 1 else f"{seeds} seeds"
+    layers = _layers(record)
+    if not record["preprocess"]:
+        return f"Model {name} ({count}) was supplied as precomputed features. {layers}"
+    architecture = record["published"] or record["architecture"]["name"]
+    origins = {(seed.get("weights") or {}).get("origin") for seed in record["seeds"].values()}
+    untrained = ", untrained" if origins == {"untrained"} else ""
+    return (
+        f"Model {name} was {count} of {architecture}{untrained}. "
+        f"{_preprocessing(record['preprocess'])} {layers}"
+    )
