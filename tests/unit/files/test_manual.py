@@ -37,6 +37,7 @@ def _lab_files():
     save_volume("regions.nii.gz", np.ones((1, 2, 3), np.uint8))
     Path("regions.tsv").write_text("index\tname\n1\tV4\n")
     Path("images.csv").write_text("\n".join(["image", *IMAGES[:30]]))
+    Path("test.txt").write_text("\n".join(IMAGES[:10]))
     Path("units.csv").write_text("region\n" + "V4\n" * 6)
 
 
