@@ -56,7 +56,12 @@ def _check_decimal_mark(path: str, rows: Sequence[Sequence[str]], separator: str
             )
 
 
-def as_numbers(path: str, rows: Sequence[Sequence[str]], separator: str) -> np.ndarray:
+def as_numbers(
+    path: str,
+    rows: Sequence[Sequence[str]],
+    separator: str,
+    row_name: str = "the responses of its trial",
+) -> np.ndarray:
     """Turn (rows, columns) cells into floats, with NaN for the missing ones."""
     _check_decimal_mark(path, rows, separator)
     values = np.empty((len(rows), len(rows[0])))
@@ -68,7 +73,7 @@ def as_numbers(path: str, rows: Sequence[Sequence[str]], separator: str) -> np.n
         except ValueError as error:
             cell = next((cell for cell in row if is_text(cell)), str(error))
             raise InputError(
-                f"{path} has {cell!r} among the responses of its trial {position + 1:,}. Write "
+                f"{path} has {cell!r} among {row_name} {position + 1:,}. Write "
                 "plain numbers, and NaN or nothing where one is missing."
             ) from error
     return values

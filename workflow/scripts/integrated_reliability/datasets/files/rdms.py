@@ -14,17 +14,19 @@ from integrated_reliability.datasets.files.trials import BLANK, Trials, read_tri
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage.image_names import match_names
 
+_ROW = "the dissimilarities of its row"
+
 
 def _read_text(path: str) -> tuple[np.ndarray, list[str] | None]:
     """Read a table of numbers, and the labels of its rows and columns if it has any."""
     grid, separator = read_grid(path)
     cells = np.array([row for row in grid if any(row)], object)
-    # Separators at the ends of the lines add no column.
-    while cells.shape[1] > len(cells) and not any(cells[:, -1]):
-        cells = cells[:, :-1]
+    cells = cells[:, (cells != "").any(axis=0)]
     if 1 in cells.shape:
         cells = cells.reshape(1, -1)
-        return as_numbers(path, cells[:, int(is_text(cells[0, 0])) :].tolist(), separator), None
+        return as_numbers(
+            path, cells[:, int(is_text(cells[0, 0])) :].tolist(), separator, _ROW
+        ), None
     top, side = cells[0, 1:].tolist(), cells[1:, 0].tolist()
     # Labels may be numbers. An empty corner, or one row or column too many, then gives them away.
     is_corner = not cells[0, 0] or is_text(cells[0, 0])
@@ -33,7 +35,7 @@ def _read_text(path: str) -> tuple[np.ndarray, list[str] | None]:
     if is_corner and len(top) == len(side) and (has_top or has_side or is_counting(top)):
         has_top = has_side = True
     body = cells[int(has_top) :, int(has_side) :]
-    values = as_numbers(path, body.tolist(), separator)
+    values = as_numbers(path, body.tolist(), separator, _ROW)
     if len(values) != values.shape[1]:
         return values, None
     labels = [
