@@ -1,10 +1,12 @@
 """Run the real rules on one synthetic subject of NSD's size, and print what each rule cost.
 
 `python benchmarks/rehearsal.py DIR` needs 10 GB in DIR. With `--scaling` it runs a small case
-instead, and then ten times its voxels, images and seeds.
+instead, and then ten times its voxels, images, seeds and layers. With `--against CHECKOUT` it also
+runs another checkout of the project, such as a release, on the same files.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -18,8 +20,9 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import yaml
+from timing import kernel, timed
 
-SNAKEFILE = Path(__file__).resolve().parents[1] / "Snakefile"
+ROOT = Path(__file__).resolve().parents[1]
 SESSIONS, LATENTS, R_YY = 40, 512, 0.15
 
 
@@ -96,17 +99,27 @@ def prepare(folder: Path, size: Size) -> None:
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
 
 
-def rehearse(folder: Path, size: Size, cores: int, *targets: str) -> pd.DataFrame:
-    """Run the workflow, and read each rule's cost from the logs."""
-    if not (folder / "config.yaml").exists():
-        prepare(folder, size)
+def rehearse(
+    folder: Path, inputs: Path, cores: int, *targets: str, root: Path = ROOT
+) -> pd.DataFrame:
+    """Run a checkout's workflow in a new folder, and read each rule's cost from the logs."""
+    folder.mkdir()
+    for path in inputs.iterdir():
+        (folder / path.name).symlink_to(path)
+    command = [sys.executable, "-m", "snakemake", *targets, "-s", root / "Snakefile", f"-c{cores}"]
+    environment = os.environ | {"PYTHONPATH": str(root / "workflow" / "scripts")}
     start = time.monotonic()
     with (folder / "snakemake.log").open("w") as log:
-        command = ["-m", "snakemake", *targets, "-s", SNAKEFILE, "-d", folder, f"-c{cores}"]
-        subprocess.run([sys.executable, *command], stdout=log, stderr=log, check=True)
+        seconds, _ = timed(
+            lambda: subprocess.run(
+                command, cwd=folder, env=environment, stdout=log, stderr=log, check=True
+            )
+        )
     stored = sum(path.stat().st_size for path in (folder / "results").rglob("*") if path.is_file())
     print(
-        f"{size}: {(time.monotonic() - start) / 60:.1f} minutes, {stored / 1e9:.2f} GB of results"
+        f"{folder.name}: {seconds:.0f} s of CPU, {(time.monotonic() - start) / 60:.1f} minutes on "
+        f"{cores} cores, {stored / 1e9:.2f} GB of results",
+        flush=True,
     )
     jobs = [
         (
@@ -120,29 +133,39 @@ def rehearse(folder: Path, size: Size, cores: int, *targets: str) -> pd.DataFram
     return costs.agg(jobs=("cpu_s", "size"), cpu_s=("cpu_s", "sum"), peak_mb=("peak_mb", "max"))
 
 
+def scaling(folder: Path) -> pd.DataFrame:
+    """Give the costs of a small case, and those of larger ones as ratios to it."""
+    small = Size(voxels=1000, images=1000, seeds=4, widths=(64, 128, 256), components=100)
+    costs = {}
+    for key in ("small", "voxels", "images", "seeds", "widths"):
+        size = small if key == "small" else replace(small, **{key: 10 * getattr(small, key)})
+        prepare(folder / f"{key}-inputs", size)
+        found = rehearse(folder / key, folder / f"{key}-inputs", 1, "tables")
+        costs[key] = found.filter(regex="^(score|decompose)", axis=0).drop(columns="jobs")
+    base = costs.pop("small")
+    return pd.concat({"small": base, **{f"10 x {key}": own / base for key, own in costs.items()}})
+
+
 def main() -> None:
-    """Print the costs of the full case, or those of larger cases as ratios to a small one."""
+    """Print the costs of each rule."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--scaling", action="store_true")
+    parser.add_argument("--against", type=lambda path: Path(path).resolve(), metavar="CHECKOUT")
+    for name in ("voxels", "images", "seeds"):
+        parser.add_argument(f"--{name}", type=int, default=getattr(Size, name))
     arguments = parser.parse_args()
-    if not arguments.scaling:
-        print(rehearse(arguments.folder, Size(), arguments.cores).round().to_string())
+    folder = arguments.folder
+    print(kernel())
+    if arguments.scaling:
+        print(scaling(folder).round(1).to_string())
         return
-    small = Size(voxels=1000, images=1000, seeds=4, widths=(64, 128, 256), components=100)
-    cases = {
-        key: replace(small, **{key: 10 * getattr(small, key)})
-        for key in ("voxels", "images", "seeds")
-    }
-    costs = {
-        name: rehearse(arguments.folder / name, size, 1, "tables").filter(
-            regex="^(score|decompose)", axis=0
-        )
-        for name, size in {"small": small, **cases}.items()
-    }
-    ratios = {f"10 x {name}": costs[name] / costs["small"] for name in cases}
-    print(pd.concat({"small": costs["small"], **ratios}).drop(columns="jobs").round(1).to_string())
+    prepare(folder / "inputs", Size(arguments.voxels, arguments.images, arguments.seeds))
+    for name, root in (("this", ROOT), ("other", arguments.against)):
+        if root:
+            costs = rehearse(folder / name, folder / "inputs", arguments.cores, root=root)
+            print(costs.round().to_string(), flush=True)
 
 
 if __name__ == "__main__":

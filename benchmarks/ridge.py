@@ -12,7 +12,7 @@ from himalaya.kernel_ridge import KernelRidgeCV
 from himalaya.ridge import RidgeCV as HimalayaRidgeCV
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
-from timing import timed
+from timing import kernel, timed
 
 from integrated_reliability import RidgeGCV
 
@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=9000)
     parser.add_argument("--features", type=int, default=512)
     parser.add_argument("--targets", type=int, default=4000)
+    parser.add_argument("--without-himalaya", action="store_true")
     sizes = parser.parse_args()
     all_x, all_y = problem(sizes.samples, sizes.features, sizes.targets)
     x, y = all_x[:-HELD_OUT], all_y[:-HELD_OUT]
@@ -50,6 +51,9 @@ def main() -> None:
         "scikit-learn": RidgeCV(alphas, alpha_per_target=True),
         "himalaya": (KernelRidgeCV if wide else HimalayaRidgeCV)(alphas, cv=5, fit_intercept=True),
     }
+    if sizes.without_himalaya:
+        del solvers["himalaya"]
+    print(kernel())
     warnings.simplefilter("ignore")
     ours = 0.0
     with threadpool_limits(1):

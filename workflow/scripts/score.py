@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from integrated_reliability.alignment.brain_components import read_components
 from integrated_reliability.alignment.population import Population
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.analysis.score import score
 from integrated_reliability.analysis.store import read_summary, write_scores, write_summary
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
@@ -18,13 +17,12 @@ with logged(snakemake.log[0]):
     files, params = snakemake.input, snakemake.params
     settings = AnalysisSettings(**params.analysis)
     between = [read_summary(path) for path in files.get("summaries", [])]
-    limit = settings.components if BASES[params.basis].leading_only else None
     scores, summary = score(
         params.basis,
         Subject.stored(files.responses, files.first, **params.split, with_values=not between),
         Population.stored(files.activations, **params.population, decomposed=files.decomposed),
         settings,
-        components=read_components(files.components, limit) if files.get("components") else None,
+        components=read_components(files.components) if files.get("components") else None,
         between=between,
     )
     write_scores(snakemake.output.scores, scores, settings)

@@ -146,6 +146,6 @@ def test_missing_values_and_units_do_not_disturb_the_correction():
 def test_stored_components_keep_the_neighbours(tmp_path):
     subject = subject_of({})
     write_components(tmp_path / "components.h5", subject)
-    stored, made = read_components(tmp_path / "components.h5", 4), decompose_regions(subject)
-    np.testing.assert_array_equal(stored["all"].nearby[4], made["all"].nearby[4][..., :4])
-    np.testing.assert_array_equal(stored["all"].halves[1].drift, made["all"].halves[1].drift[:, :4])
+    stored, made = read_components(tmp_path / "components.h5"), decompose_regions(subject)
+    np.testing.assert_array_equal(stored["all"].nearby[4], made["all"].nearby[4])
+    np.testing.assert_array_equal(stored["all"].halves[1].drift, made["all"].halves[1].drift)

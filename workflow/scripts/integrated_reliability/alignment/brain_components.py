@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import zip_longest
 
 import h5py
 import numpy as np
 
-from integrated_reliability.alignment.projection import Projection, project_channels
+from integrated_reliability.alignment.channel_components import leading_scores, project_channels
+from integrated_reliability.alignment.projection import AnyProjection, Projection, ReducedProjection
 from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.alignment.trials import TrialMeans, Trials, filled
+from integrated_reliability.alignment.trials import TrialMeans, Trials
+from integrated_reliability.alignment.tridiagonal import Tridiagonal
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.blocks import Matrix, SelectedRows
 
 FORMAT_VERSION = 2
 # Twice the paper's 512. Later PCs get no asymptote, which bounds the stored size.
@@ -30,29 +35,41 @@ class RegionComponents:
         nearby: each fold's scores of `Trials.nearby`, like its test trials'; none without drift.
     """
 
-    folds: Sequence[Projection]
+    folds: Sequence[AnyProjection]
     halves: Sequence[TrialMeans]
     nearby: Sequence[np.ndarray] = ()
 
     @property
-    def nearby_folds(self) -> list[Projection]:
+    def nearby_folds(self) -> list[AnyProjection]:
         """The folds, with the neighbours in place of the test trials."""
         pairs = zip(self.folds, self.nearby, strict=False)
         return [replace(fold, held_out=scores) for fold, scores in pairs]
 
+    def leading(self, limit: int) -> tuple[list[Projection], list[np.ndarray]]:
+        """Give `folds` and `nearby` on the leading PCs that all folds have."""
+        count, folds, nearby = min(limit, *(fold.rank for fold in self.folds)), [], []
+        for fold, others in zip_longest(self.folds, self.nearby):
+            held_out = fold.held_out if others is None else np.concatenate([fold.held_out, others])
+            both = replace(fold, held_out=held_out).leading(count)
+            folds.append(replace(both, held_out=both.held_out[: len(fold.held_out)]))
+            if others is not None:
+                nearby.append(both.held_out[len(fold.held_out) :])
+        return folds, nearby
 
-def _cross(
-    trials: Trials, channels: np.ndarray, images: np.ndarray, fitted: np.ndarray
-) -> TrialMeans:
+
+def _cross(trials: Trials, channels: np.ndarray, images: np.ndarray, fitted: Matrix) -> TrialMeans:
     """Score the trials of `images` on the PCs of the trial means `fitted`, and average them."""
     rows = trials.rows[:, images]
-    sets = [trials.values[np.ix_(rows[rows >= 0], channels)].astype(np.float32, copy=False)]
     neighbours = trials.drift.neighbours if trials.drift.is_certain else None
-    if neighbours:
-        sets.append(neighbours.responses(trials.values, rows[rows >= 0], channels))
-    held_out = np.stack(sets) if neighbours else sets[0][None]
-    scores = project_channels(fitted, held_out, _MOST_CROSSED).held_out
-    by_image = np.full((len(sets), *rows.shape, scores.shape[-1]), np.nan, np.float32)
+
+    def held_out(run: slice) -> np.ndarray:
+        own = trials.gather(rows[rows >= 0], channels[run])
+        if not neighbours:
+            return own[None]
+        return np.stack([own, neighbours.responses(trials.values, rows[rows >= 0], channels[run])])
+
+    scores = leading_scores(fitted, held_out, _MOST_CROSSED)
+    by_image = np.full((len(scores), *rows.shape, scores.shape[-1]), np.nan, np.float32)
     by_image[:, rows >= 0] = scores
     means = TrialMeans.of(by_image[0])
     if neighbours:
@@ -60,22 +77,31 @@ def _cross(
     return means
 
 
+def _test_trials(
+    trials: Trials, channels: np.ndarray, images: np.ndarray, run: slice
+) -> np.ndarray:
+    """Give (repeats, images, channels) trials, followed by their neighbours if anything drifts."""
+    single, others = trials.single(images, channels[run]), trials.nearby(images, channels[run])
+    return single if others is None else np.concatenate([single, others])
+
+
 def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
     """Decompose the trial means of each fold's training images, and of each half."""
-    averages, split = trials.averaged(channels)[0], trials.split
-    folds, nearby = [], []
-    for fold in range(split.count):
-        single = trials.single(split.testing(fold), channels)
-        others = trials.nearby(split.testing(fold), channels)
-        held_out = single if others is None else np.concatenate([single, others])
-        projection = project_channels(filled(averages[split.training(fold)]), held_out)
-        folds.append(replace(projection, held_out=projection.held_out[: len(single)]))
-        if others is not None:
-            nearby.append(projection.held_out[len(single) :])
+    averages, split, repeats = trials.averaged(channels)[0], trials.split, trials.scored_repeats
+    # The halves first, since they leave less behind.
     halves = [
-        _cross(trials, channels, own, filled(averages[other]))
+        _cross(trials, channels, own, SelectedRows(averages, other))
         for own, other in (split.halves, split.halves[::-1])
     ]
+    folds, nearby = [], []
+    for fold in range(split.count):
+        projection = project_channels(
+            SelectedRows(averages, split.training(fold)),
+            partial(_test_trials, trials, channels, split.testing(fold)),
+        )
+        folds.append(replace(projection, held_out=projection.held_out[:repeats]))
+        if trials.drift.neighbours:
+            nearby.append(projection.held_out[repeats:])
     return RegionComponents(folds, halves, nearby)
 
 
@@ -85,6 +111,21 @@ def decompose_regions(subject: Subject) -> dict[str, RegionComponents]:
     return {name: decompose_region(subject.trials, channels) for name, channels in regions.items()}
 
 
+def _write_fold(group: h5py.Group, fold: AnyProjection) -> None:
+    arrays = dict(vars(fold.spectrum if isinstance(fold, Projection) else fold.reduced))
+    group.update({f"panels/{at}": panel for at, panel in enumerate(arrays.pop("panels", ()))})
+    group.update(arrays, held_out=fold.held_out)
+
+
+def _read_fold(group: h5py.Group) -> AnyProjection:
+    eigenvalues, held_out = group["eigenvalues"][()], group["held_out"][()]
+    if "left" in group:
+        return Projection(Spectrum(eigenvalues, group["left"][()]), held_out)
+    panels = [panel[()] for panel in _numbered(group["panels"])]
+    reduced = Tridiagonal(eigenvalues, group["diagonal"][()], group["beside"][()], panels)
+    return ReducedProjection(reduced, held_out)
+
+
 def write_components(path: FilePath, subject: Subject) -> None:
     """Decompose and store each of a subject's regions."""
     with container.create(path, "brain components", FORMAT_VERSION, {}) as file:
@@ -92,9 +133,7 @@ def write_components(path: FilePath, subject: Subject) -> None:
         for region, channels in enumerate(subject.responses.regions.values()):
             components = decompose_region(subject.trials, channels)
             for fold, projection in enumerate(components.folds):
-                file[f"{region}/{fold}/eigenvalues"] = projection.spectrum.eigenvalues
-                file[f"{region}/{fold}/left"] = projection.spectrum.left
-                file[f"{region}/{fold}/held_out"] = projection.held_out
+                _write_fold(file.create_group(f"{region}/{fold}"), projection)
             for fold, scores in enumerate(components.nearby):
                 file[f"nearby/{region}/{fold}"] = scores
             for half, means in enumerate(components.halves):
@@ -106,23 +145,17 @@ def _numbered(group: h5py.Group) -> list[h5py.Group]:
     return [group[str(number)] for number in range(len(group))]
 
 
-def read_components(path: FilePath, limit: int | None = None) -> dict[str, RegionComponents]:
-    """Read each region, with up to `limit` components. Version 1 has no halves."""
+def read_components(path: FilePath) -> dict[str, RegionComponents]:
+    """Read each region. Version 1 has no halves."""
     with container.open_stored(path, "brain components", FORMAT_VERSION) as file:
         return {
             name: RegionComponents(
+                [_read_fold(fold) for fold in _numbered(file[str(region)])],
                 [
-                    Projection(
-                        Spectrum(fold["eigenvalues"][:limit], fold["left"][:, :limit]),
-                        fold["held_out"][..., :limit],
-                    )
-                    for fold in _numbered(file[str(region)])
-                ],
-                [
-                    TrialMeans(**{key: values[:, :limit] for key, values in half.items()})
+                    TrialMeans(**{key: values[()] for key, values in half.items()})
                     for half in _numbered(file.get(f"halves/{region}", {}))
                 ],
-                [scores[..., :limit] for scores in _numbered(file.get(f"nearby/{region}", {}))],
+                [scores[()] for scores in _numbered(file.get(f"nearby/{region}", {}))],
             )
             for region, name in enumerate(container.read_names(file, "regions"))
         }

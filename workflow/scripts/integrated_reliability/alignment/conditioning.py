@@ -57,14 +57,17 @@ def _centred(features: Matrix, fitted: int | None = None) -> Iterator[tuple[slic
         yield units, block
 
 
-def is_ordinary(gram: np.ndarray) -> bool:
-    """Whether the centred features' Gram matrix shows that nothing needs shrinking."""
-    if len(gram) <= 2 * _REFERENCE_RANK or not np.isfinite(np.trace(gram)):
+@np.errstate(over="ignore", invalid="ignore")
+def is_ordinary(products: np.ndarray) -> bool:
+    """Whether X X' or X'X of centred features shows, cheaply, that nothing needs shrinking."""
+    # Beyond this the sketch itself would overflow.
+    if not np.trace(products) < 1e30:
         return False
-    mixtures = np.random.default_rng(0).standard_normal((len(gram), 2 * _REFERENCE_RANK), "f4")
-    span, _ = np.linalg.qr(gram @ mixtures)
-    variances = np.linalg.eigvalsh(span.T @ gram @ span)
-    return bool(variances[-1] < _HARMLESS / _SKETCH_MARGIN * variances[-1 - _REFERENCE_RANK])
+    width = min(2 * _REFERENCE_RANK, len(products))
+    mixtures = np.random.default_rng(0).standard_normal((len(products), width), np.float32)
+    span, _ = np.linalg.qr(products @ mixtures)
+    variances = np.linalg.eigvalsh(span.T @ products @ span)
+    return bool(variances[-1] < _HARMLESS / _SKETCH_MARGIN * variances[-1 - width // 2])
 
 
 def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,21 +1,45 @@
 """Alignment in the `channel` and `brain_pc` bases: each seed predicts the brain."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from integrated_reliability.alignment.projection import Projection
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Spectrum, Targets, default_alphas, solve
 from integrated_reliability.alignment.split import Split
 
+# From this many components, a product runs at full speed.
+_RANKS_AT_ONCE = 500
 # Is shown each fold, seed, decomposition and the targets' (rank, targets) coordinates in it.
 Observer = Callable[[int, int, Spectrum, np.ndarray], None]
+
+
+def _with_coordinates(
+    projections: Iterable[Projection], targets: Targets
+) -> Iterator[tuple[Projection, np.ndarray]]:
+    """Add `Targets.along` each. Narrow seeds share one pass over the targets."""
+
+    def together(batch: list[Projection]) -> Iterator[tuple[Projection, np.ndarray]]:
+        lefts = [one.spectrum.left for one in batch]
+        coordinates = (np.hstack(lefts) if len(batch) > 1 else lefts[0]).T @ targets.centred
+        ends = np.cumsum([one.rank for one in batch])
+        return zip(batch, np.split(coordinates, ends[:-1]), strict=True)
+
+    batch = []
+    for projection in projections:
+        batch.append(projection)
+        if sum(one.rank for one in batch) >= _RANKS_AT_ONCE:
+            yield from together(batch)
+            batch = []
+    if batch:
+        yield from together(batch)
 
 
 def encode(
     seeds: Sequence[Representation],
     split: Split,
-    targets: Sequence[np.ndarray],
+    targets: Iterable[np.ndarray],
     observer: Observer | None = None,
 ) -> np.ndarray:
     """Predict held-out images from each seed, with one decomposition for each seed and fold.
@@ -29,15 +53,20 @@ def encode(
     Returns:
         (seeds, test images, targets).
     """
-    predictions = np.empty((len(seeds), len(split.tested), targets[0].shape[1]), np.float32)
-    for fold, run in enumerate(split.stimuli.folds):
-        training, testing, own = split.training(fold), split.testing(fold), Targets(targets[fold])
-        for seed, features in enumerate(seeds):
-            projection = features.project(training, testing)
+    for fold, own in enumerate(map(Targets, targets)):
+        if fold == 0:
+            # Laid out target by target, which is how they are correlated.
+            predictions = np.empty((len(own.mean), len(seeds), len(split.tested)), np.float32)
+        training, testing, run = (
+            split.training(fold),
+            split.testing(fold),
+            split.stimuli.folds[fold],
+        )
+        projections = (features.project(training, testing) for features in seeds)
+        for seed, (projection, coordinates) in enumerate(_with_coordinates(projections, own)):
             spectrum = projection.spectrum
-            coordinates = own.along(spectrum)
             if observer:
                 observer(fold, seed, spectrum, coordinates)
             weights, _ = solve(spectrum, coordinates, own.power, default_alphas(spectrum))
-            predictions[seed, run] = projection.held_out @ weights
-    return predictions
+            np.matmul(weights.T, projection.held_out.T, out=predictions[:, seed, run])
+    return predictions.transpose(1, 2, 0)

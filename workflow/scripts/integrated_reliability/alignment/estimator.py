@@ -13,6 +13,7 @@ from integrated_reliability.alignment.ridge import (
     centre,
     default_alphas,
     eigenpairs,
+    exact_eigenpairs,
     solve,
     unit_scores,
 )
@@ -32,7 +33,9 @@ def _fit(
         alphas = default_alphas(reduced) if alphas is None else alphas
         weights, chosen = reduced.solve(targets.centred, alphas)
         return reduced.expand(weights).T @ centred, chosen
-    eigenvalues, vectors = eigenpairs(products, samples, dual=dual)
+    eigenvalues, vectors = (
+        exact_eigenpairs(products, samples) if dual else eigenpairs(products, samples, dual=False)
+    )
     left = vectors if dual else unit_scores(centred, eigenvalues, vectors)
     spectrum = Spectrum(eigenvalues, left)
     alphas = default_alphas(spectrum) if alphas is None else alphas

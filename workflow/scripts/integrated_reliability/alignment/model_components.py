@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from integrated_reliability.alignment.projection import Projection
+from integrated_reliability.alignment.projection import AnyProjection
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Targets
 from integrated_reliability.alignment.split import Split
@@ -74,7 +74,7 @@ def model_components(
     return ModelComponents(training, truth, instances)
 
 
-def decode(region: Sequence[Projection], components: ModelComponents) -> np.ndarray:
+def decode(region: Sequence[AnyProjection], components: ModelComponents) -> np.ndarray:
     """Decode the PCs from each fold's held-out responses.
 
     Returns:

@@ -119,10 +119,6 @@ class Features:
         """Name the images as the features do, however a subject spells them."""
         return next(iter(self.seeds.values())).images
 
-    def read(self, seed: str, layer: str) -> np.ndarray:
-        """Load one seed's layer, as float32 (images, units)."""
-        return self.seeds[seed].lazy(layer)[:, :]
-
     @cached_property
     def _stored(self) -> FilePath | None:
         return next((path for path in self.decomposed if stored_images(path) == self.images), None)

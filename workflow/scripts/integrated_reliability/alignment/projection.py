@@ -7,12 +7,11 @@ import numpy as np
 from integrated_reliability.alignment.ridge import (
     Spectrum,
     Targets,
-    centre,
-    decompose,
     default_alphas,
     solve,
     usual_signs,
 )
+from integrated_reliability.alignment.tridiagonal import Tridiagonal
 
 
 @dataclass(frozen=True)
@@ -50,40 +49,40 @@ class Projection:
         return self.held_out @ weights
 
 
-def channel_scales(averages: np.ndarray) -> np.ndarray:
-    """Give the standard deviations of (images, channels), and infinity for a constant channel."""
-    centred, mean = centre(averages)
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(centred))
-    varies = spread > np.finfo(np.float32).eps * np.abs(mean)
-    return np.where(varies, spread, np.inf).astype(np.float32)
+@dataclass(frozen=True)
+class ReducedProjection:
+    """The same for many wide predictors, in the tridiagonal form, which takes half as long.
 
-
-def project_channels(
-    training: np.ndarray, held_out: np.ndarray, limit: int | None = None
-) -> Projection:
-    """Project responses in units of each channel's training deviation. Both are overwritten."""
-    scales = channel_scales(training)
-    training /= scales
-    held_out /= scales
-    return project(training, held_out, limit)
-
-
-def project(training: np.ndarray, held_out: np.ndarray, limit: int | None = None) -> Projection:
-    """Decompose (samples, features), and score `held_out` (..., features) on the components.
-
-    At most `limit` components are kept.
-    A held-out value that is NaN counts as the training mean, unless its whole row is missing.
+    Attributes:
+        reduced: of the training samples' X X'.
+        held_out: (..., rank) the held-out samples' products with those, in its coordinates.
     """
-    centred, mean = centre(training)
-    spectrum, components = decompose(centred, limit)
-    rows = held_out.reshape(-1, training.shape[1]) - mean
-    missing = np.isnan(rows)
-    rows[missing] = 0
-    if components is None:
-        scores = (rows @ centred.T) @ spectrum.left / spectrum.singular_values
-    else:
-        scores = rows @ components
-    scores[missing.all(axis=1)] = np.nan
+
+    reduced: Tridiagonal
+    held_out: np.ndarray
+
+    @property
+    def rank(self) -> int:
+        """The number of components."""
+        return len(self.reduced.eigenvalues)
+
+    def leading(self, count: int) -> Projection:
+        """Find the leading components."""
+        coordinates = self.reduced.leading_coordinates(count)
+        spectrum = Spectrum(self.reduced.eigenvalues[:count], self.reduced.expand(coordinates))
+        return with_usual_signs(spectrum, self.held_out @ coordinates / spectrum.singular_values)
+
+    def predict(self, targets: Targets) -> np.ndarray:
+        """Fit the targets by ridge, and predict (..., targets) less the training mean."""
+        return self.held_out @ self.reduced.solve(targets.centred, default_alphas(self.reduced))[0]
+
+
+AnyProjection = Projection | ReducedProjection
+
+
+def with_usual_signs(spectrum: Spectrum, held_out: np.ndarray) -> Projection:
+    """Turn the components as every other job does. Both arguments are overwritten."""
     signs = usual_signs(spectrum.left)
     spectrum.left[:] *= signs
-    return Projection(spectrum, (scores * signs).reshape(*held_out.shape[:-1], len(signs)))
+    held_out *= signs
+    return Projection(spectrum, held_out)

@@ -112,10 +112,12 @@ class Representation:
     @cached_property
     def _shrinkage(self) -> Shrinkage:
         def compute() -> Arrays:
-            if not self.is_wide:
-                return vars(find_shrinkage(self._read()))
-            ordinary = is_ordinary(self.inner_products().gram)
-            return vars(Shrinkage.none() if ordinary else find_shrinkage(self.values))
+            if self.is_wide:
+                products = self.inner_products().gram
+            else:
+                centred, _ = centre(self._read())
+                products = centred.T @ centred
+            return vars(Shrinkage.none() if is_ordinary(products) else find_shrinkage(self.values))
 
         return Shrinkage(**self._get("shrinkage", compute, lasting=True))
 

@@ -62,6 +62,13 @@ def eigenpairs(
     """
     if reduced := Tridiagonal.of(products, dual=dual):
         return reduced.leading(limit)
+    return exact_eigenpairs(products, samples, limit)
+
+
+def exact_eigenpairs(
+    products: np.ndarray, samples: int, limit: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the same in float64, for a matrix that is small or may be singular."""
     values, vectors = scipy.linalg.eigh(
         products.astype(np.float64).T, driver="evd", overwrite_a=True, check_finite=False
     )
@@ -119,13 +126,14 @@ def solve(
     """
     samples, rank = spectrum.left.shape
     weights = coordinates
-    power = np.square(coordinates, dtype=np.float64)
+    power = np.square(coordinates)
     damped = spectrum.eigenvalues + alphas[:, None]
     # Counted from what is left unfitted, which stays exact as a wide fit nears interpolation.
     unfitted, spare = alphas[:, None] / damped, samples - 1 - rank
-    residual = unfitted**2 @ power
+    residual = (np.square(unfitted).astype(power.dtype) @ power).astype(np.float64)
     if spare:
-        residual += np.maximum(totals - power.sum(axis=0), 0)
+        residual += np.maximum(totals - power.sum(axis=0, dtype=np.float64), 0)
     chosen = (residual / (spare + unfitted.sum(axis=1))[:, None] ** 2).argmin(axis=0)
-    weights *= (np.sqrt(spectrum.eigenvalues) / damped).T.astype(weights.dtype)[:, chosen]
+    factors = np.ascontiguousarray((np.sqrt(spectrum.eigenvalues) / damped).T, weights.dtype)
+    weights *= factors.take(chosen, axis=1, out=power, mode="clip")
     return weights, alphas[chosen]

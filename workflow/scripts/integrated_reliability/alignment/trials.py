@@ -1,6 +1,6 @@
 """A subject's trials, arranged by image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,6 +14,8 @@ from integrated_reliability.storage.responses import Responses
 
 # Trials times channels that are compared with their neighbours at once.
 _BLOCK = 4_000_000
+# Values that stay in the processor's cache between passes.
+_CACHED = 65_000
 
 
 @dataclass(frozen=True)
@@ -121,40 +123,57 @@ class Trials:
         """Count the repeats that hold enough test images to be instances."""
         return max(1, int(((self.rows[:, self.split.tested] >= 0).sum(1) >= FEWEST_STIMULI).sum()))
 
-    def single(self, images: np.ndarray, channels: np.ndarray) -> np.ndarray:
-        """Give (repeats, images, channels), with NaN where an image has no such repeat."""
-        rows = self.rows[: self.scored_repeats, images]
-        values = self.values[rows[..., None], channels].astype(np.float32, copy=False)
+    def gather(self, rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
+        """Copy trials as float32 (*rows.shape, channels), with NaN for the row -1."""
+        if len(channels) and (np.diff(channels) == 1).all():
+            values = self.values[rows, channels[0] : channels[-1] + 1]
+        else:
+            values = self.values[rows[..., None], channels]
+        values = values.astype(np.float32, copy=False)
         values[rows < 0] = np.nan
         return values
 
+    def single(self, images: np.ndarray, channels: np.ndarray) -> np.ndarray:
+        """Give (repeats, images, channels), with NaN where an image has no such repeat."""
+        return self.gather(self.rows[: self.scored_repeats, images], channels)
+
+    def _runs(self, channels: np.ndarray) -> Iterator[tuple[slice, Iterator[np.ndarray]]]:
+        """Yield a few images at a time, with each of their repeats as (images, channels)."""
+        step = max(1, _CACHED // max(len(channels), 1))
+        for start in range(0, self.rows.shape[1], step):
+            run = slice(start, start + step)
+            yield run, (self.gather(own, channels) for own in self.rows[:, run] if own.max() >= 0)
+
     def averaged(self, channels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give each image's mean and number of trials, both (images, channels); NaN for none."""
-        total = np.zeros((self.rows.shape[1], len(channels)), np.float32)
-        counts = np.zeros(total.shape, np.int32)
-        for rows in self.rows:
-            shown = np.flatnonzero(rows >= 0)
-            values = self.values[np.ix_(rows[shown], channels)]
-            present = ~np.isnan(values)
-            counts[shown] += present
-            # A running mean, which leaves a constant channel exactly constant.
-            step = np.where(present, values - total[shown], 0)
-            total[shown] += step / np.maximum(counts[shown], 1).astype(np.float32)
-        total[counts == 0] = np.nan
-        return total, counts
+        averages = np.zeros((self.rows.shape[1], len(channels)), np.float32)
+        counts = np.zeros(averages.shape, np.min_scalar_type(len(self.rows)))
+        for run, repeats in self._runs(channels):
+            mean, count = averages[run], counts[run]
+            for step in repeats:
+                missing = np.isnan(step)
+                count += ~missing
+                # A running mean, which leaves a constant channel exactly constant.
+                step -= mean
+                step[missing] = 0
+                mean += step / np.maximum(count, 1).astype(np.float32)
+            mean[count == 0] = np.nan
+        return averages, counts
 
     def means(self, channels: np.ndarray) -> TrialMeans:
         """Summarise channels, each scaled by a power of two so that float32 can square it."""
         averages, counts = self.averaged(channels)
-        exponents = -np.frexp(np.fmax.reduce(np.abs(averages)))[1]
-        np.ldexp(averages, exponents, out=averages)
+        largest = np.fmax(np.fmax.reduce(averages), -np.fmin.reduce(averages))
+        # Beyond this range the power of two would itself be no float32.
+        exponents = np.clip(-np.frexp(largest)[1], -126, 126)
+        factors = np.ldexp(np.float32(1), exponents)
+        averages *= factors
         scatter = np.zeros_like(averages)
-        for rows in self.rows:
-            shown = np.flatnonzero(rows >= 0)
-            deviations = np.ldexp(self.values[np.ix_(rows[shown], channels)], exponents)
-            deviations -= averages[shown]
-            scatter[shown] += np.fmax(np.square(deviations, out=deviations), 0)
-        counts = counts.astype(np.min_scalar_type(len(self.rows)))
+        for run, repeats in self._runs(channels):
+            for deviations in repeats:
+                deviations *= factors
+                deviations -= averages[run]
+                scatter[run] += np.fmax(np.square(deviations, out=deviations), 0, out=deviations)
         return TrialMeans(averages, counts, scatter, self._shared(channels, exponents))
 
     def _shared(self, channels: np.ndarray, exponents: np.ndarray) -> np.ndarray:

@@ -10,7 +10,12 @@ from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.trials import TrialMeans
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.scored import ALL_RANKS, rank_bins, rank_names
-from integrated_reliability.control.asymptote import LayerFit, ReadoutControl, draws_from
+from integrated_reliability.control.asymptote import (
+    LayerFit,
+    ReadoutControl,
+    draws_from,
+    layer_gains,
+)
 from integrated_reliability.control.scores import NO_CONTROL, Control
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 
@@ -19,18 +24,14 @@ class BrainPCs:
     """Model instances are the seeds' predictions, and brain instances the projected trials."""
 
     def __init__(self, inputs: Inputs) -> None:
-        self._subject, self._settings = inputs.subject, inputs.settings
+        self._split, self._settings = inputs.subject.split, inputs.settings
         limit, split = inputs.settings.components, inputs.subject.split
-        self._regions = {
-            region: [fold.leading(min(limit, *(f.rank for f in own.folds))) for fold in own.folds]
-            for region, own in inputs.components.items()
-        }
+        leading = {region: own.leading(limit) for region, own in inputs.components.items()}
+        self._regions = {region: folds for region, (folds, _) in leading.items()}
         self._nearby = {
-            region: inputs.subject.trials.as_nearby(
-                np.hstack([fold[..., : self._regions[region][0].rank] for fold in own.nearby])
-            )
-            for region, own in inputs.components.items()
-            if own.nearby
+            region: inputs.subject.trials.as_nearby(np.hstack(nearby))
+            for region, (_, nearby) in leading.items()
+            if nearby
         }
         # All regions' PCs side by side, so that each seed is decomposed once in a fold.
         self._targets = [
@@ -53,7 +54,7 @@ class BrainPCs:
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
-        split = self._subject.split
+        split = self._split
         predictions = encode(layer.seeds, split, self._targets)
         controls = self._controls(layer.seeds)
         for region, folds in self._regions.items():
@@ -70,7 +71,7 @@ class BrainPCs:
 
     def _controls(self, seeds: Sequence[Representation]) -> dict[str, Control]:
         """Measure asymptotes on the halves. Each bin of ranks has a readout of its own."""
-        split = self._subject.split
+        split = self._split
         if not self._settings.control:
             return dict.fromkeys(self._regions, NO_CONTROL)
         draws = draws_from(split.halves, split.cluster_numbers)
@@ -88,7 +89,9 @@ class BrainPCs:
             for draw in own
         ]
         least = self._settings.least_readout_exponent
-        fit = LayerFit([*draws[0], *draws[1]], means, list(bins.values()), len(seeds), least)
+        both = [*draws[0], *draws[1]]
+        gains = layer_gains(seeds, both)
+        fit = LayerFit(both, means, list(bins.values()), len(seeds), gains, least)
         fit.decompose(seeds)
         results = dict(zip(bins, fit.finish(), strict=True))
         controls: dict[str, Control] = {}

@@ -21,7 +21,6 @@ class BasisEntry:
         between_subjects: imports it with subjects as the replicates, if it can do that.
         between_cost: the memory and time of that, for a number of subjects.
         needs_components: whether it reads the principal components of each region.
-        leading_only: whether the first `analysis.components` of them will do, to save memory.
         needs_first_subject: whether it reads the features of the first subject's images too.
         fits: whether it fits the layers on each fold's training images.
         ignores: keys of `analysis` that it does not read, so that changing them reruns nothing.
@@ -33,7 +32,6 @@ class BasisEntry:
     between_subjects: "Callable[[], BetweenSubjects] | None" = None
     between_cost: Callable[[costs.Workload, int], costs.Cost] = costs.score_between_subjects
     needs_components: bool = False
-    leading_only: bool = False
     needs_first_subject: bool = False
     fits: bool = True
     ignores: tuple[str, ...] = ()
@@ -90,7 +88,6 @@ BASES = {
         _brain_pcs,
         costs.score_brain_pcs,
         needs_components=True,
-        leading_only=True,
         ignores=("reference_seeds", *_OF_RSA),
     ),
     "model_pc": BasisEntry(
@@ -108,6 +105,7 @@ BASES = {
         costs.score_geometry,
         between_subjects=_cka,
         between_cost=costs.score_geometry_between_subjects,
+        fits=False,
         ignores=(*_OF_FITS, *_OF_RSA),
     ),
     "rsa": BasisEntry(
@@ -116,6 +114,7 @@ BASES = {
         costs.score_geometry,
         between_subjects=_rsa,
         between_cost=costs.score_geometry_between_subjects,
+        fits=False,
         ignores=_OF_FITS,
     ),
 }

@@ -10,12 +10,12 @@ import pandas as pd
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.trials import TrialMeans
-from integrated_reliability.control.family import Family, FamilyResult
+from integrated_reliability.control.family import Along, Family, FamilyResult
 from integrated_reliability.control.learning import SHARES
 from integrated_reliability.control.powers import COLUMNS
 from integrated_reliability.control.samples import FEWEST_IMAGES, Sample, independent_samples
 from integrated_reliability.control.scores import READOUT, ControlScores, read_curve
-from integrated_reliability.control.seeds import rank_bin_starts, seed_gains, squared_reliability
+from integrated_reliability.control.seeds import Gains
 from integrated_reliability.reliability.uncertainty import Estimates
 
 # Right models' scores on real features scatter about the control by this share of its shortfall.
@@ -50,6 +50,12 @@ def draws_from(sets: Sequence[np.ndarray], groups: np.ndarray) -> list[list[Draw
     return [[Draw(images, images, groups[images])] for images in sets]
 
 
+def layer_gains(seeds: Sequence[Representation], draws: Sequence[Draw]) -> Gains:
+    """Measure how reliable a layer is between seeds, on the first draw."""
+    spectra = (seed.spectrum(draws[0].images) for seed in seeds)
+    return Gains.of(spectra, min(len(draw.images) for draw in draws) - 1)
+
+
 class LayerFit:
     """Measures several families of dimensions on the same draws."""
 
@@ -59,12 +65,11 @@ class LayerFit:
         means: Sequence[tuple[TrialMeans, np.ndarray]],
         families: Sequence[np.ndarray | slice],
         seeds: int,
+        gains: Gains,
         least_exponent: float,
     ) -> None:
         """Start. `means` has, for each draw, trial means and the rows of its images in them."""
-        self._draws, self._columns = draws, families
-        self._seeds, self._least_exponent = seeds, least_exponent
-        self._starts = rank_bin_starts(min(len(draw.images) for draw in draws) - 1)
+        self._draws, self._columns, self._least_exponent = draws, families, least_exponent
         self._samples = [
             [
                 Sample.of(own.columns(columns), rows, draw.units, draw.groups)
@@ -73,9 +78,7 @@ class LayerFit:
             for columns in families
         ]
         units = 1 + max(draw.units.max() for draw in draws)
-        self._families = [Family(own, seeds, units, self._starts) for own in self._samples]
-        self._spectra: list[Spectrum] = []
-        self._pairs: list[np.ndarray] = []
+        self._families = [Family(own, seeds, units, gains) for own in self._samples]
 
     def observe(self, draw: int, seed: int, spectrum: Spectrum, coordinates: np.ndarray) -> None:
         """Take a seed's decomposition of a draw, and the means' (rank, dimensions) u_j'y."""
@@ -84,28 +87,21 @@ class LayerFit:
     def decompose(self, seeds: Sequence[Representation]) -> None:
         """Decompose each seed's layer on draws that ridge does not fit."""
         for position, draw in enumerate(self._draws):
+            samples = [own[position] for own in self._samples]
+            values = np.hstack([one.values * _finite(one.scale) for one in samples])
+            ends = np.cumsum([len(one.scale) for one in samples])[:-1]
             for seed, features in enumerate(seeds):
                 spectrum = features.spectrum(draw.images)
-                samples = [own[position] for own in self._samples]
-                along = [spectrum.left.T @ one.values * _finite(one.scale) for one in samples]
-                self._add(position, seed, spectrum, along)
+                self._add(position, seed, spectrum, np.hsplit(spectrum.left.T @ values, ends))
 
     def _add(self, draw: int, seed: int, spectrum: Spectrum, along: Sequence[np.ndarray]) -> None:
-        if draw == 0 and self._seeds > 1:
-            # Each seed against the one before it, in a ring: only two others are kept.
-            kept, self._spectra = self._spectra, [*self._spectra[:1], spectrum]
-            pairs = [(spectrum, kept[-1])] if kept else []
-            if seed == self._seeds - 1:
-                pairs.append((kept[0], spectrum))
-                self._spectra = []
-            self._pairs += [squared_reliability(*pair, self._starts) for pair in pairs]
+        leverages = np.square(spectrum.left)
         for family, coordinates in zip(self._families, along, strict=True):
-            family.add(draw, seed, spectrum, coordinates, self._least_exponent)
+            family.add(draw, seed, Along(spectrum, leverages, coordinates), self._least_exponent)
 
     def finish(self) -> list[FamilyResult]:
         """Give each family's result."""
-        gains = seed_gains(self._pairs) if self._pairs else np.ones(len(self._starts))
-        return [family.finish(gains) for family in self._families]
+        return [family.finish() for family in self._families]
 
 
 def _finite(scale: np.ndarray) -> np.ndarray:

@@ -18,8 +18,8 @@ from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.control import learning
 from integrated_reliability.control.powers import Powers
 from integrated_reliability.control.readout import Directions, Readout, fit_readout
-from integrated_reliability.control.samples import Sample
-from integrated_reliability.control.seeds import bin_of, room_for_falling_reliability
+from integrated_reliability.control.samples import Sample, column_squares
+from integrated_reliability.control.seeds import Gains, room_for_falling_reliability
 
 # Standard deviations of what the method leaves open, set on the development designs of
 # docs/validation.md. In a wide layer, as a share of the signal that is held but not learnt:
@@ -30,6 +30,22 @@ _OWN_READOUT_DOUBT = 0.2
 _UNEVEN_DOUBT = 0.02
 # As a share of what the seeds' reliabilities restore.
 _SEED_DOUBT = 0.1
+# Values that stay in the processor's cache between passes.
+_CACHED = 32_000
+
+
+class Along(NamedTuple):
+    """A sample's trial means along one seed's PCs.
+
+    Attributes:
+        spectrum: the seed's decomposition of the sample.
+        leverages: (images, rank) the squares of its scores, which say how much noise each PC gets.
+        coordinates: (rank, dimensions) u_j'y.
+    """
+
+    spectrum: Spectrum
+    leverages: np.ndarray
+    coordinates: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -67,68 +83,74 @@ class Family:
     Errors are found from the first seed. Other seeds see the same noise, so they lower them little.
     """
 
-    def __init__(
-        self, samples: Sequence[Sample], seeds: int, units: int, starts: np.ndarray
-    ) -> None:
-        """Start, for this many `seeds` and independent `units`, and bins of ranks at `starts`."""
-        self._samples, self._starts = samples, starts
+    def __init__(self, samples: Sequence[Sample], seeds: int, units: int, gains: Gains) -> None:
+        """Start, for this many `seeds` and independent `units`."""
+        self._samples, self._gains = samples, gains
         sizes, dimensions = np.array([len(one.values) for one in samples]), len(samples[0].scale)
         self._weights = sizes / sizes.sum()
-        self._held = np.zeros((seeds, len(starts), dimensions))
+        # Held and shared. The noise is taken off at the end, in one pass for all seeds.
+        self._parts = np.zeros((seeds, 2, dimensions))
+        self._noise_weights = [np.zeros((seeds, 2, size), np.float32) for size in sizes]
         self._influence = np.zeros((3, units, dimensions), np.float32)
         self._exponents: list[float] = []
         self._first_seed: dict[int, tuple[Directions, Readout]] = {}
         self._is_wide = False
 
-    def add(
-        self, position: int, seed: int, spectrum: Spectrum, coordinates: np.ndarray, least: float
-    ) -> None:
-        """Take a sample's (rank, dimensions) u_j'y; `least` is the lowest readout exponent."""
-        sample = self._samples[position]
+    def add(self, position: int, seed: int, along: Along, least: float) -> None:
+        """Take a seed's view of a sample; `least` is the lowest readout exponent."""
+        sample, spectrum = self._samples[position], along.spectrum
         directions = Directions.of(spectrum.eigenvalues, len(sample.values))
-        coordinates = coordinates / sample.scale
-        power, varies = np.square(coordinates), np.isfinite(sample.scale)
-        mean = power.sum(axis=1, dtype=float) / max(varies.sum(), 1)
+        power, varies = np.square(along.coordinates), np.isfinite(sample.scale)
+        per_variance = 1 / sample.scale**2
+        mean = (power @ per_variance).astype(float) / max(varies.sum(), 1)
         spare = max(directions.counts[-1], 1)
         rest = max(directions.total - mean.sum(), 0) / spare
         readout = fit_readout(directions, np.append(mean, rest), least)
 
         # The spare directions' power is the total less that of the others.
         of_total = readout.flat[-1] / spare
-        members = bin_of(self._starts, len(power)) == np.arange(len(self._starts))[:, None]
-        sums = np.vstack([members, readout.flat[:-1] - of_total]).astype(np.float32)
-        measured = sums @ power - (sums @ np.square(spectrum.left).T) @ sample.noise
-        missed = measured[-1] + of_total * directions.total * (varies - sample.mean_noise)
-        excess = measured[:-1] - members.sum(axis=1)[:, None] * missed
-        self._held[seed] += self._weights[position] * excess / directions.total
+        gains = self._gains.by_rank(len(power))
+        sums = np.array([gains**0, gains, readout.flat[:-1] - of_total], np.float32)
+        measured = (sums @ power * per_variance).astype(float)
+        measured[-1] += of_total * directions.total * (varies - sample.mean_noise)
+        of_noise = sums @ along.leverages.T
+        # Each of the two sums loses the flat level once for each of its terms.
+        less_flat = np.c_[np.eye(2), -sums[:2].sum(axis=1, dtype=float)]
+        less_flat *= self._weights[position] / directions.total
+        self._parts[seed] += less_flat @ measured
+        self._noise_weights[position][seed] = less_flat @ of_noise
         self._exponents.append(readout.exponent)
         self._is_wide |= directions.is_wide
         if seed == 0:
             self._first_seed[position] = directions, readout
-            self._add_influence(position, spectrum, directions, coordinates, missed)
+            missed = measured[-1] - of_noise[-1] @ sample.noise
+            self._add_influence(position, along, directions, missed)
 
     def _add_influence(
-        self,
-        position: int,
-        spectrum: Spectrum,
-        directions: Directions,
-        coordinates: np.ndarray,
-        missed: np.ndarray,
+        self, position: int, along: Along, directions: Directions, missed: np.ndarray
     ) -> None:
         """Add each image's y^2 - noise for signal, y^2 - residual^2 for held, and residual^2."""
         sample, inverse = self._samples[position], directions.inverse.astype(np.float32)
-        squares = inverse[-1] * sample.values
-        squares -= spectrum.left @ (coordinates * (inverse[-1] - inverse[:-1])[:, None])
-        np.square(squares, out=squares)
-        level = np.maximum(missed + sample.mean_noise, 1e-6)
-        squares *= (level / (squares.mean(axis=0) + 1e-30)).astype(np.float32)
-        total, weight = np.square(sample.values), float(self._weights[position] / len(squares))
-        for sums, term in zip(
-            self._influence, (total - sample.noise, total - squares, squares), strict=True
-        ):
-            term -= term.mean(axis=0)
-            term *= weight
-            sums[sample.units] += term
+        fitted = along.coordinates / sample.scale * (inverse[:-1] - inverse[-1])[:, None]
+        residuals, count = along.spectrum.left @ fitted, len(sample.values)
+        step = max(1, _CACHED // residuals.shape[1])
+        runs = [slice(start, start + step) for start in range(0, count, step)]
+        for run in runs:
+            residuals[run] += inverse[-1] * sample.values[run]
+        found = column_squares(residuals) / count
+        factor = np.maximum(missed + sample.mean_noise, 1e-6) / (found + 1e-30)
+        total, level = np.isfinite(sample.scale) * (count - 1) / count, factor * found
+        means = np.array([total - sample.mean_noise, total - level, level], np.float32)[:, None]
+        factor, weight = factor.astype(np.float32), float(self._weights[position] / count)
+        for run in runs:
+            terms = np.empty((3, *residuals[run].shape), np.float32)
+            np.square(sample.values[run], out=terms[0])
+            np.multiply(np.square(residuals[run]), factor, out=terms[2])
+            np.subtract(terms[0], terms[2], out=terms[1])
+            terms[0] -= sample.noise[run]
+            terms -= means
+            terms *= weight
+            self._influence[:, sample.units[run]] += terms
 
     def _mean(self, values: Sequence[Any]) -> Any:
         """Average something that each sample has."""
@@ -140,10 +162,10 @@ class Family:
         shares = [[len(a & b) ** 2 / (len(a) * len(b)) for a in sets] for b in sets]
         return float(self._weights @ np.array(shares) @ self._weights)
 
-    def _expected(self, position: int, gains: np.ndarray, held: np.ndarray) -> _Expected:
+    def _expected(self, position: int, held: np.ndarray) -> _Expected:
         directions, readout = self._first_seed[position]
         shape = learning.readout_shape(directions, readout.power)
-        gains = gains[bin_of(self._starts, len(shape))]
+        gains = self._gains.by_rank(len(shape))
         return _Expected(
             np.array([_chance(directions, readout, shape, g, held) for g in (gains**0, gains)]),
             learning.unlearnt(directions, shape, held) if directions.is_wide else 0 * held,
@@ -156,17 +178,19 @@ class Family:
         )
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def finish(self, gains: np.ndarray) -> FamilyResult:
-        """Finish with each bin's factor 1 / rho. A single network has no `shared`."""
+    def finish(self) -> FamilyResult:
+        """Finish. A single network has no `shared`."""
+        for weights, sample in zip(self._noise_weights, self._samples, strict=True):
+            self._parts -= np.tensordot(weights, sample.noise, axes=1)
         noise, present, borrowed, noise_doubt, between, scale = (
             self._mean([getattr(sample, name) for sample in self._samples])
             for name in (
                 *("mean_noise", "present", "borrowed", "noise_doubt", "between_groups", "scale"),
             )
         )
-        signal, held = 1 - noise, self._held.sum(axis=1)
+        signal, (held, shared) = 1 - noise, self._parts.swapaxes(0, 1)
         found = np.clip(held.mean(axis=0), 0, 1)
-        each = (self._expected(position, gains, found) for position in range(len(self._samples)))
+        each = (self._expected(position, found) for position in range(len(self._samples)))
         expected = _Expected(*map(self._mean, zip(*each, strict=True)))
         gain, ones = float(expected.gain), np.ones(len(signal))
         uneven = _UNEVEN_DOUBT * expected.fullness * np.maximum(signal - found, 0)
@@ -176,13 +200,13 @@ class Family:
         # An image without a trial is set to the mean, which spreads part of the signal flat.
         dilution = np.array([ones, present, present])
         defined = np.isfinite(borrowed + scale)
-        values = np.stack([np.tile(signal, (len(held), 1)), held, gains @ self._held], axis=1)
+        values = np.stack([np.tile(signal, (len(held), 1)), held, shared], axis=1)
         values[..., ~defined] = np.nan
         if len(held) == 1:
             values[:, 2] = np.nan
-        squares = self._influence[2] / np.linalg.norm(self._influence[2], axis=0)
-        self._influence[2] = gain * self._influence[1]
-        self._influence /= dilution[:, None].astype(np.float32)
+        squares = self._influence[2] / np.sqrt(column_squares(self._influence[2]), dtype="f4")
+        self._influence[1] /= present.astype(np.float32)
+        np.multiply(self._influence[1], gain, out=self._influence[2])
         notes = [expected.room * found / present, between, noise_doubt]
         notes += [np.mean(self._exponents) * ones, self._is_wide * ones]
         powers = Powers(

@@ -61,7 +61,8 @@ class Powers:
 
     def summed(self, members: np.ndarray) -> "Powers":
         """Sum the dimensions of a mask into one."""
-        return Powers(*(part.sum(axis=-1, keepdims=True, where=members) for part in self._parts()))
+        parts = [part if members.all() else part[..., members] for part in self._parts()]
+        return Powers(*(part.sum(axis=-1, keepdims=True) for part in parts))
 
     def __add__(self, other: "Powers") -> "Powers":
         return Powers(*(a + b for a, b in zip(self._parts(), other._parts(), strict=True)))

@@ -11,6 +11,7 @@ from integrated_reliability.alignment.trials import TrialMeans
 FEWEST_IMAGES = 40
 # Standard errors from which images shown once are taken to differ from repeated ones.
 _DIFFERENT = 3
+_SUMMED_ROWS = 256
 
 
 def independent_samples(images: np.ndarray, clusters: np.ndarray) -> list[np.ndarray]:
@@ -23,6 +24,16 @@ def independent_samples(images: np.ndarray, clusters: np.ndarray) -> list[np.nda
     turns = np.arange(len(order)) - np.searchsorted(clusters[order], clusters[order])
     sizes = np.bincount(turns)
     return [np.sort(order[turns == turn]) for turn in np.flatnonzero(sizes >= FEWEST_IMAGES)]
+
+
+def _runs(values: np.ndarray) -> list[np.ndarray]:
+    """Cut rows into runs short enough to be summed in float32."""
+    return np.array_split(values, 1 + len(values) // _SUMMED_ROWS)
+
+
+def column_squares(values: np.ndarray) -> np.ndarray:
+    """Sum the squares of float32 (rows, columns), to float64 (columns,)."""
+    return np.sum([np.einsum("ij,ij->j", run, run) for run in _runs(values)], axis=0, dtype=float)
 
 
 @dataclass(frozen=True)
@@ -56,17 +67,22 @@ class Sample:
     @np.errstate(divide="ignore", invalid="ignore")
     def of(cls, means: TrialMeans, rows: np.ndarray, units: np.ndarray, groups: np.ndarray) -> Self:
         """Take these `rows` of the means. `units` and `groups` have a label for each."""
-        counts, values = means.counts[rows].astype(np.float32), means.values[rows]
+        counts, values = means.counts[rows], means.values[rows]
+        # Unless single values are missing, one column of counts serves all dimensions.
+        counts = (counts[:, :1] if (counts == counts[:, :1]).all() else counts).astype(np.float32)
         shown = counts > 0
         top = np.fmax.reduce(values, axis=0)
         values -= top  # a constant becomes exactly 0
-        values[~shown] = 0
+        if not shown.all():
+            np.copyto(values, 0, where=~shown)
         shift = np.nan_to_num(values.sum(axis=0) / shown.sum(axis=0, dtype=np.float32))
-        values -= shown * shift
-        scale = np.sqrt(np.einsum("ij,ij->j", values, values, dtype=float) / (len(rows) - 1))
+        values -= shift if shown.all() else shown * shift
+        scale = np.sqrt(column_squares(values) / (len(rows) - 1))
         scale = np.where(scale > 0, scale, np.inf).astype(np.float32)
         values /= scale
-        noise = means.scatter[rows] / np.maximum(counts * (counts - 1), 1) / scale**2
+        noise = means.scatter[rows]
+        noise /= np.maximum(counts * (counts - 1), 1)
+        noise /= scale**2
         if len(means.drift):
             noise += means.drift[rows] / scale**2
         borrowed, doubt = np.zeros((2, len(scale)))
@@ -81,8 +97,9 @@ class Sample:
             borrowed = share**2 * np.square(whole - usual * freedom).sum(axis=0)
             squares = np.square((means.values - top - shift) / scale) + scatter / means.counts
             # The interval then spans all of the difference, which may be noise or signal.
-            doubt = once.mean(axis=0) * _unlike(squares, means.counts) / 2
-        mean_noise, present = noise.mean(axis=0, dtype=float), shown.mean(axis=0)
+            doubt += once.mean(axis=0) * _unlike(squares, means.counts) / 2
+        mean_noise = np.sum([run.sum(axis=0) for run in _runs(noise)], 0, float) / len(rows)
+        present = np.broadcast_to(shown.mean(axis=0), scale.shape)
         between = _between_groups(values, groups)
         return cls(units, values, noise, mean_noise, scale, present, borrowed, doubt, between)
 

@@ -5,6 +5,10 @@ that reads it, and the share rho^2 of the other seed's version. So the brain's p
 ranks, divided by that bin's rho, is what it would be without seed variation.
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from integrated_reliability.alignment.ridge import Spectrum
@@ -75,6 +79,31 @@ def seed_gains(pairs: list[np.ndarray]) -> np.ndarray:
     error = np.sqrt(variance / len(pairs)) + 1e-12
     shared = np.clip((squared / error - 1) / 3, 0, 1)
     return 1 + shared * (1 / np.sqrt(np.clip(squared, _LEAST_RELIABILITY**2, 1)) - 1)
+
+
+@dataclass(frozen=True)
+class Gains:
+    """The factors 1 / rho of the bins of ranks that begin at `starts`."""
+
+    starts: np.ndarray
+    factors: np.ndarray
+
+    @classmethod
+    def of(cls, spectra: Iterable[Spectrum], directions: int) -> Self:
+        """Set each seed against the one before it, in a ring, so that few are held at once."""
+        starts, others = rank_bin_starts(directions), iter(spectra)
+        first, pairs = next(others), []
+        last = first
+        for spectrum in others:
+            pairs.append(squared_reliability(spectrum, last, starts))
+            last = spectrum
+        if not pairs:
+            return cls(starts, np.ones(len(starts)))
+        return cls(starts, seed_gains([*pairs, squared_reliability(first, last, starts)]))
+
+    def by_rank(self, count: int) -> np.ndarray:
+        """Give the factor of each of the first `count` ranks."""
+        return self.factors[bin_of(self.starts, count)]
 
 
 def room_for_falling_reliability(gains: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ _OPERATIONS_PER_MINUTE = 2e12
 # A layer's width is unknown until it is extracted; this is a wide layer after pooling.
 _UNITS = 1024
 # As in storage/blocks.py, alignment/workspace.py and analysis/channel.py, which import slowly.
-_BLOCK_UNITS, _KEPT_VALUES, _CHANNEL_BLOCK = 2048, 1e8, 1e8
+_BLOCK_UNITS, _KEPT_VALUES, _CHANNEL_BLOCK = 2048, 1e8, 2.5e8
 # Operations for each cell of a matrix and each of its eigenvectors, in float64.
 _EIGENVECTORS = 20
 # NSD's shared images.
@@ -68,7 +68,7 @@ def _decomposition(work: Workload) -> tuple[float, float]:
     """Count what the decompositions of a subject's folds and halves hold, and do."""
     trials, images, channels = work.recording
     rank = min(images, channels)
-    values = trials * channels + _stored_components(work) + 4 * rank**2
+    values = (trials + images) * channels + _stored_components(work) + 4 * rank**2
     operations = (work.folds + 1) * (4 * images * channels * rank + _EIGENVECTORS * rank**3)
     return values + _blocks(trials), operations
 
@@ -131,8 +131,9 @@ def score_channels(work: Workload) -> Cost:
 
 def score_brain_pcs(work: Workload) -> Cost:
     """Size the `brain_pc` analysis."""
-    trials, _, channels = work.recording
+    trials, images, channels = work.recording
     values, operations = _fits(work, work.targets)
+    values += 3 * min(images, channels) ** 2
     return _cost(_stored_components(work) + max(trials * channels, values), operations)
 
 
@@ -157,8 +158,12 @@ def score_geometry(work: Workload) -> Cost:
     trials, images, channels = work.recording
     matrices, cells = work.seeds + trials / images, images**2
     held = 8 * cells + min(1.25 * matrices * cells, 400e6) + (trials + 4 * images) * channels
-    products = 2 * cells * (work.seeds * _UNITS + trials / images * channels)
-    return _cost(held + 2 * images * _UNITS, work.layers * (products + 4000 * matrices * cells))
+    units = min(max(work.widths, default=0), images)
+    products = 2 * cells * (work.seeds * units + trials / images * channels)
+    return _cost(
+        held + 2 * images * units + min(_KEPT_VALUES, work.seeds * images * units),
+        work.layers * (products + 4000 * matrices * cells),
+    )
 
 
 def score_geometry_between_subjects(work: Workload, subjects: int) -> Cost:

@@ -48,12 +48,20 @@ class Influence:
     def weighted(self, weights: np.ndarray) -> "Influence":
         """Sum rows by (pools, rows) `weights`. Rows without any weight may be undefined."""
         used = weights.any(axis=0)
+        parts = (part if used.all() else part[used] for part in self.parts())
         return Influence(
-            *(
-                np.tensordot(weights[:, used].astype(part.dtype), part[used], axes=1)
-                for part in self.parts()
-            )
+            *(np.tensordot(weights[:, used].astype(part.dtype), part, axes=1) for part in parts)
         )
+
+    def combined(self, weights: np.ndarray, values: np.ndarray, slopes: np.ndarray) -> "Influence":
+        """Give `transformed(values, slopes).weighted(weights)`, in one pass."""
+        used = weights.any(axis=0)
+        mixing = np.einsum("pr,rij->pirj", weights[:, used], slopes[used])
+        parts = (
+            np.tensordot(mixing.astype(part.dtype), part if used.all() else part[used], axes=2)
+            for part in self.parts()[1:]
+        )
+        return Influence(weights[:, used] @ values[used], *parts)
 
     def times(self, factor: float) -> "Influence":
         """Multiply by a constant."""
@@ -83,66 +91,89 @@ def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
     return numerator / np.where(denominator > 0, denominator, np.inf)
 
 
+def _over_stimuli(cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Give (..., instances, 1) sums of (..., instances, stimuli) times (..., 1, stimuli)."""
+    return np.vecdot(cells, values)[..., None]
+
+
+def _over_instances(weights: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """Give (..., 1, stimuli) sums of (..., instances, stimuli), by (..., instances, 1) weights."""
+    return weights.swapaxes(1, 2) @ cells
+
+
 class _Side:
     """The standardised instances of models or brains, as (dimensions, instances, stimuli)."""
 
     def __init__(self, instances: np.ndarray, stimuli: Stimuli) -> None:
         self.scores, self.mask = standardise(instances, stimuli)
+        if (self.mask == self.mask[:1]).all():
+            # Usually all dimensions have the same trials, and then their pairs are counted once.
+            self.mask = self.mask[:1]
         self.total = self.scores.sum(axis=1, keepdims=True)
         self.count = self.mask.sum(axis=1, keepdims=True)
         self.sizes = self.mask.sum(axis=2, keepdims=True)
         self.instances = (self.sizes > 0).sum(axis=1, keepdims=True).astype(self.scores.dtype)
-        self.excess_squares = np.square(self.scores)
-        self.excess_squares -= self.mask
+        self.squares = np.square(self.scores)
 
-    def pair_with(
-        self, partners: np.ndarray, partner_count: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Correlate with the summed scores of each instance's partners.
 
-        Returns:
-            The mean correlation (dimensions,); each instance's share of the pairs (dimensions,
-            instances, 1); and the influence on it through the products and through this side's
-            standard deviations, both (dimensions, instances, stimuli).
-        """
-        products = self.scores * partners
-        pairs = self.mask * partner_count
-        own_products = products.sum(axis=2, keepdims=True)
-        own_pairs = pairs.sum(axis=2, keepdims=True)
-        all_pairs = own_pairs.sum(axis=1, keepdims=True)
-        mean = _ratio(own_products.sum(axis=1, keepdims=True), all_pairs)
-        pairs *= mean
-        products -= pairs
-        products *= _ratio(np.ones_like(mean), all_pairs)
-        rescaling = self.excess_squares * _ratio(-own_products, 2 * self.sizes * all_pairs)
-        correlation = np.where(all_pairs > 0, mean, np.nan).ravel()
-        return correlation, _ratio(own_pairs, all_pairs), products, rescaling
+class _Pairing:
+    """A side's correlation with the summed scores of each instance's partners.
 
-    def _contrast(
-        self, cells: np.ndarray, share: np.ndarray, scale: np.ndarray | int
-    ) -> np.ndarray:
-        """Keep what sets instances apart, scaled as a jackknife over them would."""
-        cells -= share * cells.sum(axis=1, keepdims=True)
+    With z an instance's score, P its partners' sum and n their number, a cell's influence is
+
+        (z P - n r) / pairs + k c (z^2 - 1)
+
+    The first term acts through the products, and the second through the instance's standard
+    deviation: c is -1/2 of its mean product, over the pairs. Within a side, P leaves z out.
+
+    Attributes:
+        value: (dimensions,) the correlation r.
+        products: (dimensions, 1, stimuli) the first term, summed over the instances.
+        rescaling: the same of the second, for k = 1.
+    """
+
+    def __init__(self, side: _Side, partners: _Side) -> None:
+        self._side, self._own = side, int(side is partners)
+        count = partners.count - self._own
+        own_products = _over_stimuli(side.scores, partners.total)
+        summed = side.total * partners.total
+        if self._own:
+            own_products -= side.squares.sum(axis=2, keepdims=True)
+            summed -= side.squares.sum(axis=1, keepdims=True)
+        own_pairs = _over_stimuli(side.mask, count)
+        pairs = own_pairs.sum(axis=1, keepdims=True)
+        self._each, self._share = _ratio(np.ones_like(pairs), pairs), _ratio(own_pairs, pairs)
+        mean = own_products.sum(axis=1, keepdims=True) * self._each
+        self.value = np.where(pairs > 0, mean, np.nan).ravel()
+        self._partners, self._expected = partners.total * self._each, count * mean * self._each
+        self._c = _ratio(-own_products, 2 * side.sizes * pairs)
+        self.products = summed * self._each - side.count * self._expected
+        self.rescaling = _over_instances(self._c, side.squares) - _over_instances(
+            self._c, side.mask
+        )
+
+    def contrast(self, out: np.ndarray) -> None:
+        """Write the cells' influences that set instances apart, scaled as a jackknife would."""
+        side, instances = self._side, self._side.instances
         # Two instances make one pair, which cannot show how reliability varies between them.
-        cells *= scale * (self.instances > 2) * np.sqrt(_ratio(self.instances, self.instances - 1))
-        return cells
-
-    def within(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Give the reliability, and the influence of stimuli and of instances on it."""
-        value, share, cells, rescaling = self.pair_with(self.total - self.scores, self.count - 1)
-        stimuli = cells.sum(axis=1) + 2 * rescaling.sum(axis=1)
-        # An instance's scale also enters each of its partners' pairs.
-        rescaling *= _ratio(self.instances - 2, self.instances - 1)
-        cells += rescaling
-        scale = _ratio(2 * (self.instances - 1), self.instances - 2)
-        return value, stimuli, self._contrast(cells, share, scale)
-
-    def across(self, other: "_Side") -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """Give r_xy, and the influence of products, of this side's scales and of its instances."""
-        value, share, cells, rescaling = self.pair_with(other.total, other.count)
-        products = cells.sum(axis=1)
-        cells += rescaling
-        return value, products, rescaling.sum(axis=1), self._contrast(cells, share, 1)
+        scale = (instances > 2) * np.sqrt(_ratio(instances, instances - 1))
+        k = np.ones_like(instances)
+        if self._own:
+            # An instance's scale also enters each of its partners' pairs.
+            k = _ratio(instances - 2, instances - 1)
+            scale *= _ratio(2 * (instances - 1), instances - 2)
+        np.multiply(side.scores, scale * (k * self._c - self._own * self._each), out=out)
+        out += scale * self._partners
+        out *= side.scores
+        expected, unit = scale * self._expected, scale * k * self._c
+        common = scale * (self.products + k * self.rescaling)
+        if side.mask.all():
+            # The same three terms as below, in one pass.
+            one = np.ones((), out.dtype)
+            by_instance = np.concatenate(np.broadcast_arrays(one, unit, self._share), axis=2)
+            out -= by_instance @ np.concatenate(np.broadcast_arrays(expected, one, common), axis=1)
+        else:
+            out -= side.mask * (expected + unit) + self._share * common
 
 
 def correlate(
@@ -161,18 +192,28 @@ def correlate(
         of the brain instances per stimulus, which sets the noise of their average.
     """
     model, brain = _Side(models, stimuli), _Side(brains, stimuli)
-    r_xx, stimuli_xx, seeds_xx = model.within()
-    r_yy, stimuli_yy, subjects_yy = brain.within()
-    r_xy, products, model_scale, seeds_xy = model.across(brain)
-    _, _, brain_scale, subjects_xy = brain.across(model)
-    seed_cells = np.stack([seeds_xx, seeds_xy, np.zeros_like(seeds_xy)], axis=1)
-    subject_cells = np.stack([np.zeros_like(subjects_xy), subjects_xy, subjects_yy], axis=1)
-    stimuli_xy = products + model_scale + brain_scale
+    xx, xy, yy = _Pairing(model, model), _Pairing(model, brain), _Pairing(brain, brain)
+    yx = _Pairing(brain, model)
+    dimensions, seeds, length = model.scores.shape
+    seed_cells = np.zeros((dimensions, 3, seeds, length), model.scores.dtype)
+    xx.contrast(seed_cells[:, XX])
+    xy.contrast(seed_cells[:, XY])
+    subject_cells = np.zeros(
+        (dimensions, 3, len(brains) if subjects else 0, length), brain.scores.dtype
+    )
+    if subjects:
+        yx.contrast(subject_cells[:, XY])
+        yy.contrast(subject_cells[:, YY])
+    by_stimulus = [
+        xx.products + 2 * xx.rescaling,
+        xy.products + xy.rescaling + yx.rescaling,
+        yy.products + 2 * yy.rescaling,
+    ]
     influence = Influence(
-        values=np.stack([r_xx, r_xy, r_yy], axis=1).astype(np.float64),
-        stimuli=stimuli.sum_clusters(np.stack([stimuli_xx, stimuli_xy, stimuli_yy], axis=1)),
+        values=np.stack([xx.value, xy.value, yy.value], axis=1).astype(np.float64),
+        stimuli=stimuli.sum_clusters(np.concatenate(by_stimulus, axis=1)),
         seeds=stimuli.sum_clusters(seed_cells),
-        subjects=stimuli.sum_clusters(subject_cells if subjects else subject_cells[:, :, :0]),
+        subjects=stimuli.sum_clusters(subject_cells),
     )
     shown = brain.count[:, 0] > 0
     inverse_repeats = _ratio(shown, brain.count[:, 0].astype(np.float64)).sum(axis=1)
@@ -182,4 +223,4 @@ def correlate(
         "n_brains": brain.instances.ravel().astype(int),
         "repeats": _ratio(shown.sum(axis=1), inverse_repeats),
     }
-    return influence, counts
+    return influence, {name: np.broadcast_to(own, dimensions) for name, own in counts.items()}

@@ -34,13 +34,14 @@ def _as_ceilings(values: np.ndarray) -> np.ndarray:
     return np.stack([model * brain, values[:, XY], brain], axis=1)
 
 
-def _to_ceilings(rows: Influence) -> Influence:
+def _to_ceilings(rows: Influence, weights: np.ndarray) -> Influence:
+    """Sum rows, as ceilings, by (pools, rows) weights."""
     # A root is infinitely steep at 0, so its slope is taken at least one standard error up.
     ceiling, _, brain = _as_ceilings(np.maximum(rows.values, _errors(rows) + 1e-12)).T
     slopes = np.zeros((len(brain), 3, 3))
     slopes[:, XX, XX], slopes[:, XX, YY] = brain**2 / (2 * ceiling), ceiling / (2 * brain**2)
     slopes[:, XY, XY], slopes[:, YY, YY] = 1, 1 / (2 * brain)
-    return rows.transformed(_as_ceilings(rows.values), slopes)
+    return rows.combined(weights, _as_ceilings(rows.values), slopes)
 
 
 def _to_correlations(rows: Influence) -> Influence:
@@ -70,11 +71,11 @@ class PoolSums:
     @classmethod
     def of(cls, rows: Influence, weights: np.ndarray) -> "PoolSums":
         """Sum rows by (pools, rows) weights."""
-        used = np.flatnonzero(weights.any(axis=0))
-        rows, weights = rows.rows(used), weights[:, used].astype(float)
+        used = weights.any(axis=0)
+        rows, weights = rows if used.all() else rows.rows(used), weights[:, used].astype(float)
         clear = is_clear(rows)
         return cls(
-            _to_ceilings(rows).weighted(weights * clear),
+            _to_ceilings(rows, weights * clear),
             rows.weighted(weights * ~clear),
             np.stack([weights @ clear, weights @ ~clear], axis=1),
             np.where(weights @ np.isnan(rows.values) > 0, np.nan, 0),
@@ -106,7 +107,7 @@ class PoolSums:
             )
         total = self.clear.rows([pool])
         if doubtful:
-            total += _to_ceilings(rest).times(doubtful)
+            total += _to_ceilings(rest, np.array([[doubtful]]))
         pooled = _to_correlations(total.times(1 / (clear + doubtful)))
         known = np.diag(np.isfinite(self.unknown[pool]))[None]
         return pooled.transformed(pooled.values + self.unknown[pool], known)

@@ -63,18 +63,21 @@ def standardise(instances: np.ndarray, stimuli: Stimuli) -> tuple[np.ndarray, np
         values, present = scores[..., fold], mask[..., fold]
         high = np.fmax.reduce(values, axis=-1, keepdims=True)
         low = np.fmin.reduce(values, axis=-1, keepdims=True)
-        missing = np.isnan(values)
-        count = values.shape[-1] - np.count_nonzero(missing, axis=-1, keepdims=True)
+        missing, count = np.isnan(values), np.full(high.shape, values.shape[-1])
+        if missing.any():
+            count -= np.count_nonzero(missing, axis=-1, keepdims=True)
         usable = (count >= FEWEST_STIMULI) & (high - low > rounding * np.fmax(high, -low))
         # First to the range 0 to 1, where squares neither overflow nor vanish.
         values -= low
         values /= np.where(usable, high - low, 1)
-        dropped = missing | ~usable
-        if dropped.any():
+        has_gaps = not usable.all() or missing.any()
+        if has_gaps:
+            dropped = missing | ~usable
             values[dropped] = present[dropped] = 0
         size = np.maximum(count, 1).astype(scores.dtype)
         values -= values.sum(axis=-1, keepdims=True) / size
-        values *= present
+        if has_gaps:
+            values *= present
         spread = np.sqrt(np.vecdot(values, values)[..., None] / size)
         values /= np.where(usable, spread, 1)
     return scores, mask

@@ -13,7 +13,7 @@ from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.uncertainty import Estimates, summarise
 
 # Values in a chunk: few enough to stay in the processor's cache between passes.
-_CHUNK = 150_000
+_CHUNK = 300_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Statistics:
 
     Attributes:
         estimates: a row for each dimension.
-        counts: a row for each dimension, of what was usable, whether its ceiling is `clear`, and
+        notes: (dimensions,) counts of what was usable, whether its ceiling is `clear`, and
             DRIFT_COLUMNS.
         usable: (dimensions,) whether a dimension has every correlation that it could have.
         pools: for each pool's name, a (dimensions,) mask of its members.
@@ -43,11 +43,16 @@ class Statistics:
     """
 
     estimates: Estimates
-    counts: pd.DataFrame
+    notes: Mapping[str, np.ndarray]
     usable: np.ndarray
     pools: Mapping[str, np.ndarray]
     sums: PoolSums
     stimuli: Stimuli
+
+    @property
+    def counts(self) -> pd.DataFrame:
+        """The notes, with a row for each dimension."""
+        return pd.DataFrame(self.notes)
 
     @classmethod
     def of(
@@ -66,9 +71,10 @@ class Statistics:
         usable = np.isfinite(influence.values[:, expected]).all(axis=1)
         members = np.array(list(pools.values()), bool).reshape(len(pools), len(usable))
         steady = dict.fromkeys(DRIFT_COLUMNS, 0.0) | {"r_yy_measured": influence.values[:, YY]}
+        notes = {**steady, **counts, "clear": is_clear(influence)}
         return cls(
             summarise(influence, len(stimuli.fold_sizes)),
-            pd.DataFrame({**steady, **counts, "clear": is_clear(influence)}),
+            {name: np.broadcast_to(own, len(usable)) for name, own in notes.items()},
             usable,
             pools,
             PoolSums.of(influence, members & usable),
@@ -81,16 +87,16 @@ class Statistics:
         estimates, counts, usable, pools, sums = [], [], [], [], None
         for run in runs:
             estimates.append(run.estimates)
-            counts.append(run.counts)
+            counts.append(run.notes)
             usable.append(run.usable)
             pools.append(run.pools)
             sums = run.sums if sums is None else sums + run.sums
         assert sums is not None
         return cls(
             Estimates.concatenate(estimates),
-            pd.concat(counts, ignore_index=True),
+            _joined(counts),
             np.concatenate(usable),
-            {name: np.concatenate([own[name] for own in pools]) for name in pools[0]},
+            _joined(pools),
             sums,
             run.stimuli,
         )
@@ -100,7 +106,7 @@ class Statistics:
         inside = self.pools[pool]
         return Statistics(
             self.estimates.rows(inside),
-            self.counts[inside].reset_index(drop=True),
+            {name: values[inside] for name, values in self.notes.items()},
             self.usable[inside],
             {renamed: inside[inside]},
             self.sums.select(list(self.pools).index(pool)),
@@ -109,12 +115,16 @@ class Statistics:
 
     def doubting_drift(self, share: float) -> "Statistics":
         """Record that this share of each r_yy may be drift, in a basis that does not remove it."""
-        possible = share * self.counts["r_yy_measured"]
-        return replace(self, counts=self.counts.assign(drift_possible=possible))
+        possible = share * self.notes["r_yy_measured"]
+        return replace(self, notes={**self.notes, "drift_possible": possible})
 
     def pool_means(self) -> Influence:
         """Give a row for each pool."""
         return Influence.concatenate([self.sums.mean(pool) for pool in range(len(self.pools))])
+
+
+def _joined(runs: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
 
 
 def correlate_dimensions(
@@ -148,7 +158,7 @@ def correlate_dimensions(
 
 def _present(instances: np.ndarray) -> int:
     """Count the instances that are not missing altogether, as a reference seed is."""
-    return sum(not np.isnan(instance).all() for instance in instances)
+    return sum(not (np.isnan(one[0]).all() and np.isnan(one).all()) for one in instances)
 
 
 def _average_views(

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import cache, partial
 
 from integrated_reliability.errors import InputError, listing
 
@@ -44,10 +45,11 @@ def _index(names: Sequence[str], key: Callable[[str], str]) -> dict[str, list[in
 
 def fitting_names(wanted: Sequence[str], available: Sequence[str]) -> list[list[int]]:
     """List, for each wanted image, the positions in `available` that may name it."""
-    exact, bare = _index(available, _as_path), _index(available, bare_name)
+    # Most names fit exactly, and then the slower index is never built.
+    exact, bare = _index(available, _as_path), cache(partial(_index, available, bare_name))
     return [
         exact[_as_path(name)]
-        or [position for position in bare[bare_name(name)] if _agree(name, available[position])]
+        or [position for position in bare()[bare_name(name)] if _agree(name, available[position])]
         for name in wanted
     ]
 

@@ -1,0 +1,109 @@
+"""PCs of responses, in units of each channel's deviation over the training images.
+
+Channels that outnumber the images are taken a block at a time.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from integrated_reliability.alignment.gram import GramSum, gram_of
+from integrated_reliability.alignment.projection import (
+    AnyProjection,
+    Projection,
+    ReducedProjection,
+    with_usual_signs,
+)
+from integrated_reliability.alignment.ridge import (
+    Spectrum,
+    centre,
+    decompose,
+    eigenpairs,
+    exact_eigenpairs,
+)
+from integrated_reliability.alignment.trials import filled
+from integrated_reliability.alignment.tridiagonal import Tridiagonal
+from integrated_reliability.storage.blocks import Matrix, unit_blocks
+
+# Gives a fresh (..., channels) array of the held-out trials, for a run of the channels.
+HeldOut = Callable[[slice], np.ndarray]
+
+
+class _Block:
+    """Some channels' training means as z-scores. A constant channel becomes 0."""
+
+    def __init__(self, training: Matrix, channels: slice) -> None:
+        self.channels = channels
+        self.values, self._mean = centre(filled(training[:, channels]))
+        squares = np.einsum("ij,ij->j", self.values, self.values, dtype=np.float64)
+        spread = np.sqrt(squares / len(self.values))
+        varies = spread > np.finfo(np.float32).eps * np.abs(self._mean)
+        self._scales = np.where(varies, spread, np.inf).astype(np.float32)
+        self.values /= self._scales
+
+    def multiply(self, held_out: HeldOut, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the held-out z-scores times (channels, columns), and which trials are missing.
+
+        A single missing value counts as the training mean.
+        """
+        trials = held_out(self.channels)
+        trials -= self._mean
+        trials /= self._scales
+        missing = np.isnan(trials)
+        trials[missing] = 0
+        products = trials.reshape(-1, trials.shape[-1]) @ matrix
+        return products.reshape(*trials.shape[:-1], matrix.shape[1]), missing.all(axis=-1)
+
+
+def _summed(
+    training: Matrix, held_out: HeldOut, matrix: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Add up the held-out trials' products with a `matrix` of each block's training z-scores."""
+    blocks = (_Block(training, channels) for channels in unit_blocks(training.shape[1]))
+    products = (block.multiply(held_out, matrix(block.values)) for block in blocks)
+    total, missing = next(products)
+    for more, also_missing in products:
+        total += more
+        missing &= also_missing
+    total[missing] = np.nan
+    return total
+
+
+def _narrow(training: Matrix, held_out: HeldOut, limit: int | None) -> Projection:
+    block = _Block(training, slice(None))
+    spectrum, components = decompose(block.values, limit)
+    assert components is not None
+    scores, missing = block.multiply(held_out, components)
+    scores[missing] = np.nan
+    return with_usual_signs(spectrum, scores)
+
+
+def leading_scores(training: Matrix, held_out: HeldOut, limit: int) -> np.ndarray:
+    """Score held-out trials on up to `limit` PCs of the (images, channels) `training` means."""
+    images, channels = training.shape
+    if channels < images:
+        return _narrow(training, held_out, limit).held_out
+    blocks = (_Block(training, run).values for run in unit_blocks(channels))
+    spectrum = Spectrum(*eigenpairs(gram_of(blocks, images), images, dual=True, limit=limit))
+    weights = spectrum.left / spectrum.singular_values
+    scores = _summed(training, held_out, lambda values: values.T @ weights)
+    return with_usual_signs(spectrum, scores).held_out
+
+
+def project_channels(training: Matrix, held_out: HeldOut) -> AnyProjection:
+    """Decompose (images, channels) `training` means, and score held-out trials."""
+    images, channels = training.shape
+    if channels < images:
+        return _narrow(training, held_out, None)
+    total = GramSum(images)
+
+    def add(values: np.ndarray) -> np.ndarray:
+        total.add(values)
+        return values.T
+
+    products, gram = _summed(training, held_out, add), total.finish()
+    if reduced := Tridiagonal.of(gram, dual=True):
+        coordinates = reduced.reduce(products.reshape(-1, images).T).T
+        return ReducedProjection(reduced, coordinates.reshape(*products.shape[:-1], -1))
+    spectrum = Spectrum(*exact_eigenpairs(gram, images))
+    return with_usual_signs(spectrum, products @ spectrum.left / spectrum.singular_values)
