@@ -52,7 +52,8 @@ class _Block:
         missing = np.isnan(trials)
         trials[missing] = 0
         products = trials.reshape(-1, trials.shape[-1]) @ matrix
-        return products.reshape(*trials.shape[:-1], matrix.shape[1]), missing.all(axis=-1)
+        absent = np.asarray(missing.all(axis=-1))
+        return products.reshape(*absent.shape, matrix.shape[1]), absent
 
 
 def _summed(

@@ -71,7 +71,7 @@ class PoolSums:
     @classmethod
     def of(cls, rows: Influence, weights: np.ndarray) -> "PoolSums":
         """Sum rows by (pools, rows) weights."""
-        used = weights.any(axis=0)
+        used = np.asarray(weights.any(axis=0))
         rows, weights = rows if used.all() else rows.rows(used), weights[:, used].astype(float)
         clear = is_clear(rows)
         return cls(
