@@ -52,7 +52,7 @@ def test_the_page_states_the_runs_own_numbers_settings_and_hashes(finished):
     pooled = read_table(folder / "results/lab/pooled.tsv")
     row = pooled[(pooled["basis"] == "channel") & (pooled["layer"] == LAYER)].iloc[0]
     assert f"Similarity is {row.r_xy:.2f} ({row.r_xy_low:.2f} to {row.r_xy_high:.2f}) raw" in page
-    assert f"Reason: {row.reason}." in page
+    assert f"<small>{row.reason}</small>" in page
     assert "in 3 folds" in page
     assert "An asymptote credibly below 0.85" in page
     assert "early (6 units)" in page
@@ -148,3 +148,19 @@ def test_the_report_opens_on_the_findings_in_a_browser_without_a_network(finishe
     assert f"layer {html.escape(LAYER, quote=False)}" in shown
     assert "<u>" not in shown
     assert not re.search(r'src="(?!data:)', shown)
+
+
+def test_geometry_alone_is_reported_for_each_dataset_and_across_them(tmp_path):
+    config = project(tmp_path, seeds=2, similarity=0.6)
+    (lab,) = config["datasets"]
+    config["datasets"].append(lab | {"name": "007", "subjects": lab["subjects"][:1]})
+    config["populations"].append({"name": "01", "features": "seed0.npz", "layers": ["early"]})
+    config |= {"bases": ["rsa"], "figures": {"dpi": 72}, "simulation": {"dimensions": 5}}
+    printed = run(tmp_path, config, "results/lab/findings.html", "results/findings.txt")
+    assert "Across datasets, model net wins with a brain-corrected RSA score" in printed
+    drawn = read_table(tmp_path / "results/across_datasets.tsv")
+    assert drawn["dataset"].unique().tolist() == ["all datasets", "lab", "007"]
+    page = " ".join((tmp_path / "results/lab/findings.html").read_text(encoding="utf-8").split())
+    assert "above 01;" in page
+    assert "Each subject alone" in page
+    assert "ridge regressions" not in page

@@ -120,6 +120,17 @@ def test_a_figure_says_how_many_regions_it_leaves_out(name):
     assert "Showing 2 of 5" in drawn.caption
 
 
+@each_plot
+def test_long_names_are_not_clipped(plot, tmp_path):
+    names = {old: f"{old}.encoder.layers.self_attention.output" for old in ("early", "late")}
+    long = changed(lambda table: table.replace(names).assign(region="left-ventral-temporal-cortex"))
+    drawn = plot(long, dpi=110)
+    drawn.save(tmp_path / "figure")
+    pixels = plt.imread(tmp_path / "figure.png")
+    assert (pixels[[0, -1]] == 1).all()
+    assert (pixels[:, [0, -1]] == 1).all()
+
+
 def test_plots_draw_into_subfigures_and_leave_the_global_style_alone():
     before = dict(mpl.rcParams)
     left, right = plt.figure().subfigures(1, 2)

@@ -5,6 +5,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PolyCollection
+from matplotlib.transforms import Bbox
 
 from integrated_reliability import plots
 from integrated_reliability.figures.files import read_dimensions
@@ -14,6 +16,12 @@ from tests.support.figures import results, words
 
 def only(table, basis="channel"):
     return table[table["basis"] == basis].reset_index(drop=True)
+
+
+def gap_bars(axes):
+    """Each bar's box, whose height is negative where it runs back down."""
+    parts = (each for each in axes.collections if isinstance(each, PolyCollection))
+    return [Bbox(path.vertices[[0, 2]]) for part in parts for path in part.get_paths()]
 
 
 def drawn_values(axes):
@@ -111,17 +119,15 @@ def test_subjects_without_a_group_row_get_a_panel_each():
 @pytest.mark.parametrize("options", [{}, {"control": False}, {"seeds": 1}])
 def test_the_bars_of_the_gap_sum_to_one(options):
     (axes,) = plots.plot_gap(only(results(bases=("channel",), **options).gap)).figure.axes
-    bars = pd.DataFrame(
-        [(round(bar.get_center()[0]), bar.get_height()) for bar in axes.patches], columns=[*"xh"]
-    )
+    bars = pd.DataFrame([(round(bar.x0), bar.height) for bar in gap_bars(axes)], columns=[*"xh"])
     assert bars.groupby("x")["h"].sum().tolist() == pytest.approx([1, 1])
 
 
 def test_no_bar_of_the_gap_is_painted_over():
     gap = only(results().gap).assign(r_xy=0.5, mismatch=-0.2, fitting_error=0.3)
     (axes,) = plots.plot_gap(gap).figure.axes
-    boxes = [bar.get_bbox().frozen() for bar in axes.patches]
-    assert sum(bar.get_hatch() is not None for bar in axes.patches) == 2
+    boxes = gap_bars(axes)
+    assert [box.height for box in boxes if box.height < 0] == pytest.approx([-0.2, -0.2])
     for first, second in combinations(boxes, 2):
         shared = first.intersection(first, second)
         assert shared is None or shared.width * shared.height < 1e-9

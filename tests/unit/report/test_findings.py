@@ -22,7 +22,7 @@ def test_a_planted_mismatch_is_put_into_words():
     assert "lack signal" in wording.headline(row)
     asymptote = "{asymptote:.2f} ({asymptote_low:.2f} to {asymptote_high:.2f})".format(**row)
     assert wording.reason(row, 0.9).startswith(f"The asymptote is {asymptote}.")
-    assert "12 units" in wording.reason(row, 0.9)
+    assert "12 units" in wording.short_reason(row)
     bounds = "{corrected:.2f} ({corrected_low:.2f} to {corrected_high:.2f})".format(**row)
     assert f"{bounds} corrected for seed variation" in wording.scores(row)
     assert f"brain noise {1 - row['r_yy'] ** 0.5:.2f}" in wording.gap(row)

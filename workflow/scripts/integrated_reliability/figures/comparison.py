@@ -37,7 +37,7 @@ _SCORES = {
 _BOUNDED = bounded(_SCORES)
 _A, _B = ["population_a", "layer_a"], ["population_b", "layer_b"]
 _COLUMNS = [*_SHARED, *_A, *_B, *_BOUNDED, "control_difference", "order_changes", "synthetic"]
-_MOST_ENTRIES = 40
+_MOST_ENTRIES = 30
 _STEP = 0.25
 
 
@@ -53,7 +53,7 @@ def _against_best(pairs: pd.DataFrame) -> pd.DataFrame:
     both = pd.concat([pairs, _reversed(pairs)], ignore_index=True)
     best = both.loc[both["r_xy_b"].fillna(-np.inf).idxmax(), _B]
     rows = both[(both[_B] == best).all(axis=1)]
-    return rows.sort_values("r_xy_a", ascending=False, kind="stable").head(_MOST_ENTRIES)
+    return rows.sort_values("r_xy_a", ascending=False, kind="stable").reset_index(drop=True)
 
 
 def _entries(table: pd.DataFrame, numbers: pd.DataFrame) -> list[tuple[str, str]]:
@@ -121,9 +121,12 @@ def plot_comparison(comparison: pd.DataFrame, figure: Target = None, **options: 
     table, note = leading_cases(table, keys, style.rows)
     # Means over layers are compared among themselves.
     families = groups(table.assign(means=table["layer_a"] == ALL_LAYERS), [*_SHARED, "means"])
-    numbers = pd.concat([*map(_against_best, families)] or [table], ignore_index=True)[_COLUMNS]
-    if any(len(set(map(tuple, pairs[_A].to_numpy()))) > _MOST_ENTRIES for pairs in families):
-        note = f"{note} A panel shows only the {_MOST_ENTRIES} nearest to its highest.".strip()
+    numbers = pd.concat([*map(_against_best, families)] or [table])[_COLUMNS]
+    # All panels share their rows. The index is an entry's place in its own panel.
+    nearest = numbers.sort_index(kind="stable")[_A].drop_duplicates()
+    numbers = numbers.merge(nearest.head(_MOST_ENTRIES))
+    if len(nearest) > _MOST_ENTRIES:
+        note = f"{note} Only the {_MOST_ENTRIES} layers nearest to the highest are shown.".strip()
     entries = _entries(table, numbers)
     several = len({population for population, _ in entries}) > 1
     names = [", ".join(map(shortened, entry[not several :])) for entry in entries]

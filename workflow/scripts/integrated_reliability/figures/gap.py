@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from integrated_reliability.figures import marks
@@ -20,7 +21,7 @@ from integrated_reliability.figures.selection import (
     tested_if_any,
     where_tested,
 )
-from integrated_reliability.figures.style import INK, RED, SKY, resolve_style
+from integrated_reliability.figures.style import GREEN, INK, RED, SKY, resolve_style
 
 # From the bottom of a bar to its top.
 _PARTS = {
@@ -36,38 +37,39 @@ _COLUMNS = [
     *("subject", *CASE, "layer", *VIEW, "r_xy", "gap"),
     *bounded(_GAP_PARTS),
 ]
-_WIDTH = 0.72
+_WIDTH, _MOST_BARS_APART = 0.72, 16
 _BACKWARDS: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "linewidth": 0.6}
 
 
-def _lanes(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each of (bars, parts) its offset from the bar's middle, and its width.
+def _rectangles(heights: np.ndarray) -> np.ndarray:
+    """Stack (bars, parts) heights into corners, as (bars, parts, 4, 2).
 
     A negative part runs back down, so a bar moves one lane to the right wherever it turns.
     """
     signs = pd.DataFrame(np.sign(heights)).replace(0, np.nan).ffill(axis=1).bfill(axis=1)
     lanes = (signs.diff(axis=1).abs() > 0).cumsum(axis=1).to_numpy()
-    width = _WIDTH / (lanes[:, -1:] + 1)
-    return (lanes + 0.5) * width - _WIDTH / 2, np.broadcast_to(width, lanes.shape)
+    whole = _WIDTH if len(heights) <= _MOST_BARS_APART else 1
+    width = whole / (lanes[:, -1:] + 1)
+    left, top = np.arange(len(heights))[:, None] - whole / 2 + lanes * width, heights.cumsum(axis=1)
+    right, bottom = left + width, top - heights
+    corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
+    return np.array(corners).transpose(2, 3, 0, 1)
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
     look: dict[str, Any]
     places = np.arange(len(rows))
     heights = rows[list(_PARTS)].astype(float).where(rows["r_xy"].notna()).fillna(0).to_numpy()
-    tops, (offsets, widths) = heights.cumsum(axis=1), _lanes(heights)
-    axes.set_ylim(marks.limits(tops))
+    corners = _rectangles(heights)
+    axes.set_ylim(marks.limits(corners[..., 1]))
     for part, (words, colour) in enumerate(_PARTS.values()):
-        height = heights[:, part]
-        bars = np.array(
-            [places + offsets[:, part], height, widths[:, part], tops[:, part] - height]
-        )
         for chosen, look in (
-            (height > 0, {"color": colour, "linewidth": 0}),
-            (height < 0, _BACKWARDS | {"edgecolor": colour}),
+            (heights[:, part] > 0, {"facecolor": colour, "linewidth": 0, "antialiased": False}),
+            (heights[:, part] < 0, _BACKWARDS | {"edgecolor": colour}),
         ):
             if chosen.any():
-                axes.bar(*bars[:, chosen], **look)
+                bars = PolyCollection(list(corners[chosen, part]), **look)
+                axes.add_collection(bars, autolim=False)
                 legend[words] = Patch(facecolor=colour)
     if (heights < 0).any():
         legend["Negative part"] = Patch(edgecolor=INK, **_BACKWARDS)
@@ -76,14 +78,11 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
             f"right_model{end}": rows["r_xy"] + rows[f"mismatch{end}"] for end in ("_low", "_high")
         }
         marks.estimates(axes, places, rows.assign(**ends), "right_model", color=INK, marker="")
-        look = {"color": marks.RIGHT_TICK["color"], "marker": "o", "linestyle": "", "mec": "white"}
-        (legend[marks.RIGHT_MODEL],) = axes.plot(
-            places,
-            rows["right_model"],
-            markersize=min(5.5, 90 / len(rows)),
-            mew=min(0.7, 10 / len(rows)),
-            **look,
-        )
+        look = {"color": GREEN, "marker": "o", "linestyle": "", "markersize": 5.5, "mec": "white"}
+        legend[marks.RIGHT_MODEL] = marks.key(**look)
+        if len(rows) > _MOST_BARS_APART:
+            look |= {"markersize": 2, "mew": 0}
+        axes.plot(places, rows["right_model"], **look)
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Correlation")
     undefined = rows["r_xy"].isna().sum()

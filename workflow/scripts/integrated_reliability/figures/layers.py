@@ -26,7 +26,7 @@ from integrated_reliability.figures.selection import (
     require,
     where_tested,
 )
-from integrated_reliability.figures.style import resolve_style
+from integrated_reliability.figures.style import GREEN, resolve_style
 
 _BOUNDED = bounded(marks.SCORES)
 _COLUMNS = ["subject", *CASE, "layer", *VIEW, *_BOUNDED, "control", "verdict", "synthetic"]
@@ -58,11 +58,12 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
             legend.setdefault(words, axes.plot(places, rows[name], **look, **line)[0])
     if rows["control"].notna().any():
         tick = marks.RIGHT_TICK | {"marker": "_", "markersize": 2.4 * size, "zorder": 1.5}
-        (legend[marks.RIGHT_MODEL],) = axes.plot(
-            places + (beside.get(controlled, 0) if apart else 0),
-            rows["control"],
-            **(tick if apart else marks.RIGHT_LINE),
-        )
+        at = places + (beside.get(controlled, 0) if apart else 0)
+        look = tick if apart else marks.RIGHT_LINE
+        (legend[marks.RIGHT_MODEL],) = axes.plot(at, rows["control"], **look)
+        if apart:
+            # A stalk ties it to its own score, and not to the asymptote beside it.
+            axes.vlines(at, rows[controlled], rows["control"], GREEN, linewidth=0.5, zorder=1)
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Score")
     undefined = rows[controlled].isna().sum()
@@ -101,8 +102,8 @@ def plot_layers(
         else "",
         "Bars and bands are 95% intervals; an arrow marks a bar that leaves the panel.",
         about_control(numbers, "control"),
-        "Compare the control with the fully corrected score, or for a single network with the "
-        "brain-corrected one."
+        "Compare the control with the fully corrected score (for a single network, the "
+        "brain-corrected one), and not with an asymptote: a right model's is 1."
         if numbers["control"].notna().any()
         else "",
         note,

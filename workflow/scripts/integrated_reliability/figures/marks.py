@@ -45,17 +45,16 @@ def _crowded(names: Sequence[str]) -> bool:
 def layer_panel(numbers: pd.DataFrame) -> tuple[float, float]:
     """Size a panel, in inches, with room for its layers' names."""
     names = [shortened(name) for name in numbers["layer"].unique()]
-    return PANEL[0], 2.2 + (0.045 * max(map(len, names)) if _crowded(names) else 0)
+    return PANEL[0], 2.2 + (0.055 * max(map(len, names)) if _crowded(names) else 0)
 
 
 def name_layers(axes: Axes, layers: Sequence[str]) -> None:
     """Put layers on the x axis, at 0, 1, 2 and so on; of very many, name every few."""
-    step = -(-len(layers) // 14)
+    step = -(-len(layers) // 12)
     names = [shortened(name) for name in layers[::step]]
-    slant: dict[str, Any] = (
-        {"rotation": 50, "ha": "right", "rotation_mode": "anchor"} if _crowded(names) else {}
-    )
-    axes.set_xticks(range(0, len(layers), step), names, parse_math=False, **slant)
+    # Slanted names would reach out to the left, and squeeze the panel under its title.
+    turn = 90 if _crowded(names) else 0
+    axes.set_xticks(range(0, len(layers), step), names, parse_math=False, rotation=turn)
     axes.set_xlim(-0.6, len(layers) - 0.4)
 
 
@@ -116,7 +115,8 @@ def estimates(
         return axes.plot(*((where, values) if upright else (values, where)), **options)[0]
 
     lines = axes.vlines if upright else axes.hlines
-    lines(places, np.clip(low, *ends), np.clip(high, *ends), color=look["color"], linewidth=1)
+    width = 1 if len(places) <= 30 else 0.4
+    lines(places, np.clip(low, *ends), np.clip(high, *ends), color=look["color"], linewidth=width)
     for beyond, end, arrow in zip(
         (low < ends[0], high > ends[1]), ends, "v^" if upright else "<>", strict=True
     ):

@@ -74,13 +74,16 @@ def mark_synthetic(figure: Figure | SubFigure) -> None:
 def save_figure(figure: Figure, pdf: FilePath, png: FilePath, style: Style) -> None:
     """Save as PDF with editable text and as PNG. The same figure gives the same bytes."""
     with themed(style), atomic_path(pdf) as partial_pdf, atomic_path(png) as partial_png:
-        # Laying out takes as long as drawing, and once is enough.
-        if engine := figure.get_layout_engine():
+        # Laying out takes as long as drawing, and once is enough. Text's width depends on the dpi.
+        engine, dpi = figure.get_layout_engine(), figure.dpi
+        figure.set_dpi(style.dpi)
+        if engine:
             engine.execute(figure)
         figure.set_layout_engine(None)
         figure.savefig(partial_png, dpi=style.dpi)
         figure.savefig(partial_pdf, dpi=style.dpi, metadata={"CreationDate": None})
         figure.set_layout_engine(engine)
+        figure.set_dpi(dpi)
 
 
 @contextmanager

@@ -111,8 +111,9 @@ def short_reason(row: Row) -> str:
 
 
 def reason(row: Row, margin: float) -> str:
-    """Give the score that the verdict rests on, and the table's reason."""
-    name, why = tested_score(row), short_reason(row)
+    """Give the score that the verdict rests on, and the reason, to follow the features' name."""
+    name = tested_score(row)
+    why = short_reason(row).replace(f" of these features ({row['features']})", "")
     score = f"The {SCORE_NAMES[name]} is {interval(row, name, margin)}. " if name else ""
     return f"{score}Reason: {why}." if why else score
 
