@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from integrated_reliability import InputError
 from integrated_reliability.storage.activations import SeedActivations, write_activations
 from integrated_reliability.storage.atomic import atomic_path
-from integrated_reliability.storage.responses import read_responses, write_responses
+from integrated_reliability.storage.responses import map_responses, read_responses, write_responses
 from integrated_reliability.storage.stimuli import open_stimuli
 from integrated_reliability.storage.tables import concatenate_tables, read_table, write_table
 from tests.support.workflow import ROOT
@@ -19,9 +19,10 @@ V1 = ROOT / "tests" / "stored" / "v1"
 
 
 @pytest.mark.parametrize("rewritten", [False, True])
-def test_responses_open_whole(tmp_path, rewritten):
+@pytest.mark.parametrize("reader", [read_responses, map_responses])
+def test_responses_open_whole(tmp_path, rewritten, reader):
     write_responses(tmp_path / "responses.h5", read_responses(V1 / "responses.h5"))
-    responses = read_responses((tmp_path if rewritten else V1) / "responses.h5")
+    responses = reader((tmp_path if rewritten else V1) / "responses.h5")
     assert_array_equal(responses.values, [[1, 2], [3, np.nan], [5, 6]])
     assert (responses.images, responses.channels) == (["007", "NA", "007"], ["0_1_2", "é"])
     assert [(k, v.tolist()) for k, v in responses.regions.items()] == [

@@ -8,7 +8,7 @@ from integrated_reliability.alignment.split import Split, Twins, split_images
 from integrated_reliability.alignment.trials import Trials
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.rdms import holds_rdms, needs_responses
-from integrated_reliability.storage.responses import Responses, read_responses
+from integrated_reliability.storage.responses import Responses, map_responses, read_responses
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Subject:
         cls, path: FilePath, first: FilePath, *, with_values: bool = True, **split: Any
     ) -> "Subject":
         """Load a subject; `split` has the other arguments of `prepare`."""
-        responses = read_responses(path, with_values=with_values)
+        responses = map_responses(path) if with_values else read_responses(path, with_values=False)
         return cls.prepare(
             responses=responses, first=read_responses(first, with_values=False), **split
         )

@@ -91,7 +91,7 @@ class PoolSums:
 
     def select(self, pool: int) -> "PoolSums":
         """Keep one pool."""
-        rows = [pool]
+        rows = slice(pool, pool + 1)
         return PoolSums(
             self.clear.rows(rows), self.doubtful.rows(rows), self.weights[rows], self.unknown[rows]
         )

@@ -38,7 +38,7 @@ class Statistics:
             DRIFT_COLUMNS.
         usable: (dimensions,) whether a dimension has every correlation that it could have.
         pools: for each pool's name, a (dimensions,) mask of its members.
-        sums: for each pool, over its usable dimensions.
+        sums: for each pool that has members, over its usable dimensions.
         stimuli: the folds and clusters that they were measured on.
     """
 
@@ -46,7 +46,7 @@ class Statistics:
     notes: Mapping[str, np.ndarray]
     usable: np.ndarray
     pools: Mapping[str, np.ndarray]
-    sums: PoolSums
+    sums: Mapping[str, PoolSums]
     stimuli: Stimuli
 
     @property
@@ -69,7 +69,10 @@ class Statistics:
         instances for r_xx, r_xy and r_yy.
         """
         usable = np.isfinite(influence.values[:, expected]).all(axis=1)
-        members = np.array(list(pools.values()), bool).reshape(len(pools), len(usable))
+        # A few dimensions touch only a few of an atlas's regions.
+        touched = {name: inside for name, inside in pools.items() if inside.any()}
+        members = np.array(list(touched.values()), bool).reshape(len(touched), len(usable))
+        sums = PoolSums.of(influence, members & usable)
         steady = dict.fromkeys(DRIFT_COLUMNS, 0.0) | {"r_yy_measured": influence.values[:, YY]}
         notes = {**steady, **counts, "clear": is_clear(influence)}
         return cls(
@@ -77,21 +80,22 @@ class Statistics:
             {name: np.broadcast_to(own, len(usable)) for name, own in notes.items()},
             usable,
             pools,
-            PoolSums.of(influence, members & usable),
+            {name: sums.select(position) for position, name in enumerate(touched)},
             stimuli,
         )
 
     @classmethod
     def concatenate(cls, runs: "Iterable[Statistics]") -> "Statistics":
         """Join consecutive runs of dimensions. Only one run's sums are held at a time."""
-        estimates, counts, usable, pools, sums = [], [], [], [], None
+        estimates, counts, usable, pools = [], [], [], []
+        sums: dict[str, PoolSums] = {}
         for run in runs:
             estimates.append(run.estimates)
             counts.append(run.notes)
             usable.append(run.usable)
             pools.append(run.pools)
-            sums = run.sums if sums is None else sums + run.sums
-        assert sums is not None
+            for name, own in run.sums.items():
+                sums[name] = sums[name] + own if name in sums else own
         return cls(
             Estimates.concatenate(estimates),
             _joined(counts),
@@ -109,7 +113,7 @@ class Statistics:
             {name: values[inside] for name, values in self.notes.items()},
             self.usable[inside],
             {renamed: inside[inside]},
-            self.sums.select(list(self.pools).index(pool)),
+            {renamed: self.sums[pool]},
             self.stimuli,
         )
 
@@ -120,7 +124,7 @@ class Statistics:
 
     def pool_means(self) -> Influence:
         """Give a row for each pool."""
-        return Influence.concatenate([self.sums.mean(pool) for pool in range(len(self.pools))])
+        return Influence.concatenate([self.sums[name].mean(0) for name in self.pools])
 
 
 def _joined(runs: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -99,6 +99,8 @@ class _StoredLayer:
                     if wanted.size:
                         own = rows[wanted] - first
                         run = file[self._key][own.min() : own.max() + 1, columns]
+                        if len(wanted) == len(rows):
+                            return run.take(own - own.min(), axis=0, out=values, mode="clip")
                         values[wanted] = run[own - own.min()]
         return values
 

@@ -1,6 +1,6 @@
 """The one format for a subject's recordings, whatever dataset they came from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -60,6 +60,14 @@ def write_responses(path: FilePath, responses: Responses) -> None:
             file["is_test"] = responses.is_test.astype(bool)
         if responses.coordinates is not None:
             file["coordinates"] = responses.coordinates
+
+
+def map_responses(path: FilePath) -> Responses:
+    """Open stored responses, whose values are read from the disk only as they are used."""
+    with container.open_stored(path, "responses", FORMAT_VERSION) as file:
+        stored = file["values"]
+        values = np.memmap(path, stored.dtype, "r", stored.id.get_offset(), stored.shape)
+    return replace(read_responses(path, with_values=False), values=np.asarray(values))
 
 
 def read_responses(path: FilePath, *, with_values: bool = True) -> Responses:
