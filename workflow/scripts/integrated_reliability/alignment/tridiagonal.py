@@ -14,7 +14,8 @@ import scipy.linalg
 # A smaller matrix is decomposed in float64 within a few hundredths of a second.
 _SMALLEST = 500
 # Every eigenvalue must be this many rounding errors of the largest, or the rank is in doubt.
-_ROUNDING_ERRORS = 30
+# The small ones are found to about a tenth of such an error.
+_ROUNDING_ERRORS = 8
 # Reflections applied at once: enough for matrix products to run at full speed.
 _PANEL = 256
 # Below this share of the eigenvectors, finding them one by one is quicker than finding all.
