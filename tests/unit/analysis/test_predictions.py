@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from integrated_reliability import InputError, analyse_all
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
 from integrated_reliability.storage.predictions import read_predictions, write_predictions
+from tests.support.workflow import ROOT
 
 MADE = simulate_experiment(Experiment(100, 0, features=6, channels=5, seeds=2, r_yy=0.8), 0)
 
@@ -59,6 +60,12 @@ def test_stored_predictions_come_back_whole(tmp_path):
         assert_array_equal(getattr(stored.observed, name), value)
     with pytest.raises(InputError, match="Choose from 'a/b'"):
         read_predictions(path, "c")
+
+
+def test_version_1_opens():
+    stored = read_predictions(ROOT / "tests/stored/v1/predictions.h5", "late")
+    assert_array_equal(stored.values, np.arange(12).reshape(2, 3, 2))
+    assert (stored.seeds, stored.observed.images) == (["seed1", "seed2"], ["a", "b", "c"])
 
 
 @pytest.mark.parametrize(("similarity", "verdict"), [(1, "reliability_limited"), (0.6, "mismatch")])

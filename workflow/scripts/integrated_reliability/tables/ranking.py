@@ -30,6 +30,8 @@ WINNER, TIED, BEHIND, ALONE = "winner", "tied", "behind", "alone"
 _WORDS = {"brain_corrected": "brain-corrected score", "r_xy": "raw score"}
 # A statement names this many models at most.
 _NAMED = 4
+# With fewer, how seeds vary is not in the intervals.
+_FEWEST_SEEDS = 3
 
 
 class _Contest(NamedTuple):
@@ -153,9 +155,11 @@ def _statement(rows: pd.DataFrame) -> str:
     if first["standing"] == WINNER:
         gap, low, high = (first[f"{by}_difference{end}"] for end in ("", "_low", "_high"))
         digits = max(2, -int(np.floor(np.log10(low))))
+        few_seeds = rows["n_models"].iloc[:2].min() < _FEWEST_SEEDS
         return (
             f"{first['population']} scores highest: its {_WORDS[by]} is {gap:.{digits}f} "
-            f"({low:.{digits}f} to {high:.{digits}f}) above that of {first['compared_with']}."
+            f"({low:.{digits}f} to {high:.{digits}f}) above that of {first['compared_with']}"
+            + (", for these very seeds." if few_seeds else ".")
         )
     tied = rows["population"][rows["standing"] == TIED].tolist()
     if len(tied) > _NAMED:
