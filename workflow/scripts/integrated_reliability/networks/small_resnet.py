@@ -5,20 +5,42 @@ from itertools import pairwise
 
 import torch
 from torch import nn
-from torchvision.models.resnet import BasicBlock, conv1x1, conv3x3
+
+
+def _convolution(before: int, after: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(before, after, size, stride, padding=size // 2, bias=False)
 
 
 class _Shortcut(nn.Sequential):
     """A 1 x 1 convolution of stride 2, and its batch norm."""
 
     def __init__(self, before: int, after: int) -> None:
-        super().__init__(conv1x1(before, after), nn.BatchNorm2d(after))
+        super().__init__(_convolution(before, after, size=1), nn.BatchNorm2d(after))
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         """Take every other row and column, then convolve."""
         # Given the stride, oneDNN's AVX2 kernel writes past its buffer in the backward pass of a
         # narrow channels-last convolution. A pool of one pixel skips the same positions.
         return super().forward(nn.functional.avg_pool2d(maps, kernel_size=1, stride=2))
+
+
+class _Block(nn.Module):
+    """A residual block with the names of torchvision's, whose import would double a short job."""
+
+    def __init__(self, before: int, after: int, downsample: _Shortcut | None = None) -> None:
+        super().__init__()
+        self.conv1 = _convolution(before, after, stride=1 if downsample is None else 2)
+        self.bn1 = nn.BatchNorm2d(after)
+        self.relu = nn.ReLU(inplace=True)
+        self.conv2 = _convolution(after, after)
+        self.bn2 = nn.BatchNorm2d(after)
+        self.downsample = downsample
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        """Add two convolutions of the maps to the maps themselves."""
+        change = self.bn2(self.conv2(self.relu(self.bn1(self.conv1(maps)))))
+        change += maps if self.downsample is None else self.downsample(maps)
+        return self.relu(change)
 
 
 class SmallResNet(nn.Module):
@@ -33,12 +55,12 @@ class SmallResNet(nn.Module):
     ) -> None:
         super().__init__()
         self.stem = nn.Sequential(
-            conv3x3(in_channels, widths[0]), nn.BatchNorm2d(widths[0]), nn.ReLU(inplace=True)
+            _convolution(in_channels, widths[0]), nn.BatchNorm2d(widths[0]), nn.ReLU(inplace=True)
         )
         for number, (before, width) in enumerate(pairwise(widths), start=1):
             stage = nn.Sequential(
-                BasicBlock(before, width, stride=2, downsample=_Shortcut(before, width)),
-                *(BasicBlock(width, width) for _ in range(blocks - 1)),
+                _Block(before, width, _Shortcut(before, width)),
+                *(_Block(width, width) for _ in range(blocks - 1)),
             )
             self.add_module(f"stage{number}", stage)
         self.fc = nn.Linear(widths[-1], num_classes)
