@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import save
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks.one_cycle import OneCycleSGD
 from integrated_reliability.networks.runtime import as_input, find_device, one_thread, seeded
 from integrated_reliability.networks.small_resnet import SmallResNet
 from integrated_reliability.pipeline.jobs import progress
@@ -47,11 +48,11 @@ def train_seed(
     network.to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
     # Even batches: a last one of a few images would upset batch norm.
     steps = max(len(labels) // recipe["batch_size"], 1)
-    optimiser = torch.optim.SGD(
-        network.parameters(), momentum=0.9, nesterov=True, weight_decay=recipe["weight_decay"]
-    )
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, recipe["learning_rate"], total_steps=steps * recipe["epochs"]
+    optimiser = OneCycleSGD(
+        network.parameters(),
+        steps * recipe["epochs"],
+        recipe["learning_rate"],
+        recipe["weight_decay"],
     )
     generator = np.random.default_rng(seed)
     with one_thread():
@@ -69,10 +70,7 @@ def train_seed(
                 )
                 if not loss.isfinite():
                     raise InputError(f"Seed {seed} diverged. Lower `train.learning_rate`.")
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-                schedule.step()
+                optimiser.step(loss)
                 total += loss.item()
             logging.info("Epoch %d: mean loss %.4f", epoch, total / steps)
     return network.eval()
