@@ -1,8 +1,12 @@
 """Compare networks with brains under a ceiling that counts the noise of both."""
 
+import gc
+import sys
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from integrated_reliability.pipeline import layout as _layout
 from integrated_reliability.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -12,6 +16,12 @@ if TYPE_CHECKING:
     from integrated_reliability.tables.estimate import estimate
 
 __all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "estimate"]
+
+# Searching for garbage takes a fifth of the time of a job's imports, and finds next to none. So it
+# waits for `pipeline.jobs.logged` in the workflow's own scripts.
+_program = getattr(sys.modules.get("__main__"), "__file__", "")
+if _program and Path(_program).parent == _layout.WORKFLOW_ROOT / "workflow" / "scripts":
+    gc.disable()
 
 # Imported on first use, so that each job loads only the libraries that it needs.
 _HOMES = {

@@ -1,4 +1,4 @@
-"""All use of Snakemake's internals: its config, graph of jobs, records and scheduler.
+"""All use of Snakemake's internals: its config, graph of jobs, records, scheduler and log.
 
 Snakemake's hooks run neither in a module, nor in a dry run, nor when it sees nothing to do. So
 this workflow steps in where Snakemake builds the graph, which it does for every command and target.
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from snakemake.io import AnnotatedString, IOCache, IOFile
+from snakemake.logging import ColorizingTextHandler, logger
 from snakemake.utils import update_config
 from snakemake_interface_storage_plugins.io import WILDCARD_REGEX
 
@@ -21,6 +22,7 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline import config_files, shelf
 from integrated_reliability.pipeline.config import Config
 from integrated_reliability.pipeline.machine import memory_for_jobs_mb
+from integrated_reliability.pipeline.progress_line import ProgressLine
 
 # Enough to fill a fast line, and few enough to be polite to a public server.
 _DOWNLOADS_AT_ONCE = 4
@@ -186,6 +188,7 @@ class Engine:
         dag.check_incomplete, dag.clean = check_results, clean_all_but_downloads
         if runs:
             self._limit_resources()
+            self._show_progress()
         build()
         pending = [job for job in dag.needrun_jobs() if job.rule.name in self._rules]
         outputs = [str(path) for job in pending for path in job.output]
@@ -203,6 +206,17 @@ class Engine:
         for name, limit in limits.items():
             if self._workflow.global_resources.get(name).value is None:
                 self._workflow.register_resource(name, limit)
+
+    def _show_progress(self) -> None:
+        """Shorten what the terminal gets, unless the user has chosen how much to see."""
+        asked = self._workflow.output_settings
+        if asked.verbose or asked.printshellcmds or asked.quiet:
+            return
+        for handler in logger.handlers:
+            # A workflow may use this one as a module more than once.
+            shortened = any(isinstance(each, ProgressLine) for each in handler.filters)
+            if isinstance(handler, ColorizingTextHandler) and not shortened:
+                handler.addFilter(ProgressLine(handler.stream))
 
     def _forget_files(self) -> None:
         """Drop what Snakemake remembers about files; its own `clear` keeps the folders' lists."""

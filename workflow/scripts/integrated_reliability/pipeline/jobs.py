@@ -1,6 +1,7 @@
 """The frame around every job: a log, and errors as a sentence."""
 
 import errno
+import gc
 import logging
 import re
 import sys
@@ -16,16 +17,24 @@ from tqdm import tqdm
 from integrated_reliability.errors import InputError
 
 ERROR_MARK = "Error: "
+# For a terminal, where the run's progress line may be in the way.
+ERASE_LINE = "\r\033[K"
 Item = TypeVar("Item")
+_is_job = False
 
 
 @contextmanager
 def logged(log_path: str) -> Iterator[None]:
     """Send `logging` and warnings to the job's log, and a user's mistake to the terminal too."""
+    global _is_job
+    _is_job = True
     logging.basicConfig(
         filename=log_path, filemode="w", level=logging.INFO, format="%(asctime)s %(message)s"
     )
     logging.captureWarnings(True)
+    # The package's __init__ paused the collector. What has been imported never becomes garbage.
+    gc.freeze()
+    gc.enable()
     try:
         yield
     except Exception as error:
@@ -35,10 +44,12 @@ def logged(log_path: str) -> Iterator[None]:
             sentence = "The disk is full. Free some space and run the same command again."
         else:
             sentence = f"Unexpected {type(error).__name__}: {error} (traceback in {log_path})"
-        print(ERROR_MARK + sentence, file=sys.stderr)
+        print(ERASE_LINE * sys.stderr.isatty() + ERROR_MARK + sentence, file=sys.stderr)
         logging.error("failed\n%s%s%s", traceback.format_exc(), ERROR_MARK, sentence)
         raise SystemExit(1) from error
     logging.info("finished: %.1f s of CPU%s", time.process_time(), _peak_memory())
+    # Python would search all that is left for garbage as it exits: half a second, with PyTorch.
+    gc.freeze()
 
 
 def _peak_memory() -> str:
@@ -50,4 +61,14 @@ def _peak_memory() -> str:
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Report on a loop every ten seconds, once it has run that long."""
-    yield from tqdm(items, desc=label, total=total, delay=10, mininterval=10, leave=False)
+    # A job with no terminal reports to its log: a file would fill with the codes that redraw a bar.
+    to_log = _is_job and not sys.stderr.isatty()
+    bar = _LoggedBar if to_log else tqdm
+    yield from bar(items, desc=label, total=total, delay=10, mininterval=10, leave=False)
+
+
+class _LoggedBar(tqdm):
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None:
+            logging.info("%s", self.format_meter(**self.format_dict | {"ncols": 0}))
+        return False
