@@ -1,6 +1,8 @@
 # Snakemake loads this by itself. It stays in force beside another profile, and wins over it.
 cores: all
 rerun-incomplete: true
+# The default starts a solver whenever a job ends, which gains nothing without temporary files.
+scheduler: greedy
 # Params hold a digest of each job's code. Snakemake's `code` trigger goes by the dates of scripts,
 # so a checkout or a reinstall would rerun everything; `software-env` would rerun downloads.
 rerun-triggers: [mtime, params, input]

@@ -1,6 +1,8 @@
 from integrated_reliability.datasets.demo.dataset import Demo
 
 DEMOS = {name: each for name, each in DATASETS.items() if isinstance(each, Demo)}
+# The teachers are the longest job, and the whole brain waits for them.
+TEACHERS_FIRST = 1
 
 
 rule draw_demo_training_images:
@@ -13,6 +15,7 @@ rule draw_demo_training_images:
         dataset=one_of(DEMOS),
     conda:
         "../../envs/analysis.yaml"
+    priority: TEACHERS_FIRST
     threads: 1
     resources:
         mem_mb=growing(400),
@@ -38,6 +41,7 @@ rule design_demo_experiment:
         dataset=one_of(DEMOS),
     conda:
         "../../envs/analysis.yaml"
+    priority: TEACHERS_FIRST
     threads: 1
     resources:
         mem_mb=growing(lambda w: 400 + DEMOS[w.dataset].own_images / 40),
@@ -66,6 +70,7 @@ rule train_demo_teachers:
         dataset=one_of(DEMOS),
     conda:
         "../../envs/networks.yaml"
+    priority: TEACHERS_FIRST
     threads: 1
     resources:
         mem_mb=growing(lambda w: 2000 + DEMOS[w.dataset].training_images / 100),
