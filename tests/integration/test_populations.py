@@ -11,7 +11,7 @@ from PIL import Image
 from integrated_reliability.networks.extractor import pooled_activations
 from integrated_reliability.storage.activations import SeedActivations, read_metadata
 from integrated_reliability.storage.tables import read_table
-from tests.support import networks
+from tests.support import hub, networks
 from tests.support.server import serve
 from tests.support.workflow import planned, run
 
@@ -117,3 +117,24 @@ def test_download_covers_training_images_and_pretrained_weights(folder):
     pretrained = {"name": "timm", "architecture": "timm/resnet18.a1_in1k", "layers": ["layer4"]}
     jobs = planned(folder, config(pretrained, {"name": "cifar", "train": {}}), "download")
     assert (jobs["download_weights"], jobs["download_cifar10"]) == (1, 1)
+
+
+def test_a_hugging_face_model_runs_offline_after_its_download(folder, tmp_path, monkeypatch):
+    reference = hub.save_vit(tmp_path / "hub" / "lab" / "tiny")
+    model = {"name": "vit", "architecture": "hf/lab/tiny", "pooling": {"tokens": "class"}}
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+    with hub.serve_hub(tmp_path / "hub") as (url, _):
+        monkeypatch.setenv("HF_ENDPOINT", url)
+        run(folder, config(model), "download")
+    shutil.rmtree(tmp_path / "cache")
+    (target,) = activations("vit", "pretrained")
+    run(folder, config(model), target)
+
+    resized = [Image.fromarray(each).resize((16, 16), Image.Resampling.BILINEAR) for each in IMAGES]
+    inputs = networks.normalised(resized, {"mean": [0.5], "std": [0.5]})
+    states = reference(inputs, output_hidden_states=True).hidden_states[1:]
+    for found, state in zip(
+        SeedActivations([folder / target], NAMES).values(), states, strict=True
+    ):
+        np.testing.assert_allclose(found, state[:, 0].detach(), atol=1e-5)
+    assert read_metadata(folder / target)["published"] == f"hf/lab/tiny@{hub.COMMIT}"

@@ -1,4 +1,4 @@
-from integrated_reliability.networks.sources import network, pretrained, trained, zoo
+from integrated_reliability.networks.sources import network, trained, zoo
 from integrated_reliability.networks.sources.base import ImportedSource
 
 ZOO_DOWNLOADS = {
@@ -54,13 +54,13 @@ rule download_zoo:
 
 
 rule download_weights:
-    """Download the weights of a torchvision or timm model."""
+    """Download the weights of a torchvision, timm or Hugging Face model."""
     output:
-        weights=update(os.path.join(DOWNLOADS, pretrained.WEIGHTS)),
+        weights=update(os.path.join(DOWNLOADS, network.WEIGHTS)),
     log:
         "logs/networks/download_weights/{model}/{weights}.log",
     wildcard_constraints:
-        model=pretrained.MODEL_NAME,
+        model=network.MODEL_NAME,
         weights=r"\w+",
     localrule: True
     conda:
@@ -150,6 +150,7 @@ rule resize_images:
     """Decode and resize a set of stimuli, once for all seeds."""
     input:
         images=lambda w: file_of(PLAN[w.dataset].resizing_job(w.population, w.stimulus_set)),
+        model=lambda w: POPULATIONS[w.population].network.downloads,
     output:
         images=network.RESIZED,
     log:
@@ -176,6 +177,7 @@ rule extract_activations:
             PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed)
         ),
         architecture=lambda w: ancient(POPULATIONS[w.population].network.files),
+        model=lambda w: POPULATIONS[w.population].network.downloads,
     output:
         activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",
     log:

@@ -12,7 +12,8 @@ properties:
   architecture:
     description: >-
       `FILE.py:NAME` for a class or function of yours, `torchvision/NAME`, `timm/NAME`,
-      `zoo/tiny-imagenet-resnet18`, `zoo/cifar10-resnet18`, `zoo/cifar100-resnet18` or
+      `hf/OWNER/NAME` for a Hugging Face model, `zoo/tiny-imagenet-resnet18`,
+      `zoo/cifar10-resnet18`, `zoo/cifar100-resnet18` or
       `small-resnet`. A bare name is looked up in torchvision, then in timm. Left out with `train`
       and `features`.
     type: string
@@ -43,7 +44,8 @@ properties:
     minLength: 1
   pretrained:
     description: >-
-      Without `checkpoints`, a zoo, torchvision or timm architecture gets its published weights.
+      Without `checkpoints`, a published architecture gets its published weights, and a function of
+      yours must load its own.
       Give the name of other weights, such as `IMAGENET1K_V1`, or false for untrained seeds.
     type: [boolean, string]
     pattern: ^[A-Za-z0-9_]+$
@@ -137,8 +139,8 @@ properties:
   layers:
     description: >-
       The modules to record, as `integrated-reliability layers` lists them; `NAME@2` is the second
-      call of a reused module. By default the authors' nine for a zoo, the stem and the stages for a
-      small ResNet, and all arrays for `features`.
+      call of a reused module, and `NAME:0` or `NAME:KEY` one of several arrays that it returns. By
+      default up to eight main blocks, the authors' nine for a zoo, and all arrays for `features`.
     type: array
     minItems: 1
     maxItems: 500
@@ -198,7 +200,7 @@ properties:
       crop:
         description: >-
           Keep only a central square, whose side is this share of the shorter side; or `own` for the
-          crop that a torchvision or timm model is evaluated with. By default nothing is cropped.
+          crop that a torchvision, timm or Hugging Face model is evaluated with. By default nothing is cropped.
         anyOf:
           - {type: number, exclusiveMinimum: 0, maximum: 1}
           - {const: own}

@@ -1,4 +1,4 @@
-"""Download the weights of a torchvision or timm model."""
+"""Download the weights of a torchvision, timm or Hugging Face model."""
 
 import argparse
 import os

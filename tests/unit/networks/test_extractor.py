@@ -89,6 +89,29 @@ def test_a_reused_module_and_a_misspelt_layer_are_refused_together():
         record(two_convolutions(False), "relu", "rellu@1")
 
 
+@pytest.mark.parametrize(
+    ("packed", "names"),
+    [
+        (lambda x: (x, -x), ["0:0", "0:1"]),
+        (lambda x: {"maps": x, "more": [None, -x]}, ["0:maps", "0:more:1"]),
+    ],
+)
+def test_each_of_several_arrays_is_a_layer_and_none_is_picked_in_silence(packed, names):
+    network = nn.Sequential(Net(lambda _, x: packed(x)))
+    with pytest.raises(InputError, match=f"ambiguous.*{names[0]!r}, {names[1]!r}"):
+        record(network, "0")
+    whole = names[1].replace("0", "output", 1)
+    found = record(network, *names, whole)
+    for name, sign in zip([*names, whole], (1, -1, -1), strict=True):
+        assert_close(found[name], sign * normalised(IMAGES))
+
+
+@pytest.mark.parametrize("packed", [lambda x: (x, (8, 8), None), lambda x: {"maps": x}])
+def test_a_single_array_needs_no_choice_however_it_is_packed(packed):
+    found = record(nn.Sequential(Net(lambda _, x: packed(x))), "0")
+    assert_close(found["0"], normalised(IMAGES))
+
+
 def test_a_module_whose_calls_depend_on_the_images_is_refused():
     network = Net(lambda net, x: net.a(net.a(x)) if x.min() > 0 else net.a(x), a=nn.Tanh())
     with pytest.raises(InputError, match="depends on the images"):
@@ -329,8 +352,8 @@ def test_non_finite_activations_are_refused_with_the_image():
 
 
 def test_a_layer_past_the_limit_is_refused_with_its_size():
-    with pytest.raises(InputError, match=r"802,816 units, or 3\.2 GB for every 1,000 images"):
-        record(nn.Sequential(nn.Conv2d(3, 64, 1)), "0", images=pixels(1, 112))
+    with pytest.raises(InputError, match=r"1,605,632 units, or 6\.4 GB for every 1,000 images"):
+        record(nn.Sequential(nn.Conv2d(3, 128, 1)), "0", images=pixels(1, 112))
 
 
 def test_memory_does_not_grow_with_the_images(tmp_path):

@@ -73,7 +73,7 @@ def test_seeds_that_share_a_frozen_layer_run():
     torch.save(network.state_dict(), "seeds/seed3.pt")
     found = inspected(**LAB_POPULATION)
     assert found.problems == []
-    assert "Some seeds share 'stage1' and count once" in found.findings[-1]
+    assert "Some seeds share 'stage1' and count once" in "".join(found.findings)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_copied_features_and_unequal_layers_are_refused(monkeypatch, quick_bytes
 
 
 @pytest.mark.parametrize(
-    ("shape", "cause"), [((3, 10**6, 10**6), "limit is 200,000 units"), ((3, 1000), "cut short")]
+    ("shape", "cause"), [((3, 10**6, 10**6), "limit is 1,048,576 units"), ((3, 1000), "cut short")]
 )
 def test_features_are_refused_on_their_header_alone(shape, cause):
     np.savez("f.npz", image=NAMES, early=VALUES)

@@ -94,7 +94,9 @@ def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
         ({"features": "f*.npz", "pooling": {"grid": 2}}, "no use for 'pooling'"),
         ({"train": {}, "checkpoints": "a.pt"}, "no use for 'checkpoints'"),
         ({"architecture": "resnet18", "seeds": [1, 2]}, "single pretrained network"),
-        ({"architecture": "net.py:Net"}, "has no weights"),
+        ({"architecture": "small-resnet"}, "has no weights"),
+        ({"architecture": "hf/dinov2-small"}, "hf/OWNER/NAME"),
+        ({"architecture": "hf/a/b", "pretrained": "V1"}, "Remove `pretrained`"),
         ({"architecture": ZOO, "pretrained": "V1"}, "no use for 'pretrained'"),
         ({"architecture": ZOO, "zoo": {"source": "z.zip", "sha256": "0" * 64}}, "zoo.sha256"),
         ({"architecture": "zoo/cifar10-resnet18"}, "needs `zoo.source`"),
@@ -177,8 +179,10 @@ def test_settings_and_modules_that_an_architecture_names_are_followed():
 
 def test_planning_imports_no_heavy_library():
     code = (
-        "import sys, integrated_reliability.networks.sources.registry\n"
-        "assert not {'torch', 'h5py', 'pandas', 'scipy'} & set(sys.modules)"
+        "import sys, integrated_reliability.networks.sources.registry as r\n"
+        "entry = {'name': 'a', 'architecture': 'hf/a/b', 'synthetic': False}\n"
+        "r.parse_population(entry, 'resources', 'cpu').require_inputs()\n"
+        "assert not {'torch', 'transformers', 'h5py', 'pandas', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

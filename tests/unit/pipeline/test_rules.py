@@ -21,8 +21,11 @@ from tests.support.workflow import ROOT
 
 SCRIPTS = ROOT / "workflow" / "scripts"
 CONDA_NAMES = {"torch": "pytorch", "matplotlib": "matplotlib-base", "seaborn": "seaborn-base"}
+CONDA_NAMES["huggingface-hub"] = "huggingface_hub"
 # conda-forge builds these later than PyPI gets them.
 COMPANIONS = {"pytorch", "torchvision", "timm"}
+# pip's version, and conda-forge's newest then. test_hugging_face.py passes with both.
+LAGGING = {"transformers": ("5.27.1", "5.17.0"), "huggingface_hub": ("2.8.0", "1.32.0")}
 DESCRIBING_SNAKEFILE = f"""
 include: "{ROOT / "Snakefile"}"
 
@@ -130,6 +133,8 @@ def test_an_environment_has_pips_versions(environment):
         ours, theirs = (list(map(int, each.split("."))) for each in (conda.pop(name), pip[name]))
         assert ours[0] == theirs[0], name
         assert abs(ours[1] - theirs[1]) <= 1, name
+    for name in LAGGING.keys() & conda:
+        assert (pip[name], conda.pop(name)) == LAGGING[name]
     assert conda == {name: pip[name] for name in conda}
 
 

@@ -1,5 +1,6 @@
 """Read a study's inputs before any long job, and collect all that is wrong."""
 
+import os
 from itertools import combinations
 
 from integrated_reliability.alignment.copied_subjects import copied_subjects
@@ -59,8 +60,21 @@ def _describe_twins(twins: list[list[str]]) -> list[str]:
     ]
 
 
+def _images_to_store(plan: DatasetPlan, population: str, found: Inspection) -> dict[str, int]:
+    """Count the images in each of a population's activation files that does not exist yet."""
+    source = plan.study.populations[population]
+    counts: dict[str, int] = {}
+    for name in plan.stimulus_sets(plan.subjects):
+        given = min(map(len, found.images.values()), default=0)
+        count = plan.image_count(name) if source.needs_images else given
+        counts |= dict.fromkeys(source.activation_files(plan.name, [name]), count)
+    return {path: count for path, count in counts.items() if not os.path.exists(path)}
+
+
 def check(plan: Plan) -> Inspection:
     """Inspect every dataset and population, and how they fit together."""
+    from integrated_reliability.storage.activations import check_space
+
     study, whole = plan.study, Inspection()
     shown: dict[tuple[str, ...], None] = {}
     image_counts = {}
@@ -76,9 +90,14 @@ def check(plan: Plan) -> Inspection:
                 whole.problems += _size_problems(part)
                 whole.findings += _describe_twins(part.twins)
                 whole.problems += _copied_subjects(part)
+    to_store: dict[str, int] = {}
     for name, population in study.populations.items():
         found = population.inspect(image_counts)
         whole.add(f"Population {name!r}", found)
+        for dataset in image_counts if found.units else ():
+            with whole.collecting():
+                counts = _images_to_store(plan[dataset], name, found)
+                to_store |= {path: count * found.units for path, count in counts.items()}
         # Seeds mostly list the same images, and one message for them all is enough.
         files = {tuple(images): file for file, images in reversed(found.images.items())}
         for available, file in files.items():
@@ -89,4 +108,7 @@ def check(plan: Plan) -> Inspection:
             whole.findings.append(
                 "  With two seeds, r_xx is unknown in model_pc, where one is the reference."
             )
+    if to_store:
+        with whole.collecting():
+            check_space(next(iter(to_store)), sum(to_store.values()))
     return whole

@@ -104,7 +104,7 @@ class DatasetPlan:
                     twins += remembered([fingerprint(path), layers], find)
         return [list(names) for names in sorted({tuple(sorted(names)) for names in twins})]
 
-    def _image_count(self, stimulus_set: str) -> int:
+    def image_count(self, stimulus_set: str) -> int:
         """Count a user's images, or take the largest number seen by a subject who saw this set."""
         return count_files(self.dataset.image_source(stimulus_set)) or max(
             size.images
@@ -120,13 +120,13 @@ class DatasetPlan:
     def resizing_job(self, population: str, stimulus_set: str) -> Job:
         """Describe the job that prepares a set of stimuli for a population's networks."""
         images = self.dataset.image_source(stimulus_set)
-        job = self._network(population).resizing_job(images, self._image_count(stimulus_set))
+        job = self._network(population).resizing_job(images, self.image_count(stimulus_set))
         prefix = self.dataset.image_prefix(stimulus_set)
         return job._replace(params={**job.params, "prefix": prefix})
 
     def extraction_job(self, population: str, stimulus_set: str, seed: str) -> Job:
         """Describe the job that shows them to one seed."""
-        return self._network(population).extraction_job(seed, self._image_count(stimulus_set))
+        return self._network(population).extraction_job(seed, self.image_count(stimulus_set))
 
     def responses(self, subject: str) -> str:
         """Give the path of a subject's stored responses."""

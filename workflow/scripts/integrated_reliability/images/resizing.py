@@ -16,8 +16,8 @@ from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.stimuli import write_stimuli
 
 
-def _central_square(picture: Image.Image, side: int) -> Image.Image:
-    left, top = (round((length - side) / 2) for length in picture.size)
+def _central_square(picture: Image.Image, side: int, *, round_down: bool = False) -> Image.Image:
+    left, top = ((int if round_down else round)((length - side) / 2) for length in picture.size)
     return picture.crop((left, top, left + side, top + side))
 
 
@@ -26,12 +26,13 @@ def resize_picture(picture: Image.Image, preprocess: Mapping[str, Any]) -> np.nd
     size, crop = preprocess["size"], preprocess.get("crop")
     resample = Image.Resampling[preprocess["interpolation"].upper()]
     if crop == "own":
-        # torchvision and timm resize first and crop second.
+        # The libraries resize first and crop second. They split an odd margin differently.
         side, shorter = preprocess["resize"], min(picture.size)
         width, height = (
             side if preprocess["squash"] else side * length // shorter for length in picture.size
         )
-        return np.asarray(_central_square(picture.resize((width, height), resample), size))
+        picture = picture.resize((width, height), resample)
+        return np.asarray(_central_square(picture, size, round_down="round_down" in preprocess))
     if crop is not None:
         picture = _central_square(picture, max(round(crop * min(picture.size)), 1))
     if preprocess["fit"] == "pad":

@@ -10,7 +10,7 @@ from torch import nn
 
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
-from integrated_reliability.networks.own_architecture import imported, own_modules
+from integrated_reliability.networks.own_architecture import imported, opened_weights, own_modules
 from integrated_reliability.networks.published import build_published
 from integrated_reliability.networks.runtime import seeded
 
@@ -65,17 +65,21 @@ def build(architecture: Mapping[str, Any], seed: int = 0) -> nn.Module:
     return network
 
 
-def require_known_imports(architecture: Mapping[str, Any], files: Iterable[str]) -> None:
-    """Refuse a user's architecture that imports code beyond the `files` whose edits are seen."""
+def require_known_files(
+    architecture: Mapping[str, Any], files: Iterable[str], *, with_weights: bool
+) -> None:
+    """Refuse a user's architecture that reads code, or weights, beyond the watched `files`."""
     if not (own := split_own(architecture["name"])):
         return
     before = set(sys.modules)
-    with imported(*own) as constructor, seeded(0):
+    with opened_weights() as weights, imported(*own) as constructor, seeded(0):
         constructor(**architecture["arguments"])
-        unseen = set(own_modules(before).values()) - {Path(file).resolve() for file in files}
-    if unseen:
-        raise InputError(
-            f"{own[0]} imports {listing(sorted(map(os.path.relpath, unseen)))} in a way that its "
-            "source does not show, so an edit there would leave old results standing. Name the "
-            "files under the population's `architecture_files`, as in `[../lab/**/*.py]`."
-        )
+        code = set(own_modules(before).values())
+    watched = {Path(file).resolve() for file in files}
+    for verb, read in (("imports", code), ("loads", weights if with_weights else set())):
+        if unseen := sorted(map(os.path.relpath, read - watched)):
+            raise InputError(
+                f"{own[0]} {verb} {listing(unseen)} in a way that its source does not show, so a "
+                "change there would leave old results standing. Name the files under the "
+                "population's `architecture_files`, as in `[../lab/**/*.py]`."
+            )

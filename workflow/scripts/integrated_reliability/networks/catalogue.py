@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 # The most units that the default pooling leaves a layer. docs/models.md has the evidence.
 UNIT_BUDGET = 32_768
+# The most main blocks that are recorded when a population names no layers.
+MOST_BLOCKS = 8
 SMALL_RESNET = "small-resnet"
 SMALL_RESNET_INPUT = {"size": 32, "mean": [0.5] * 3, "std": [0.25] * 3}
 SMALL_RESNET_WIDTHS = (16, 32, 64)
@@ -53,6 +55,12 @@ def split_own(architecture: str) -> tuple[str, str] | None:
     return (f"{file}.py", name.strip()) if separator else None
 
 
+def hub_repository(architecture: str) -> str | None:
+    """Give the OWNER/NAME of a Hugging Face model, or None for any other architecture."""
+    is_on_hub = architecture.startswith("hf/") and not split_own(architecture)
+    return architecture.removeprefix("hf/") if is_on_hub else None
+
+
 def is_from_a_library(architecture: str) -> bool:
-    """Whether an architecture is torchvision's or timm's."""
+    """Whether an architecture is torchvision's, timm's or from Hugging Face."""
     return not (architecture in ZOOS or architecture == SMALL_RESNET or split_own(architecture))

@@ -2,21 +2,30 @@
 
 import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.checkpoints import weights_sha256
-from integrated_reliability.networks.extractor import Extractor
+from integrated_reliability.networks.extractor import Activations, Extractor
 from integrated_reliability.networks.published import complete_preprocess, find
 from integrated_reliability.networks.runtime import one_thread
 from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.storage.activations import write_activations
+from integrated_reliability.storage.activations import images_at_once, write_activations
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.container import metadata_of
 from integrated_reliability.storage.stimuli import open_stimuli
+
+
+def _joined(batches: Iterable[Activations], count: int) -> Iterator[Activations]:
+    """Join batches, `count` at a time: a layer is stored in tiles as tall as a batch."""
+    batches = iter(batches)
+    while some := list(islice(batches, count)):
+        yield {layer: np.concatenate([batch.pop(layer) for batch in some]) for layer in [*some[0]]}
 
 
 def _extract(
@@ -28,6 +37,8 @@ def _extract(
     )
     metadata = {
         **settings,
+        "architecture": {k: v for k, v in settings["architecture"].items() if k != "download"},
+        "layers": list(extractor.poolers),
         "preprocess": preprocess,
         "published": settings["published"] and find(settings["published"]).full_name,
         "units": {name: pooler.units for name, pooler in extractor.poolers.items()},
@@ -41,7 +52,8 @@ def _extract(
         logging.info("%d images, %d at a time: %s", len(names), extractor.batch_size, metadata)
         count = math.ceil(len(names) / extractor.batch_size)
         batches = progress(extractor.batches(pixels, names), settings["seed"], count)
-        write_activations(output, names, batches, metadata)
+        together = max(images_at_once(extractor.units) // extractor.batch_size, 1)
+        write_activations(output, names, _joined(batches, together), metadata)
 
 
 def extract_activations(

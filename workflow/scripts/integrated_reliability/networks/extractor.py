@@ -14,12 +14,12 @@ from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.pooling import Pooler, pooler_for
+from integrated_reliability.networks.pooling import Pooler, default_layers, pooler_for
 from integrated_reliability.networks.runtime import as_input, find_device
-from integrated_reliability.networks.taps import find_layer, survey, watching
+from integrated_reliability.networks.taps import find_layer, survey, watching_layers
 from integrated_reliability.networks.tokens import TokenSurvey
 from integrated_reliability.pipeline.config import refuse
-from integrated_reliability.storage.activations import check_units
+from integrated_reliability.storage.activations import check_units, images_at_once
 
 Activations = dict[str, np.ndarray]
 _POOLING = {"kind": "mean", "tokens": "patches"}
@@ -81,6 +81,7 @@ class Extractor:
 
     `pooling` and `preprocess` have the keys of a population's; the latter needs `size`, `mean` and
     `std`. A layer whose value for an image is not a function of that image alone is refused.
+    With no `layers`, it records the main blocks.
     """
 
     def __init__(
@@ -97,12 +98,14 @@ class Extractor:
         self._accelerated = False
         network.eval()
         network.to(self._device, torch.float32)
-        self._probe = probe_pixels(preprocess["size"])
+        self.input_size = int(preprocess["size"])
+        self._probe = probe_pixels(self.input_size)
         inputs = as_input(self._probe, preprocess, self._device)
         known = survey(network, inputs)
         tokens, pooling = TokenSurvey(network, known, inputs), _POOLING | dict(pooling)
         self.poolers: dict[str, Pooler] = {}
         problems = []
+        layers = layers or default_layers(known, network, pooling, tokens)
         for name in layers:
             try:
                 find_layer(name, known)
@@ -114,24 +117,27 @@ class Extractor:
         self._layers = {name: known[name] for name in layers}
         largest = max(math.prod(layer.shape or ()) for layer in known.values())
         budget = _BATCH_VALUES.get(self._device.type, _BATCH_VALUES["accelerator"])
+        self.units = sum(pooler.units for pooler in self.poolers.values())
         # Never one image: a network that calls squeeze() would lose its batch axis.
-        self.batch_size = min(max(budget // largest, 2), 64)
+        self.batch_size = max(min(budget // largest, images_at_once(self.units)), 2)
         self._refuse_unsteady_layers()
 
+    def of_seed(self, network: nn.Module) -> "Extractor":
+        """Record the same layers of another network of this architecture, without a new survey."""
+        other = copy.copy(self)
+        other._network, other._accelerated = network.eval().to(self._device, torch.float32), False
+        return other
+
     def _record(self, network: nn.Module, pixels: np.ndarray, *, fast: bool) -> Activations:
-        names = {(layer.module, layer.call): name for name, layer in self._layers.items()}
         pooled = {}
 
-        def see(module: str, call: int, output: torch.Tensor | None) -> None:
-            if (module, call) in names and output is not None:
-                name = names[module, call]
-                pooled[name] = self.poolers[name](output)
-                if fast and len(pooled) == len(names):
-                    raise _AllRecorded
+        def see(name: str, output: torch.Tensor) -> None:
+            pooled[name] = self.poolers[name](output)
+            if fast and len(pooled) == len(self._layers):
+                raise _AllRecorded
 
         inputs = as_input(pixels, self._preprocess, self._device)
-        modules = [module for module, _ in names]
-        with watching(network, modules, see) as calls, suppress(_AllRecorded):
+        with watching_layers(network, self._layers, see) as calls, suppress(_AllRecorded):
             network(inputs if fast else inputs.clone(memory_format=torch.contiguous_format))
         for name, layer in self._layers.items():
             if name not in pooled or not (fast or calls[layer.module] == layer.calls):
@@ -210,4 +216,4 @@ def pooled_activations(
     extractor = Extractor(network, layers, pooling, sized, device)
     extractor.accelerate()
     batches = list(extractor.batches(pixels))
-    return {layer: np.concatenate([batch[layer] for batch in batches]) for layer in layers}
+    return {layer: np.concatenate([batch[layer] for batch in batches]) for layer in batches[0]}

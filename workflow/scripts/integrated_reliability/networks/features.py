@@ -1,37 +1,75 @@
 """Precomputed features: an .npz for each seed, with `image` and an array for each layer."""
 
-import math
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from integrated_reliability.errors import InputError, listing, suggestion
-from integrated_reliability.storage.activations import check_units, write_activations
+from integrated_reliability.networks.npz import NpzArray
+from integrated_reliability.storage.activations import (
+    check_units,
+    images_at_once,
+    write_activations,
+)
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.blocks import Rows
 
 
-def _as_float32(values: np.ndarray) -> np.ndarray:
-    """Convert (images, units), first dropping any offset that would round away a unit's changes."""
-    # float32 has seven digits, so an offset of 1,000 ranges leaves four for the changes.
-    if not np.can_cast(values.dtype, np.float32):
-        lowest, highest = values.min(axis=0), values.max(axis=0)
+@contextmanager
+def _reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{where} cannot be read ({error}). Save numbers, and names as "
+            "np.array(names, dtype=str): pickled objects are never loaded."
+        ) from error
+
+
+def _batches(images: int, units: int) -> list[slice]:
+    step = images_at_once(units)
+    return [slice(at, at + step) for at in range(0, images, step)]
+
+
+class FeatureLayer:
+    """A layer on disk, whose parts are read as float32 (images, units)."""
+
+    def __init__(self, where: str, stored: NpzArray) -> None:
+        self.where, self.shape, self._stored = where, stored.shape, stored
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        """Give each unit's lowest value if float32 would round its changes away, and else 0."""
+        lowest = highest = self._stored[:1, :][0]
+        for rows in _batches(*self.shape):
+            values = self._stored[rows, :]
+            lowest = np.minimum(lowest, values.min(axis=0))
+            highest = np.maximum(highest, values.max(axis=0))
         spread = highest.astype(np.float64) - lowest
-        if np.any(far := (spread > 0) & (np.abs(lowest) > 1000 * spread)):
-            values = values - np.where(far, lowest, 0)
-    return values.astype(np.float32, copy=False)
+        # float32 has seven digits, so an offset of 1,000 ranges leaves four for the changes.
+        return np.where((spread > 0) & (np.abs(lowest) > 1000 * spread), lowest, 0)
+
+    def __getitem__(self, index: tuple[Rows, slice]) -> np.ndarray:
+        with _reading(self.where), np.errstate(over="ignore", invalid="ignore"):
+            values = self._stored[index]
+            if not np.can_cast(values.dtype, np.float32):
+                values -= self._offsets[index[1]]
+            return values.astype(np.float32, copy=False)
 
 
 class FeatureFile:
     """One seed's features: its `images`, its `layers`, their `units`, and each layer on demand."""
 
-    def __init__(self, path: FilePath, arrays: Any, layers: Sequence[str] | None) -> None:
-        self._path, self._arrays = path, arrays
+    def __init__(
+        self, path: FilePath, arrays: Any, layers: Sequence[str] | None, files: ExitStack
+    ) -> None:
+        self._path, self._arrays, self._files = path, arrays, files
         if "image" not in arrays:
             raise InputError(
                 f"{path} has no array `image`, which names the image of each row. "
@@ -45,49 +83,32 @@ class FeatureFile:
         for layer in self.layers:
             if layer not in stored:
                 raise InputError(f"{path} has no layer {layer!r}. {suggestion(layer, stored)}")
-        self.units = {layer: self._count_units(layer) for layer in self.layers}
+        self._layers = {layer: self._open_layer(layer) for layer in self.layers}
+        self.units = {layer: values.shape[1] for layer, values in self._layers.items()}
 
-    def _shape(self, key: str) -> tuple[int, ...]:
-        """Read an array's header, and none of its values."""
-        archive = self._arrays.zip
-        member = archive.getinfo(key if key in archive.namelist() else f"{key}.npy")
-        with self._reading(key), archive.open(member) as file:
-            first = npy.read_magic(file) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(
-                file
-            )
-        if len(shape) > 1 and key != "image":
-            check_units(key, math.prod(shape[1:]), f" in {self._path}")
-        if not dtype.hasobject and math.prod(shape) * dtype.itemsize > member.file_size:
+    def _open(self, key: str) -> NpzArray:
+        with _reading(f"{key!r} in {self._path}"):
+            stored = NpzArray(self._arrays.zip, key, self._files)
+        check_units(key, stored.shape[1], f" in {self._path}")
+        if not stored.is_whole:
             raise InputError(f"{key!r} in {self._path} is cut short. Save the file again.")
-        return tuple(shape)
+        return stored
 
-    def _count_units(self, layer: str) -> int:
-        shape, rows = self._shape(layer), len(self.images)
-        if len(shape) < 2 or shape[0] != rows or 0 in shape:
+    def _open_layer(self, layer: str) -> FeatureLayer:
+        stored, where, rows = self._open(layer), f"{layer!r} in {self._path}", len(self.images)
+        if len(stored.axes) < 2 or stored.axes[0] != rows or 0 in stored.axes:
             raise InputError(
-                f"{layer!r} in {self._path} has the shape {shape}, but `image` names "
+                f"{where} has the shape {stored.axes}, but `image` names "
                 f"{rows:,} images. Save images x units, or leave the array out with `layers`."
             )
-        return math.prod(shape[1:])
-
-    @contextmanager
-    def _reading(self, key: str) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError(
-                f"{key!r} in {self._path} cannot be read ({error}). Save numbers, and names as "
-                "np.array(names, dtype=str): pickled objects are never loaded."
-            ) from error
-
-    def _array(self, key: str) -> np.ndarray:
-        with self._reading(key):
-            return np.asarray(self._arrays[key])
+        if stored.dtype.kind not in "fiub":
+            raise InputError(f"{where} holds {stored.dtype}. Save real numbers.")
+        return FeatureLayer(where, stored)
 
     def _read_names(self) -> list[str]:
-        self._shape("image")
-        values = np.atleast_1d(self._array("image").squeeze())
+        self._open("image")
+        with _reading(f"'image' in {self._path}"):
+            values = np.atleast_1d(np.asarray(self._arrays["image"]).squeeze())
         if values.dtype.kind == "f" and np.all(values % 1 == 0):
             values = values.astype(np.int64)
         if values.ndim != 1 or values.size == 0 or values.dtype.kind not in "USiu":
@@ -100,20 +121,22 @@ class FeatureFile:
             )
         return names
 
-    def read(self, layer: str) -> np.ndarray:
-        """Give float32 (images, units). Further axes are flattened."""
-        values = self._array(layer)
-        if values.dtype.kind not in "fiub":
-            raise InputError(f"{layer!r} in {self._path} holds {values.dtype}. Save real numbers.")
-        with np.errstate(over="ignore", invalid="ignore"):
-            values = _as_float32(values.reshape(len(values), -1))
-        finite = np.isfinite(values).all(axis=1)
-        if not finite.all():
-            raise InputError(
-                f"{layer!r} in {self._path} is NaN or infinite for "
-                f"{listing(np.array(self.images)[~finite])}. Compute those features again."
-            )
-        return values
+    def read(self, layer: str) -> FeatureLayer:
+        """Open a layer, for as long as the file is open. Further axes are flattened."""
+        return self._layers[layer]
+
+    def batches(self) -> Iterator[dict[str, np.ndarray]]:
+        """Yield (batch, units) for each layer, refusing values that are not finite."""
+        for rows in _batches(len(self.images), sum(self.units.values())):
+            batch = {name: layer[rows, :] for name, layer in self._layers.items()}
+            for name, values in batch.items():
+                finite = np.isfinite(values).all(axis=1)
+                if not finite.all():
+                    raise InputError(
+                        f"{self._layers[name].where} is NaN or infinite for "
+                        f"{self.images[rows][finite.argmin()]!r}. Compute those features again."
+                    )
+            yield batch
 
 
 @contextmanager
@@ -121,14 +144,13 @@ def open_features(path: FilePath, layers: Sequence[str] | None) -> Iterator[Feat
     """Open a seed's features, for these layers or all."""
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a whole .npz file. Save it with numpy.savez.")
-    with np.load(path, allow_pickle=False) as arrays:
-        yield FeatureFile(path, arrays, layers)
+    with np.load(path, allow_pickle=False) as arrays, ExitStack() as files:
+        yield FeatureFile(path, arrays, layers, files)
 
 
 def import_features(path: FilePath, output: FilePath, settings: Mapping[str, Any]) -> None:
     """Store a seed's features as its activations."""
     with open_features(path, settings["layers"]) as file:
-        layers = {layer: file.read(layer) for layer in file.layers}
         metadata = {
             **settings,
             "layers": file.layers,
@@ -136,4 +158,4 @@ def import_features(path: FilePath, output: FilePath, settings: Mapping[str, Any
             "preprocess": None,
             "pooling": None,
         }
-        write_activations(output, file.images, [layers], metadata)
+        write_activations(output, file.images, file.batches(), metadata)

@@ -5,11 +5,12 @@ the network, and refuses any import that the reading missed.
 """
 
 import ast
+import functools
 import importlib.util
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from integrated_reliability.errors import InputError, suggestion
 
 _MODULE_NAME = "_own_architecture"
 _CODE_AND_SETTINGS = (".py", ".json", ".yaml", ".yml", ".toml")
+WEIGHT_ENDINGS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".npy", ".npz", ".pkl", ".tar")
 
 
 def _search_path(file: str) -> list[Path]:
@@ -113,6 +115,48 @@ def source_files(file: str) -> list[str]:
             if path not in found and not _is_installed(path)
         ]
     return [str(Path(file)), *(str(path) for path in dict.fromkeys(found) if path != found[0])]
+
+
+def named_weights(sources: Iterable[str], arguments: Mapping[str, Any]) -> list[str]:
+    """List the files of weights, and of saved models, that code or its arguments name."""
+    named = [Path(os.path.expanduser(each)) for each in arguments.values() if isinstance(each, str)]
+    for source in (Path(file) for file in sources if file.endswith(".py")):
+        named += _named_paths(source, _parse(source))
+    found = [path for path in named if path.suffix in WEIGHT_ENDINGS and os.path.isfile(path)]
+    # As transformers' `save_pretrained` leaves it.
+    for folder in {_tidy(path) for path in named if os.path.isfile(path / "config.json")}:
+        if weights := [
+            path for path in folder.iterdir() if path.suffix in (".safetensors", ".bin")
+        ]:
+            found += [*weights, folder / "config.json"]
+    return sorted({str(_tidy(path)) for path in found if not _is_installed(path)})
+
+
+_openings: list[set[str]] = []
+
+
+@functools.cache
+def _listen_for_openings() -> None:
+    """Add the audit hook once, since Python cannot remove one."""
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if _openings and event == "open" and isinstance(arguments[0], str | os.PathLike):
+            _openings[-1].add(os.path.abspath(arguments[0]))
+
+    sys.addaudithook(note)
+
+
+@contextmanager
+def opened_weights() -> Iterator[set[Path]]:
+    """Yield a set that, after the block, has the files of weights that Python opened in it."""
+    _listen_for_openings()
+    _openings.append(set())
+    found: set[Path] = set()
+    try:
+        yield found
+    finally:
+        paths = (Path(name).resolve() for name in _openings.pop() if name.endswith(WEIGHT_ENDINGS))
+        found.update(path for path in paths if path.is_file() and not _is_installed(path))
 
 
 def own_modules(known: Iterable[str]) -> dict[str, Path]:

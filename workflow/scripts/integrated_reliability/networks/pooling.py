@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks.blocks import find_blocks, thinned
 from integrated_reliability.networks.catalogue import UNIT_BUDGET
 from integrated_reliability.networks.taps import Layer, Shape
 from integrated_reliability.networks.tokens import TokenMap, TokenSurvey
@@ -173,3 +174,28 @@ def pooler_for(
             last = _map_has_channels_last(name, shape, network, layers)
         shape = (shape[-1], *shape[:-1]) if last else shape
     return Pooler(batch_axis, last, tokens, shape, _grid(shape, pooling), pooling["kind"])
+
+
+def default_layers(
+    layers: Mapping[str, Layer],
+    network: nn.Module,
+    pooling: Mapping[str, Any],
+    token_survey: TokenSurvey,
+) -> list[str]:
+    """Choose among the main blocks to which `pooling` applies."""
+    blocks = find_blocks(network, layers)
+    # Before the first attention, the class token is the same for every image.
+    blocks = blocks[1:] if pooling["tokens"] == "class" and len(blocks) > 1 else blocks
+    usable, reason = [], ""
+    for name in blocks:
+        try:
+            pooler_for(name, layers, network, pooling, token_survey)
+            usable.append(name)
+        except InputError as error:
+            reason = f" {error}"
+    if not usable:
+        raise InputError(
+            f"The network has no main block that can be recorded.{reason} Or else give `layers`; "
+            "`integrated-reliability layers` lists them."
+        )
+    return thinned(usable)

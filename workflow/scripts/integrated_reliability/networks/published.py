@@ -1,4 +1,4 @@
-"""Models of torchvision and timm: their names, their own preprocessing and their weights.
+"""Models of torchvision, timm and Hugging Face: their names, preprocessing and weights.
 
 Each library takes seconds to import, so it is imported only where a name calls for it.
 """
@@ -10,13 +10,15 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from integrated_reliability.errors import InputError, listing, suggestion
+from integrated_reliability.networks import hugging_face
+from integrated_reliability.networks.catalogue import hub_repository
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 FORMAT_VERSION = 1
 
 
 class Published(NamedTuple):
-    """A model of a library. `config` is torchvision's weights, or timm's pretrained config."""
+    """A model of a library. `config` is torchvision's weights, timm's config or the Hub's card."""
 
     library: str
     model: str
@@ -26,7 +28,7 @@ class Published(NamedTuple):
     @property
     def full_name(self) -> str:
         """Name the weights in a way that holds when a library changes its defaults."""
-        return f"{self.library}/{self.model}.{self.tag}"
+        return f"{self.library}/{self.model}{'@' if self.library == 'hf' else '.'}{self.tag}"
 
 
 def _torchvision_names() -> list[str]:
@@ -57,6 +59,9 @@ def _in_timm(model: str, tag: str) -> Published:
 
 def find(architecture: Mapping[str, Any]) -> Published:
     """Look up `name`, which may end in the tag of its `weights`."""
+    if repository := hub_repository(architecture["name"]):
+        card = hugging_face.find_card(repository, architecture.get("download"))
+        return Published("hf", repository, card.revision, card)
     library, _, rest = architecture["name"].rpartition("/")
     model, _, tag = rest.partition(".")
     weights = architecture.get("weights", "DEFAULT")
@@ -77,8 +82,20 @@ def find(architecture: Mapping[str, Any]) -> Published:
     guess = f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
     raise InputError(
         f"The architecture {architecture['name']!r} is not in torchvision or timm.{guess} "
-        "Write one of your own as FILE.py:NAME."
+        "Write a Hugging Face model as hf/OWNER/NAME, and one of your own as FILE.py:NAME."
     )
+
+
+def _hub_preprocess(given: Mapping[str, Any], found: Published) -> dict[str, Any]:
+    own, crop = found.config.input, found.config.own_crop
+    chosen = own | dict(given)
+    if chosen.get("crop") != "own":
+        return dict(chosen)
+    if crop is None:
+        raise InputError(
+            f"The processor of hf/{found.model} does more than resize and crop. Remove `crop: own`."
+        )
+    return dict(chosen | crop | {"resize": chosen["size"] * crop["resize"] // own["size"]})
 
 
 def complete_preprocess(
@@ -88,6 +105,8 @@ def complete_preprocess(
     if architecture is None:
         return dict(given)
     found = find(architecture)
+    if found.library == "hf":
+        return _hub_preprocess(given, found)
     if found.library == "torchvision":
         own = found.config.transforms()
         size, interpolation, mode = own.crop_size[0], own.interpolation.value, "center"
@@ -130,6 +149,8 @@ def require_stated_rescaling(architecture: Mapping[str, Any]) -> None:
 
 
 def _create(found: Published, arguments: Mapping[str, Any], *, download: bool) -> Any:
+    if found.library == "hf":
+        return hugging_face.create(found.model, found.config, arguments)
     if found.library == "timm":
         import timm
 
@@ -160,20 +181,23 @@ def _shapes(network: Any) -> dict[str, tuple[int, ...]]:
 
 
 @functools.cache
-def _published_shapes(name: str) -> dict[str, tuple[int, ...]]:
-    found = find({"name": name})
+def _published_shapes(name: str, download: str | None) -> dict[str, tuple[int, ...]]:
+    found = find({"name": name, "download": download})
     implied = _arguments_of_weights(found) if found.library == "torchvision" else {}
     return _shapes(_create(found, implied, download=False))
 
 
-def require_published_shapes(network: Any, name: str, unstated: Sequence[str]) -> None:
+def require_published_shapes(
+    network: Any, architecture: Mapping[str, Any], unstated: Sequence[str]
+) -> None:
     """Refuse to take the `unstated` keys of `preprocess` from a library for another network.
 
     One whose tensors have other shapes, such as a classifier for 10 classes, was not trained on
     the library's images, and its checkpoints do not show what input it had.
     """
-    if _shapes(network) != _published_shapes(name):
-        own = complete_preprocess({}, {"name": name})
+    name = architecture["name"]
+    if _shapes(network) != _published_shapes(name, architecture.get("download")):
+        own = complete_preprocess({}, architecture)
         raise InputError(
             f"With these `arguments`, {name} is not the network that its library trained, so its "
             f"input may differ too. Give {listing(unstated)} under `preprocess`, as in your "
@@ -186,6 +210,8 @@ def download_weights(name: str, weights: str, output: FilePath) -> None:
     """Fetch published weights with their library's own client, and store them as safetensors."""
     from safetensors.torch import save
 
+    if repository := hub_repository(name):
+        return hugging_face.download(repository, output)
     found = find({"name": name, "weights": weights})
     try:
         network = _create(found, {}, download=True)
@@ -198,6 +224,12 @@ def download_weights(name: str, weights: str, output: FilePath) -> None:
     tensors = {key: value.contiguous().clone() for key, value in network.state_dict().items()}
     with atomic_path(output, exclusive=False) as partial:
         partial.write_bytes(save(tensors, {f"published/{FORMAT_VERSION}": found.full_name}))
+
+
+def load_from_hub(architecture: Mapping[str, Any], path: str) -> Any:
+    """Build a Hugging Face model with the weights in a safetensors file."""
+    found = find(architecture)
+    return hugging_face.load(found.model, found.config, architecture["arguments"], path)
 
 
 def check_download(path: FilePath, architecture: Mapping[str, Any]) -> str:

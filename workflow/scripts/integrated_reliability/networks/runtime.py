@@ -96,4 +96,6 @@ def as_input(
     if preprocess.get("greyscale"):
         values = (values * values.new_tensor(_LUMINANCE)).sum(-1, keepdim=True)
     values = (values - values.new_tensor(preprocess["mean"])) / values.new_tensor(preprocess["std"])
+    if preprocess.get("blue_first"):
+        values = values.flip(-1)
     return values.permute(0, 3, 1, 2)

@@ -1,27 +1,21 @@
 """Show each seed fixed images, to find faulty seeds and copies before any job."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
-from integrated_reliability.errors import InputError
 from integrated_reliability.networks.checkpoints import equal_but_for_rounding, sample_weights
 from integrated_reliability.networks.extractor import Activations, Extractor, agree
 from integrated_reliability.storage.copies import find_originals
 
 # Few enough to be quick, and enough that two seeds do not match by accident.
 _IMAGES = 16
-
-
-class Recording(NamedTuple):
-    """What an Extractor needs beside the network."""
-
-    layers: Sequence[str]
-    pooling: Mapping[str, Any]
-    preprocess: Mapping[str, Any]
+# A map of more units is compared by its channels' means. Among very many sparse units, most would
+# have a twin in so few images by chance.
+_MOST_UNITS = 2048
 
 
 class Probe(NamedTuple):
@@ -41,31 +35,22 @@ def _varied_pixels(count: int, size: int) -> np.ndarray:
     return np.clip(pictures, 0, 255).astype(np.uint8)
 
 
-def extractor_of(network: nn.Module, recording: Recording, where: str) -> Extractor:
-    """Set up a seed's extractor; `where` names the seed in errors."""
-    try:
-        return Extractor(network, *recording)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from error
+def act_alike(first: Extractor, second: Extractor) -> bool:
+    """Whether two networks give the same activations."""
+    expected = second.probe()
+    return all(agree(values, expected[key], 1e-5) for key, values in first.probe().items())
 
 
-def require_same_output(
-    extractor: Extractor, again: nn.Module, recording: Recording, architecture: str
-) -> None:
-    """Refuse a checkpoint that acts differently once it is loaded `again`, from another seed."""
-    second = Extractor(again, *recording).probe()
-    if not all(agree(values, second[key], 1e-5) for key, values in extractor.probe().items()):
-        raise InputError(
-            f"{architecture} draws random values that its checkpoints do not hold. "
-            "Register them as buffers, and save the checkpoints again."
-        )
-
-
-def probe(extractor: Extractor, recording: Recording, loaded: nn.Module | None) -> Probe:
+def probe(extractor: Extractor, loaded: nn.Module | None) -> Probe:
     """Run a seed on the fixed images. `loaded` is its network, if its weights are from a file."""
     extractor.batch_size = min(extractor.batch_size, _IMAGES)
-    batches = list(extractor.batches(_varied_pixels(_IMAGES, recording.preprocess["size"])))
-    activations = {key: np.concatenate([each[key] for each in batches]) for key in batches[0]}
+    parts: dict[str, list[np.ndarray]] = {layer: [] for layer in extractor.poolers}
+    for batch in extractor.batches(_varied_pixels(_IMAGES, extractor.input_size)):
+        for layer, values in batch.items():
+            if values.shape[1] > _MOST_UNITS:
+                values = values.reshape(len(values), extractor.poolers[layer].shape[0], -1).mean(2)
+            parts[layer].append(values)
+    activations = {layer: np.concatenate(values) for layer, values in parts.items()}
     return Probe(activations, None if loaded is None else sample_weights(loaded))
 
 

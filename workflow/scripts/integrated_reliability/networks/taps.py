@@ -1,12 +1,13 @@
 """Name a network's layers, and watch them as it runs.
 
 Hooks work on any network, also one that torch.fx cannot trace. A layer is one call of a module:
-its name is the module's, followed by @1, @2, ... if the module is called more than once.
+its name is the module's, followed by @1, @2, ... if the module is called more than once. If
+the call returns several arrays, each is a layer, whose name ends in :0, :1, ... or :KEY.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,36 +17,49 @@ from torch import nn
 from integrated_reliability.errors import InputError, listing, suggestion
 
 Shape = tuple[int, ...]
+# A call's arrays by their place in its output, such as ":0". A single one has the place "".
+Arrays = dict[str, torch.Tensor]
+# The name of the network's own output, unless a module has it.
+_OUTPUT = "output"
 
 
 class Layer(NamedTuple):
-    """The `call`-th of `calls` calls of a module.
+    """The array at `place` in the output of the `call`-th of `calls` calls of a module.
 
-    `shape` leaves out `batch_axis`; both are None if the output is not one array with such an axis.
+    `shape` leaves out `batch_axis`; both are None if there is no array with such an axis.
     """
 
     module: str
     call: int
     calls: int
+    place: str
     batch_axis: int | None
     shape: Shape | None
 
 
-def _tensor_in(module: nn.Module, output: Any) -> torch.Tensor | None:
+def _nested_arrays(output: Any, place: str) -> Iterator[tuple[str, torch.Tensor]]:
+    if torch.is_tensor(output):
+        yield place, output
+    elif isinstance(output, Mapping | tuple | list):
+        for key, part in output.items() if isinstance(output, Mapping) else enumerate(output):
+            yield from _nested_arrays(part, f"{place}:{key}")
+
+
+def _arrays_in(module: nn.Module, output: Any) -> Arrays:
+    # Its second array is the attention weights.
     if isinstance(module, nn.MultiheadAttention):
         output = output[0]
-    parts = output if isinstance(output, tuple | list) else [output]
-    tensors = [part for part in parts if torch.is_tensor(part)]
-    return tensors[0] if len(tensors) == 1 else None
+    arrays = dict(_nested_arrays(output, ""))
+    return {"": arrays.popitem()[1]} if len(set(map(id, arrays.values()))) == 1 else arrays
 
 
 @contextmanager
 def watching(
     network: nn.Module,
     modules: Iterable[str],
-    see: Callable[[str, int, torch.Tensor | None], None],
+    see: Callable[[str, int, Arrays], None],
 ) -> Iterator[Counter[str]]:
-    """Call `see(module, call, output)` as each module returns, and yield the count of calls.
+    """Call `see(module, call, arrays)` as each module returns, and yield the count of calls.
 
     `see` must copy what it keeps: a later in-place operation can overwrite the output.
     """
@@ -53,7 +67,7 @@ def watching(
 
     def hook(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
         calls[name] += 1
-        see(name, calls[name], _tensor_in(module, output))
+        see(name, calls[name], _arrays_in(module, output))
 
     # Not inference mode, whose tensors would break a network that caches one between calls.
     with ExitStack() as hooks, torch.no_grad():
@@ -71,14 +85,18 @@ def _lacks_memory(error: Exception) -> bool:
     )
 
 
-def _shapes(network: nn.Module, inputs: torch.Tensor, remedy: str) -> dict[tuple[str, int], Shape]:
+def _shapes(
+    network: nn.Module, inputs: torch.Tensor, remedy: str
+) -> dict[tuple[str, int, str], Shape]:
     shapes = {}
 
-    def see(module: str, call: int, output: torch.Tensor | None) -> None:
-        shapes[module, call] = () if output is None else tuple(output.shape)
+    def see(module: str, call: int, arrays: Arrays) -> None:
+        for place in arrays or [""]:
+            shapes[module, call, place] = tuple(arrays[place].shape) if arrays else ()
 
+    modules = [name for name, _ in network.named_modules()]
     try:
-        with watching(network, (name for name, _ in network.named_modules() if name), see):
+        with watching(network, modules[_OUTPUT in modules :], see):
             network(inputs.clone(memory_format=torch.contiguous_format))
     except Exception as error:
         if _lacks_memory(error):
@@ -90,6 +108,20 @@ def _shapes(network: nn.Module, inputs: torch.Tensor, remedy: str) -> dict[tuple
     return shapes
 
 
+def watching_layers(
+    network: nn.Module, layers: Mapping[str, Layer], see: Callable[[str, torch.Tensor], None]
+) -> AbstractContextManager[Counter[str]]:
+    """Like `watching`, but call `see(name, array)` for each of these layers."""
+    names = {(layer.module, layer.call, layer.place): name for name, layer in layers.items()}
+
+    def see_call(module: str, call: int, arrays: Arrays) -> None:
+        for place, array in arrays.items():
+            if (module, call, place) in names:
+                see(names[module, call, place], array)
+
+    return watching(network, (layer.module for layer in layers.values()), see_call)
+
+
 def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, Layer]:
     """List the layers in the order that they finish, from (3, channels, height, width) inputs."""
     of_two = _shapes(network, inputs[:2], "Check `preprocess.size` and `preprocess.greyscale`.")
@@ -99,26 +131,31 @@ def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, Layer]:
         "It ran on the batch before, so it keeps state between calls or needs one batch size. "
         "Reset any state at the start of `forward`, with the size of that call's batch.",
     )
-    calls = Counter(module for module, _ in of_three)
+    calls = {module: call for module, call, _ in of_three}
     layers = {}
-    for (module, call), shape in of_three.items():
+    for (module, call, place), shape in of_three.items():
         # The images are on the axis that grows with the batch, which need not be the first.
-        pairs = enumerate(zip(of_two.get((module, call), ()), shape, strict=False))
+        pairs = enumerate(zip(of_two.get((module, call, place), ()), shape, strict=False))
         grown = {axis: sizes for axis, sizes in pairs if sizes[0] != sizes[1]}
         axis = next(iter(grown)) if list(grown.values()) == [(2, 3)] else None
         rest = None if axis is None else shape[:axis] + shape[axis + 1 :]
-        name = module if calls[module] == 1 else f"{module}@{call}"
-        layers[name] = Layer(module, call, calls[module], axis, rest)
+        name = (module or _OUTPUT) + (f"@{call}" if calls[module] > 1 else "") + place
+        layers[name] = Layer(module, call, calls[module], place, axis, rest)
     return layers
 
 
 def find_layer(name: str, layers: Mapping[str, Layer]) -> Layer:
     """Look up a layer that can be recorded."""
     if name not in layers:
-        if calls := [key for key, layer in layers.items() if layer.module == name]:
+        if arrays := [key for key in layers if key.startswith(f"{name}:")]:
             raise InputError(
-                f"The layer {name!r} is ambiguous: the network calls that module {len(calls)} "
-                f"times. Choose among {listing(calls)}."
+                f"The layer {name!r} is ambiguous: it gives {len(arrays)} arrays. "
+                f"Choose among {listing(arrays, 12)}."
+            )
+        if calls := [key for key, layer in layers.items() if name and layer.module == name]:
+            raise InputError(
+                f"The layer {name!r} is ambiguous: the network calls that module "
+                f"{layers[calls[0]].calls} times. Choose among {listing(calls)}."
             )
         raise InputError(
             f"The network calls no layer {name!r}. {suggestion(name, layers, 12)} "
@@ -126,7 +163,7 @@ def find_layer(name: str, layers: Mapping[str, Layer]) -> Layer:
         )
     if layers[name].shape is None:
         raise InputError(
-            f"The layer {name!r} does not give one array with an entry for each image. "
+            f"The layer {name!r} gives no array with an entry for each image. "
             "Choose a module inside it or around it."
         )
     return layers[name]

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from integrated_reliability.networks.taps import Layer, watching
+from integrated_reliability.networks.taps import Layer, watching_layers
 
 # The standard deviation of a field, in image sides: 0.29 for the whole image, 0.14 for a quarter.
 _WIDEST_PATCH = 0.2
@@ -103,16 +103,14 @@ class TokenSurvey:
 
         They are even x even, even x down, even x right, down x down and right x right.
         """
-        names = {(layer.module, layer.call): name for name, layer in self._layers.items()}
         sums: dict[tuple[str, int], np.ndarray] = defaultdict(lambda: np.zeros((5, 1)))
 
-        def see(module: str, call: int, output: torch.Tensor | None) -> None:
-            if (name := names.get((module, call))) and output is not None:
-                values = output.movedim(self._layers[name].batch_axis or 0, 0).float()
-                answers = values[1:] - values[0]
-                products = answers[[0, 0, 0, 1, 2]] * answers[[0, 1, 2, 1, 2]]
-                for axis in (0, 1):
-                    sums[name, axis] = sums[name, axis] + products.sum(2 - axis).cpu().numpy()
+        def see(name: str, output: torch.Tensor) -> None:
+            values = output.movedim(self._layers[name].batch_axis or 0, 0).float()
+            answers = values[1:] - values[0]
+            products = answers[[0, 0, 0, 1, 2]] * answers[[0, 1, 2, 1, 2]]
+            for axis in (0, 1):
+                sums[name, axis] = sums[name, axis] + products.sum(2 - axis).cpu().numpy()
 
         _, channels, side, _ = self._inputs.shape
         ramp = torch.linspace(-0.5, 0.5, 2 * side + 1)[1::2].expand(side, side)
@@ -120,7 +118,7 @@ class TokenSurvey:
         blank, generator = _with_weak_weights(self._network), torch.Generator().manual_seed(0)
         for _ in range(draws):
             image, noise = torch.randn(2, channels, side, side, generator=generator)
-            with watching(blank, (module for module, _ in names), see):
+            with watching_layers(blank, self._layers, see):
                 blank((image + gains * noise).to(self._inputs.device).contiguous())
         return sums
 

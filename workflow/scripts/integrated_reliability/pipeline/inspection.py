@@ -16,11 +16,13 @@ class Inspection:
         problems: what must change before the run can succeed.
         images: for a dataset, the images that each subject saw; for a population of precomputed
             features, the images that each file holds. Left out where not yet known.
+        units: for a population, the units of all its layers together, or 0 if not known.
     """
 
     findings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     images: dict[str, list[str]] = field(default_factory=dict)
+    units: int = 0
 
     def add(self, heading: str, part: "Inspection") -> None:
         """Take over a part's problems, and its findings under a heading."""

@@ -1,6 +1,8 @@
 """The format for one seed's pooled activations: an images x units array per layer."""
 
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,9 @@ _TILE_IMAGES = 64
 # Stored rows read at once, of which a subject may have seen only a few.
 _RUN = 4096
 FORMAT_VERSION = 1
-# 10,000 images of this many units take 8 GB.
-MAX_UNITS = 200_000
+# 256 channels of 64 x 64. A thousand images of this many units take 4.2 GB.
+MAX_UNITS = 2**20
+_BATCH_VALUES = 2**25
 
 
 def check_units(layer: str, units: int, where: str = "") -> None:
@@ -25,6 +28,22 @@ def check_units(layer: str, units: int, where: str = "") -> None:
         raise InputError(
             f"The layer {layer!r}{where} has {units:,} units, or {units * 4e-6:,.1f} GB for every "
             f"1,000 images; the limit is {MAX_UNITS:,} units. Pool it on a coarser grid."
+        )
+
+
+def images_at_once(units: int) -> int:
+    """Size a batch of images that have this many units in all layers together."""
+    return min(max(_BATCH_VALUES // units, 1), _TILE_IMAGES)
+
+
+def check_space(path: FilePath, values: int) -> None:
+    """Refuse activations of this many values if the disk of `path`, made or not, lacks room."""
+    folder = next(folder for folder in Path(path).absolute().parents if folder.exists())
+    needed, free = 4e-9 * values, 1e-9 * shutil.disk_usage(folder).free
+    if needed > free:
+        raise InputError(
+            f"The activations need {needed:,.1f} GB, but {folder} has {free:,.1f} GB free. Record "
+            "fewer `layers` or seeds, set a coarser `pooling.grid`, or free some space."
         )
 
 
@@ -40,6 +59,7 @@ def write_activations(
         written = 0
         for batch in batches:
             if written == 0:
+                check_space(path, len(images) * sum(each.shape[1] for each in batch.values()))
                 container.write_names(file, "layer_names", batch)
                 stores = {
                     layer: file.create_dataset(

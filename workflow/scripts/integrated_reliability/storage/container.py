@@ -13,7 +13,18 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 from integrated_reliability.version import __version__
 
-_LIBRARIES = ("numpy", "scipy", "pandas", "h5py", "nibabel", "PIL", "torch", "torchvision", "timm")
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "pandas",
+    "h5py",
+    "nibabel",
+    "PIL",
+    "torch",
+    "torchvision",
+    "timm",
+    "transformers",
+)
 
 
 def software_versions() -> dict[str, str]:

@@ -197,6 +197,7 @@ class ModelSource(ABC):
         """Add what is particular to this kind of source."""
 
     def _note_size(self, units: int, images: Mapping[str, int], found: Inspection) -> None:
+        found.units = units
         for dataset, count in images.items():
             megabytes = 4e-6 * len(self.seeds) * count * units
             found.findings.append(

@@ -29,7 +29,10 @@ class Checkpoints(NetworkSource):
     kind = "checkpoints"
     description = "has `checkpoints`"
     keys = ("checkpoints", "checkpoint_prefix", *ARCHITECTURE_KEYS, *RECORDING_KEYS)
-    may_lack_random_values = True
+    if_random = (
+        "draws random values that its checkpoints do not hold. "
+        "Register them as buffers, and save the checkpoints again."
+    )
 
     patterns: tuple[str, ...]
     prefix: str | None
@@ -41,7 +44,7 @@ class Checkpoints(NetworkSource):
     @classmethod
     def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
         patterns, prefix = as_patterns(entry["checkpoints"]), entry.get("checkpoint_prefix")
-        network = Network.parse(entry)
+        network = Network.parse(entry, downloads)
         return cls(entry["name"], entry["synthetic"], network, device, patterns, prefix)
 
     @functools.cached_property
@@ -71,7 +74,12 @@ class Checkpoints(NetworkSource):
 
         if is_from_a_library(architecture["name"]):
             published.require_stated_rescaling(architecture)
-        network = build(architecture, weights.get("seed", 0))
+        if "download" in architecture and path.endswith(".safetensors") and "prefix" not in weights:
+            network = published.load_from_hub(architecture, path)
+        else:
+            network = load_file(
+                build(architecture, weights.get("seed", 0)), path, weights.get("prefix")
+            )
         if unstated := weights.get("input_from_library"):
-            published.require_published_shapes(network, architecture["name"], unstated)
-        return load_file(network, path, weights.get("prefix"))
+            published.require_published_shapes(network, architecture, unstated)
+        return network

@@ -6,7 +6,9 @@
 import functools
 import os
 import zipfile
+from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,7 +27,7 @@ from integrated_reliability.networks.sources.seed_files import as_patterns, seed
 from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.inspection import Inspection
 
-# Of features larger than this in all, only the last layers are read; importing checks the others.
+# Of features larger than this in all, only the last layers are compared; importing checks values.
 _QUICK_BYTES = 500_000_000
 # The images on which seeds are compared, and the fewest on which a match is no accident.
 _COMPARED_IMAGES = 64
@@ -34,7 +36,10 @@ _FEWEST_COMPARED = 16
 
 def _compare_seeds(files: Mapping[str, str], layers: Sequence[str], found: Inspection) -> None:
     """Read the seeds layer by layer. Large files are read only until all seeds have differed."""
+    import numpy as np
+
     from integrated_reliability.networks.features import open_features
+    from integrated_reliability.storage.blocks import SelectedRows
     from integrated_reliability.storage.copies import copied_seeds, evenly, find_originals
 
     thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
@@ -44,14 +49,19 @@ def _compare_seeds(files: Mapping[str, str], layers: Sequence[str], found: Inspe
     # A frozen layer is most often an early one.
     for layer in reversed(layers):
         samples = []
-        for path in files.values():
-            with found.collecting(), open_features(path, [layer]) as file:
-                rows = {name: row for row, name in enumerate(file.images)}
-                samples.append(file.read(layer)[[rows[name] for name in compared]])
-        if len(samples) < len(files):
-            return
-        if len(compared) >= _FEWEST_COMPARED:
-            originals[layer] = find_originals(samples)
+        with ExitStack() as opened:
+            for path in files.values():
+                with found.collecting():
+                    file = opened.enter_context(open_features(path, [layer]))
+                    if thorough:
+                        deque(file.batches(), maxlen=0)
+                    rows = {name: row for row, name in enumerate(file.images)}
+                    chosen = np.array([rows[name] for name in compared], int)
+                    samples.append(SelectedRows(file.read(layer), chosen))
+            if len(samples) < len(files):
+                return
+            if len(compared) >= _FEWEST_COMPARED:
+                originals[layer] = find_originals(samples)
         if not (thorough or any(copied_seeds(list(files), originals))):
             break
     note_copied_seeds(list(files), originals, found)
@@ -105,8 +115,8 @@ class Features(ImportedSource):
             with zipfile.ZipFile(path) as archive:
                 megabytes = sum(member.file_size for member in archive.infolist()) / 1e6
         params = {**self._labels(seed), "layers": self.layers, "features_sha256": fingerprint(path)}
-        # It holds all layers and the copies that convert them, and reads a gigabyte in a minute.
-        mem_mb, minutes = 300 + 4 * megabytes, START_MINUTES + megabytes / 1000
+        # It holds a batch of images and the copies that convert it, and reads a gigabyte a minute.
+        mem_mb, minutes = 300 + min(4 * megabytes, 1200), START_MINUTES + megabytes / 1000
         return Job(InputFile(path, made=False), params, mem_mb, minutes)
 
     @staticmethod
@@ -133,6 +143,7 @@ class Features(ImportedSource):
             if path not in alike
         ]
         comparable = {seed: path for seed, path in self._files.items() if path in alike}
-        _compare_seeds(comparable, list(units[first]), found)
+        with found.collecting():
+            _compare_seeds(comparable, list(units[first]), found)
         found.findings += [f"{layer}: {count:,} units." for layer, count in units[first].items()]
         self._note_size(sum(units[first].values()), images, found)

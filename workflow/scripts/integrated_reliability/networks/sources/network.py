@@ -2,16 +2,19 @@
 
 import functools
 import os
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from importlib import metadata
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from integrated_reliability.errors import listing, suggestion
+from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks import catalogue
-from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
-from integrated_reliability.networks.own_architecture import source_files
+from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, hub_repository, split_own
+from integrated_reliability.networks.own_architecture import named_weights, source_files
 from integrated_reliability.networks.published import complete_preprocess
 from integrated_reliability.networks.sources.base import (
     START_MINUTES,
@@ -25,15 +28,19 @@ from integrated_reliability.networks.sources.base import (
     refusal,
 )
 from integrated_reliability.networks.sources.seed_files import as_patterns, matching_files
-from integrated_reliability.pipeline.config import schema, with_defaults
-from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.pipeline.config import refuse, schema, with_defaults
+from integrated_reliability.pipeline.fingerprint import file_sha256, fingerprint, remembered
 from integrated_reliability.pipeline.inspection import Inspection
+from integrated_reliability.pipeline.layout import LIBRARY
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from integrated_reliability.networks.seed_probes import Recording
+    from integrated_reliability.networks.extractor import Extractor
 
+# Inside the folder for downloads.
+WEIGHTS = "networks/pretrained/{model}/{weights}.safetensors"
+MODEL_NAME = r"(?:timm/|torchvision/|hf/\w[\w.-]*/)?\w[\w.-]*"
 RESIZED = "results/{dataset}/resized/{population}/{stimulus_set}.h5"
 RECORDING_KEYS = ("layers", "pooling", "preprocess")
 ARCHITECTURE_KEYS = ("architecture", "architecture_files", "arguments")
@@ -69,10 +76,12 @@ class Network:
     Attributes:
         population: the name that errors use.
         architecture: the `name` and `arguments` to build, and the name of any published `weights`.
+            A Hugging Face model also has the path of its `download`, which describes it.
         pooling: the population's `pooling`, with every default.
         stated_preprocess: its `preprocess`, without the defaults that depend on the architecture.
         stated_layers: its `layers`, if it has any.
         stated_files: the patterns under its `architecture_files`.
+        loads_weights: whether the user's code loads the weights, whose files are then watched.
     """
 
     population: str
@@ -81,9 +90,10 @@ class Network:
     stated_preprocess: Params
     stated_layers: tuple[str, ...]
     stated_files: tuple[str, ...]
+    loads_weights: bool = False
 
     @classmethod
-    def parse(cls, entry: Entry, architecture: Params | None = None) -> Self:
+    def parse(cls, entry: Entry, downloads: str, architecture: Params | None = None) -> Self:
         """Read an entry's keys. `architecture` stands in for the one that it names."""
         architecture = architecture or {
             "name": entry["architecture"],
@@ -94,6 +104,11 @@ class Network:
             raise refusal(population, f"names an unknown zoo. {suggestion(name, ZOOS)}")
         if name.endswith(".py"):
             raise refusal(population, f"must name a class or function, as in {name}:MyNet.")
+        if hub_repository(name) is not None:
+            if name.count("/") != 2 or not re.fullmatch(MODEL_NAME, name):
+                raise refusal(population, f"has the architecture {name!r}. Write hf/OWNER/NAME.")
+            download = f"{downloads}/{WEIGHTS.format(model=name, weights='DEFAULT')}"
+            architecture = architecture | {"download": download}
         pooling, preprocess = (
             with_defaults(entry.get(key, {}), schema("population")["properties"][key])
             for key in ("pooling", "preprocess")
@@ -113,8 +128,13 @@ class Network:
         return str(self.architecture["name"])
 
     @property
+    def downloads(self) -> list[str]:
+        """The download without which the architecture and its input are not known."""
+        return [self.architecture["download"]] if "download" in self.architecture else []
+
+    @property
     def published(self) -> Params | None:
-        """The torchvision or timm model whose preprocessing fills in the population's."""
+        """The library's model whose preprocessing fills in the population's."""
         if catalogue.is_from_a_library(self.name):
             return without(self.architecture, "arguments")
         return None
@@ -125,21 +145,18 @@ class Network:
 
     @property
     def layers(self) -> list[str]:
-        """The layers to record."""
+        """The layers to record. An empty list means the main blocks."""
         if self.stated_layers:
             return list(self.stated_layers)
         if self.name in ZOOS:
             return list(catalogue.ZOO_LAYERS)
         if self.name == SMALL_RESNET:
             return ["stem", *(f"stage{number}" for number in range(1, len(self._widths)))]
-        raise refusal(
-            self.population,
-            f"needs `layers`. `integrated-reliability layers {self.name}` lists them.",
-        )
+        return []
 
     @property
     def preprocess(self) -> Params:
-        """The preprocessing, short of what only torchvision or timm can fill in."""
+        """The preprocessing, short of what only a library can fill in."""
         given = dict(self.stated_preprocess)
         for key in ("mean", "std"):
             if len(given.get(key, [0])) not in ((1,) if given["greyscale"] else (1, 3)):
@@ -171,6 +188,8 @@ class Network:
         """The user's files that define the architecture."""
         own = split_own(self.name)
         imported = source_files(own[0]) if own else []
+        if self.loads_weights:
+            imported += named_weights(imported, self.architecture["arguments"])
         stated = matching_files(self.population, "architecture_files", self.stated_files)
         return list(dict.fromkeys([*imported, *(file for file, _ in stated)]))
 
@@ -195,6 +214,14 @@ class Network:
         return self.pixels * (27 * self._widths[0] + sum(stages))
 
 
+@functools.cache
+def _inspecting_software() -> list[str]:
+    files = [file for part in ("networks", "storage") for file in (LIBRARY / part).rglob("*.py")]
+    libraries = ("torch", "torchvision", "timm", "transformers")
+    installed = (found for name in libraries for found in metadata.distributions(name=name))
+    return [*map(file_sha256, sorted(files)), *(found.version for found in installed)]
+
+
 def _describe_input(preprocess: Params) -> str:
     crop = preprocess.get("crop")
     part = f"the centre (crop: {crop})" if crop else f"the whole image (fit: {preprocess['fit']})"
@@ -207,8 +234,8 @@ class NetworkSource(ModelSource):
     """Seeds that the rule `extract_activations` loads and runs, one in each job."""
 
     needs_images = True
-    # Whether the check loads a seed twice, to find random values that its file does not hold.
-    may_lack_random_values: ClassVar[bool] = False
+    # If given, the check loads a seed twice, and says this of the architecture if the two differ.
+    if_random: ClassVar[str | None] = None
 
     network: Network
     device: str
@@ -235,8 +262,13 @@ class NetworkSource(ModelSource):
 
     @property
     def layer_count(self) -> int:
-        """How many layers are recorded."""
-        return len(self.network.layers)
+        """How many layers are recorded, at most."""
+        return len(self.network.layers) or catalogue.MOST_BLOCKS
+
+    @property
+    def downloads(self) -> list[str]:
+        """What the architecture needs."""
+        return self.network.downloads
 
     def stored_stages(self, dataset: str, stimulus_sets: Sequence[str]) -> dict[str, list[str]]:
         """Add the resized images."""
@@ -282,43 +314,70 @@ class NetworkSource(ModelSource):
         elif file and not file.made:
             weights_mb = os.path.getsize(file.path) / 1e6
         else:
-            weights_mb = 600.0  # Nearly twice a ViT-B.
+            # Nearly twice a ViT-B, unless the user's own files are larger.
+            weights_mb = max(600.0, sum(map(os.path.getsize, network.files)) / 1e6)
         minutes = image_count * network.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
         # The weights are held as bytes, as tensors, in the network, and in its folded copy and
         # the copy that finds its tokens. Images pass through in batches.
         return Job(file, params, TORCH_MB + 6 * weights_mb, START_MINUTES + minutes)
 
     def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
-        self._inspect_seeds(self._inspect_architecture(images, found), found)
+        """Building networks is slow, so a sound population is inspected once for each state."""
+        part = Inspection()
 
-    def _inspect_architecture(
-        self, images: Mapping[str, int], found: Inspection
-    ) -> "Recording | None":
-        """Build and run the network with random weights. Give what is recorded, if that works."""
-        from integrated_reliability.networks.architectures import build, require_known_imports
+        def inspect_soundly() -> Params:
+            with part.collecting():
+                self._inspect_networks(part)
+            refuse(part.problems)
+            return asdict(part)
+
+        with suppress(InputError):
+            state = self._state()
+            part = Inspection(
+                **(remembered(state, inspect_soundly) if state else inspect_soundly())
+            )
+        found.findings += part.findings
+        found.problems += part.problems
+        if part.units:
+            self._note_size(part.units, images, found)
+
+    def _state(self) -> list[Any] | None:
+        """List all that the inspection rests on, or give None if some of it is faulty."""
+        try:
+            jobs = [self.extraction_job(seed, image_count=0).params for seed in self.seeds]
+        except InputError:
+            return None
+        downloads = [os.path.exists(path) and os.path.getmtime(path) for path in self.downloads]
+        return [jobs, downloads, _inspecting_software()]
+
+    def _inspect_networks(self, found: Inspection) -> None:
+        from integrated_reliability.networks.architectures import build
+
+        extractor = self._inspect_architecture(build(self.network.architecture), found)
+        self._inspect_seeds(extractor, found)
+
+    def _inspect_architecture(self, built: "nn.Module", found: Inspection) -> "Extractor | None":
+        """Run the network, with any weights. Give what records its layers, if that works."""
+        from integrated_reliability.networks.architectures import require_known_files
         from integrated_reliability.networks.extractor import Extractor
-        from integrated_reliability.networks.seed_probes import Recording
 
         network = self.network
-        built = build(network.architecture)
         with found.collecting():
-            require_known_imports(network.architecture, network.files)
-        preprocess, layers = None, None
+            require_known_files(
+                network.architecture, network.files, with_weights=network.loads_weights
+            )
         with found.collecting():
             preprocess = complete_preprocess(network.preprocess, network.published)
             found.findings.append(_describe_input(preprocess))
-        with found.collecting():
-            layers = network.layers
-        if preprocess and layers:
-            with found.collecting():
-                recording = Recording(layers, network.pooling, preprocess)
-                poolers = Extractor(built, *recording).poolers
-                found.findings += [f"{key}: {each.description}." for key, each in poolers.items()]
-                self._note_size(sum(each.units for each in poolers.values()), images, found)
-                return recording
+            extractor = Extractor(built, network.layers, network.pooling, preprocess)
+            if not network.layers:
+                found.findings.append("No `layers` are given, so these main blocks are recorded.")
+            found.findings += [f"{k}: {each.description}." for k, each in extractor.poolers.items()]
+            found.units = extractor.units
+            return extractor
         return None
 
-    def _inspect_seeds(self, recording: "Recording | None", found: Inspection) -> None:
+    def _inspect_seeds(self, extractor: "Extractor | None", found: Inspection) -> None:
         """Load every seed, run it if possible, and look for copies."""
         from integrated_reliability.networks import seed_probes
 
@@ -334,14 +393,18 @@ class NetworkSource(ModelSource):
             path = file.path if file else ""
             with found.collecting():
                 loaded = self.load(architecture, weights, path)
-                if recording is None:
+                if extractor is None:
                     continue
-                extractor = seed_probes.extractor_of(loaded, recording, path or seed)
-                if self.may_lack_random_values and not probes:
+                own = extractor.of_seed(loaded)
+                try:
+                    probe = seed_probes.probe(own, loaded if path else None)
+                except InputError as error:
+                    raise InputError(f"{path or seed}: {error}") from error
+                if self.if_random and not probes:
                     again = self.load(architecture, weights | {"seed": 1}, path)
-                    seed_probes.require_same_output(extractor, again, recording, self.network.name)
-                if len(self.seeds) > 1:
-                    probes[seed] = seed_probes.probe(extractor, recording, loaded if path else None)
+                    if not seed_probes.act_alike(own, extractor.of_seed(again)):
+                        raise InputError(f"{self.network.name} {self.if_random}")
+                probes[seed] = probe
         if len(probes) > 1:
             originals = seed_probes.find_seed_originals(list(probes.values()))
             note_copied_seeds(list(probes), originals, found)

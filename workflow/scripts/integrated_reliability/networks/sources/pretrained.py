@@ -1,23 +1,27 @@
-"""One network with the weights that torchvision or timm publishes."""
+"""One network with the weights that torchvision, timm or the Hugging Face Hub publishes."""
 
 # The base classes document the methods.
 # ruff: noqa: D102
 
+import os
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from integrated_reliability.networks.catalogue import is_from_a_library
-from integrated_reliability.networks.published import check_download
+from integrated_reliability.networks.catalogue import hub_repository, is_from_a_library
+from integrated_reliability.networks.published import check_download, load_from_hub
 from integrated_reliability.networks.sources.base import Entry, InputFile, Params, refusal
-from integrated_reliability.networks.sources.network import RECORDING_KEYS, Network, NetworkSource
+from integrated_reliability.networks.sources.network import (
+    MODEL_NAME,
+    RECORDING_KEYS,
+    WEIGHTS,
+    Network,
+    NetworkSource,
+)
+from integrated_reliability.pipeline.inspection import Inspection
 
 if TYPE_CHECKING:
     from torch import nn
-
-# Inside the folder for downloads.
-WEIGHTS = "networks/pretrained/{model}/{weights}.safetensors"
-MODEL_NAME = r"(?:timm/|torchvision/)?\w[\w.-]*"
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,14 @@ class Pretrained(NetworkSource):
                 "has no weights. Give `checkpoints`, or `pretrained: false` for untrained seeds.",
             )
         tag = entry.get("pretrained")
+        if isinstance(tag, str) and hub_repository(entry["architecture"]):
+            raise refusal(entry["name"], "has the weights that it names. Remove `pretrained`.")
         architecture = {
             "name": entry["architecture"],
             "arguments": entry.get("arguments", {}),
             "weights": tag if isinstance(tag, str) else "DEFAULT",
         }
-        network = Network.parse(entry, architecture)
+        network = Network.parse(entry, downloads, architecture)
         return cls(entry["name"], entry["synthetic"], network, device, downloads)
 
     @property
@@ -61,7 +67,7 @@ class Pretrained(NetworkSource):
             raise refusal(
                 self.name,
                 f"has the architecture {model!r}, which is none of FILE.py:NAME, "
-                "torchvision/NAME, timm/NAME and zoo/NAME.",
+                "torchvision/NAME, timm/NAME, hf/OWNER/NAME and zoo/NAME.",
             )
         return [f"{self.download_folder}/{WEIGHTS.format(model=model, weights=weights)}"]
 
@@ -73,5 +79,15 @@ class Pretrained(NetworkSource):
         from integrated_reliability.networks.architectures import build
         from integrated_reliability.networks.checkpoints import load_file
 
+        if "download" in architecture:
+            return load_from_hub(architecture, path)
         check_download(path, architecture)
         return load_file(build(architecture), path)
+
+    def _inspect_networks(self, found: Inspection) -> None:
+        """Once the weights are there, no network with random ones is needed."""
+        (path,) = self.downloads
+        if os.path.exists(path):
+            self._inspect_architecture(self.load(self.network.architecture, {}, path), found)
+        else:
+            super()._inspect_networks(found)

@@ -4,6 +4,7 @@ from integrated_reliability.errors import listing
 from integrated_reliability.networks.sources.base import Entry, ModelSource, refusal
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
 from integrated_reliability.networks.sources.features import Features
+from integrated_reliability.networks.sources.own_weights import OwnWeights
 from integrated_reliability.networks.sources.pretrained import Pretrained
 from integrated_reliability.networks.sources.trained import Trained
 from integrated_reliability.networks.sources.untrained import Untrained
@@ -16,6 +17,7 @@ SOURCES: dict[str, type[ModelSource]] = {
     Checkpoints.kind: Checkpoints,
     Untrained.kind: Untrained,
     Zoo.kind: Zoo,
+    OwnWeights.kind: OwnWeights,
     Pretrained.kind: Pretrained,
 }
 

@@ -36,6 +36,8 @@ from integrated_reliability.pipeline.inspection import Inspection
 if TYPE_CHECKING:
     from torch import nn
 
+    from integrated_reliability.networks.extractor import Extractor
+
 TRAINING_IMAGES = "results/networks/{population}/training-images.h5"
 CHECKPOINT = "results/networks/{population}/checkpoints/{seed}.safetensors"
 ACCURACY = "results/networks/{population}/accuracy.tsv"
@@ -79,7 +81,7 @@ class Trained(NetworkSource):
         return cls(
             entry["name"],
             entry["synthetic"],
-            Network.parse(entry, {"name": SMALL_RESNET, "arguments": arguments}),
+            Network.parse(entry, downloads, {"name": SMALL_RESNET, "arguments": arguments}),
             device,
             numbers=tuple(entry.get("seeds", DEFAULT_SEEDS)),
             images=train["images"],
@@ -165,7 +167,10 @@ class Trained(NetworkSource):
     def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
         with found.collecting():
             self._inspect_labelled_images(found)
-        self._inspect_architecture(images, found)
+        super()._inspect(images, found)
+
+    def _inspect_seeds(self, extractor: "Extractor | None", found: Inspection) -> None:
+        """The seeds are yet to be trained."""
 
     def _inspect_labelled_images(self, found: Inspection) -> None:
         from integrated_reliability.images.inspection import unreadable

@@ -38,7 +38,9 @@ class Untrained(NetworkSource):
     @classmethod
     def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
         numbers = tuple(entry.get("seeds", DEFAULT_SEEDS))
-        return cls(entry["name"], entry["synthetic"], Network.parse(entry), device, numbers)
+        return cls(
+            entry["name"], entry["synthetic"], Network.parse(entry, downloads), device, numbers
+        )
 
     @property
     def seeds(self) -> list[str]:

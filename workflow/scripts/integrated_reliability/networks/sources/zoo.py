@@ -67,7 +67,7 @@ class Zoo(NetworkSource):
         zoo = cls(
             name,
             entry["synthetic"],
-            Network.parse(entry),
+            Network.parse(entry, downloads),
             device,
             numbers=tuple(entry.get("seeds", ZOO_SEEDS)),
             source=source,
