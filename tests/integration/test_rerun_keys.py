@@ -37,6 +37,7 @@ STORED = {"store_training_images"} | TRAINING
 ASSEMBLED = {"assemble_nsd_responses"} | MAPS | SPLIT
 CHECKED = {"check_nsd_subject", "write_nsd_quality_page"} | ASSEMBLED
 FETCHED = {"download_nsd_file", "download_nsd_session"} | CHECKED
+NSD = {"draw_universality"}
 BETAS = {"write_demo_betas", "extract_nsd_session"} | CHECKED
 DESIGNED = {"design_demo_experiment", "train_demo_teachers", "link_nsd_stimuli"} | BETAS | RESIZED
 LABELLED = {"draw_demo_training_images", "train_demo_teachers"} | BETAS | STORED
@@ -147,16 +148,16 @@ CASES = {
     "v4.name": Case("v4", "renamed", {"import_v4"} | SPLIT | RESIZED),
     "v4.source": Case("v4", MIRROR, RECORD),
 
-    "nsd.name": Case("nsd", "renamed", CHECKED | RESIZED),
-    "nsd.source": Case("nsd", MIRROR, {"download_nsd_stimuli"} | FETCHED | RESIZED),
+    "nsd.name": Case("nsd", "renamed", CHECKED | NSD | RESIZED),
+    "nsd.source": Case("nsd", MIRROR, {"download_nsd_stimuli"} | FETCHED | NSD | RESIZED),
     "nsd.accept_terms": Case("nsd", False, RECORD),
-    "nsd.subjects": Case("nsd", [1, 2],
-                         {"download_nsd_stimuli", "score_between_subjects"} | FETCHED | RESIZED),
+    "nsd.subjects": Case("nsd", [1, 2], {"download_nsd_stimuli", "score_between_subjects"}
+                         | FETCHED | NSD | RESIZED),
     "nsd.sessions": Case("nsd", 3,
-                         {"download_nsd_session", "download_nsd_stimuli"} | CHECKED | RESIZED),
-    **each("nsd", FETCHED, "nsd.", regions=["V1"], space="func1mm", betas="betas_fithrf"),
-    "nsd.zscore": Case("nsd", False, ASSEMBLED),
-    "nsd.synthetic": Case("nsd", True, {"write_nsd_quality_page"} | ASSEMBLED),
+        {"download_nsd_session", "download_nsd_stimuli"} | CHECKED | NSD | RESIZED),
+    **each("nsd", FETCHED | NSD, "nsd.", regions=["V1"], space="func1mm", betas="betas_fithrf"),
+    "nsd.zscore": Case("nsd", False, ASSEMBLED | NSD),
+    "nsd.synthetic": Case("nsd", True, {"write_nsd_quality_page"} | ASSEMBLED | NSD),
 
     "demo.name": Case("demo", "renamed", {"write_demo_anatomy"} | DESIGNED | (LABELLED - STORED)),
     "demo.subjects": Case("demo", [1, 2], {"write_demo_anatomy", "link_nsd_stimuli",

@@ -1,9 +1,12 @@
+import inspect
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from integrated_reliability.report import wording
 from integrated_reliability.report.findings import findings_table
+from integrated_reliability.tables import verdicts
 from tests.support.figures import results
 
 
@@ -77,3 +80,8 @@ def test_the_group_speaks_for_its_subjects_in_the_order_of_the_bases():
 def test_scores_are_written_unclipped():
     row = {"x": 1.104, "x_low": -0.001, "x_high": np.inf}
     assert wording.interval(row, "x") == "1.10 (0.00 to ∞)"
+
+
+def test_each_remedy_answers_a_reason_that_the_tables_give():
+    source = inspect.getsource(verdicts)
+    assert [cause for cause in wording._REMEDIES if cause not in source] == []

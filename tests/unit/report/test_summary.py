@@ -4,7 +4,7 @@ import pytest
 
 from integrated_reliability.report import wording
 from integrated_reliability.report.findings import findings_table
-from integrated_reliability.report.methods import population_methods
+from integrated_reliability.report.methods import population_methods, recording_methods
 from integrated_reliability.report.summary import summary, summary_across
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.ranking import ranking_across
@@ -80,3 +80,9 @@ def test_the_methods_state_what_was_done_to_images_and_layers():
     text = population_methods("net", record | {"preprocess": None, "descriptions": None})
     assert "precomputed features" in text
     assert "pixels" not in text
+
+
+def test_given_matrices_are_not_described_as_trials_and_channels():
+    subject = {"images": 92, "trials": 184, "channels": 92, "reading": {"rdms": 2}}
+    expected = "Each of 4 subjects had 2 precomputed dissimilarity matrices of 92 images."
+    assert recording_methods([subject] * 4) == expected

@@ -48,8 +48,11 @@ def _span(counts: list[int]) -> str:
     return " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts))))
 
 
-def recording_methods(subjects: Sequence[Record]) -> str:
-    """Describe the size of the recordings, and whether they were z-scored."""
+def _each(subjects: Sequence[Record]) -> str:
+    return "One subject" if len(subjects) == 1 else f"Each of {len(subjects)} subjects"
+
+
+def _responses(subjects: Sequence[Record]) -> str:
     images, trials, channels = (
         _span([subject[key] for subject in subjects]) for key in ("images", "trials", "channels")
     )
@@ -57,12 +60,25 @@ def recording_methods(subjects: Sequence[Record]) -> str:
     scored = sum(
         bool(one.get("zscore")) or one.get("units") == "z-score in session" for one in readings
     )
-    who = "One subject" if len(subjects) == 1 else f"Each of {len(subjects)} subjects"
-    text = f"{who} saw {images} images in {trials} trials, recorded on {channels} channels."
+    text = f"{_each(subjects)} saw {images} images in {trials} trials ({channels} channels)."
     if scored:
         whose = "" if scored == len(subjects) else f" of {scored} of them"
         text += f" The responses{whose} were z-scored within each session."
     return text
+
+
+def _matrices(subjects: Sequence[Record]) -> str:
+    count = _span([subject["reading"]["rdms"] for subject in subjects])
+    images = _span([subject["images"] for subject in subjects])
+    noun = "matrix" if count == "1" else "matrices"
+    return f"{_each(subjects)} had {count} precomputed dissimilarity {noun} of {images} images."
+
+
+def recording_methods(subjects: Sequence[Record]) -> str:
+    """Describe the size of the recordings, and whether they were z-scored."""
+    given = [subject for subject in subjects if "rdms" in subject["reading"]]
+    recorded = [subject for subject in subjects if "rdms" not in subject["reading"]]
+    return " ".join(say(own) for say, own in ((_responses, recorded), (_matrices, given)) if own)
 
 
 def population_methods(name: str, record: Record) -> str:

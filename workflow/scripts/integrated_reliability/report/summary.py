@@ -62,8 +62,13 @@ def _verdicts(rows: Sequence[Row], margin: float) -> str:
     text = f"its best layer ({first['layer']}; {first['features']}) {_outcome(first)}"
     if agreeing := wording.agreement(first):
         text += f" ({agreeing})"
-    if name := wording.tested_score(first):
-        text += f": {_GIVEN[name]} it would score {interval(first, name, margin)} out of 1"
+    name = wording.tested_score(first)
+    if name is None:
+        return f"{text}: {wording.short_reason(first)}"
+    text += f": {_GIVEN[name]} it would score {interval(first, name, margin)} out of 1"
+    looks_decided = first[f"{name}_high"] < margin or first[f"{name}_low"] > margin
+    if looks_decided and first["verdict"] == UNDETERMINED:
+        text += f", but {wording.short_reason(first)}"
     return text
 
 

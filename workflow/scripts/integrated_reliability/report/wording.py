@@ -32,6 +32,20 @@ _HEADLINES = {
     ),
     UNDETERMINED: "The data do not settle whether these features are right or wrong.",
 }
+# By the words that mark a reason in `tables.verdicts`.
+_REMEDIES = {
+    "no usable pair": "check the responses and the features, which are constant or missing",
+    "drift": "list the trials in the order shown, or record again with the repeats scattered",
+    "r_yy is unknown": "show some images twice, which measures the brain's noise",
+    "analysis.control": "run again with analysis.control: true",
+    "r_xx is not positive": "try other layers, since the seeds do not agree in this one",
+    "r_yy is not positive": "record more trials of each image, until there is a reliable signal",
+    "told from zero": "record more trials of each image, until there is a reliable signal",
+    "too few images": "record more images that are independent of each other",
+    "too few groups": "record more groups of images",
+    "shown once": "repeat a random sample of the images, so that their noise stands for all",
+    "which channels were recorded": "record more channels, or compare between subjects",
+}
 
 
 def number(value: float, digits: int = 2, sign: str = "") -> str:
@@ -101,13 +115,15 @@ def headline(row: Row) -> str:
     if row["basis"] == DECODING:
         return "This is how well the brain's responses predict the model's PCs, which is no test."
     if row["basis"] in GEOMETRY and falls_short(row):
-        return "The geometry of these features differs from the brain's. A readout may still exist."
+        return "The geometry of these features differs from the brain's."
     return _HEADLINES[row["verdict"]]
 
 
 def short_reason(row: Row) -> str:
     """Give the table's reason, without the advice that is meant for a single dimension."""
-    return "" if row["basis"] == DECODING else row["reason"].removesuffix(": read the pooled row")
+    why = row["reason"].removesuffix(": read the pooled row")
+    why = why.replace("not credible among", "that is not credible among")
+    return "" if row["basis"] == DECODING else why
 
 
 def reason(row: Row, margin: float) -> str:
@@ -184,20 +200,8 @@ def gap(row: Row) -> str:
 
 def _remedy(row: Row) -> str:
     """Say what would give a verdict where there is none."""
-    name = tested_score(row)
-    if math.isnan(row["r_xy"]):
-        return "check the responses and the features, which are constant or missing"
-    if "drift" in row["reason"]:
-        return "list the trials in the order shown, or record again with the repeats scattered"
-    if math.isnan(row["r_yy"]):
-        return "show some images twice, which measures the brain's noise"
-    if "analysis.control" in row["reason"]:
-        return "run again with analysis.control: true"
-    if name is None:
-        return "record more images, and more trials of each"
-    if not math.isfinite(row[f"{name}_high"] - row[f"{name}_low"]):
-        return "record more trials of each image, until the signal stands out from the noise"
-    return "record more images, which narrows the interval"
+    found = (remedy for cause, remedy in _REMEDIES.items() if cause in row["reason"])
+    return next(found, "record more images, which narrows the interval")
 
 
 def next_step(row: Row) -> str:
