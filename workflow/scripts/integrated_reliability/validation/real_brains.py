@@ -69,7 +69,8 @@ class _WholeSetFit:
     """Fits on all (images, features). It shares no code with the estimator."""
 
     def __init__(self, features: np.ndarray) -> None:
-        self._features = features - features.mean(axis=0)
+        features -= features.mean(axis=0)  # in place, since they can be gigabytes
+        self._features = features
         values, vectors = np.linalg.eigh((self._features.T @ self._features).astype(float))
         kept = values > 1e-7 * values[-1]
         self._values, self._axes = values[kept], vectors[:, kept] / np.sqrt(values[kept])

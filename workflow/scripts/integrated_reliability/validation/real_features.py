@@ -59,6 +59,8 @@ DESIGNS = {
 _BRAIN, _TRANSFORMER = "resnet18.a1_in1k", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 # Twice CIFAR's side: the brain's layers keep a map, and the transformer gets 4 x 4 patches.
 _SIDE = 64
+# Beside a wider layer, the seeds' unpooled maps would not fit in 8 GB.
+_KEPT_FEATURES = 4096
 _UNITS_PER_LAYER, _BATCH = 100, 125
 
 
@@ -75,8 +77,11 @@ def _maps(
 
 
 def _pooled(maps: np.ndarray, grid: int) -> np.ndarray:
-    parts = (torch.from_numpy(part).float() for part in np.array_split(maps, 50))
-    return np.vstack([functional.adaptive_avg_pool2d(p, grid).flatten(1).numpy() for p in parts])
+    pooled = np.empty((len(maps), maps.shape[1] * grid**2), np.float32)
+    for start in range(0, len(maps), _BATCH):
+        part = torch.from_numpy(maps[start : start + _BATCH]).float()
+        pooled[start : start + _BATCH] = functional.adaptive_avg_pool2d(part, grid).flatten(1)
+    return pooled
 
 
 def _pretrained(
@@ -119,6 +124,8 @@ def evidence(population: Path, sets: list[str]) -> Iterator[dict[str, object]]:
         )
         for (grid, several), alike in groupby(on_layer, lambda p: (p[0].grid, p[0].is_population)):
             seeds = [_pooled(maps(seed), grid) for seed in range(5 if several else 1)]
+            if seeds[0].shape[1] > _KEPT_FEATURES:
+                maps.cache_clear()
             brains = make_brains(seeds[:2], seeds[2:], units)
             for design, name in alike:
                 for row in run_design(design, seeds[:2], brains):
