@@ -62,8 +62,8 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
         look = tick if apart else marks.RIGHT_LINE
         (legend[marks.RIGHT_MODEL],) = axes.plot(at, rows["control"], **look)
         if apart:
-            # A stalk ties it to its own score, and not to the asymptote beside it.
-            axes.vlines(at, rows[controlled], rows["control"], GREEN, linewidth=0.5, zorder=1)
+            # A dotted stalk ties it to its own score, and not to the asymptote beside it.
+            axes.vlines(at, rows[controlled], rows["control"], GREEN, ":", lw=0.7, zorder=1)
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Score")
     undefined = rows[controlled].isna().sum()
