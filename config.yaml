@@ -4,6 +4,9 @@ datasets:
   # A brain in NSD's layout. Networks can explain one region fully, and the other in part (r = 0.6).
   - name: demo
     kind: demo
+    # Fewer than by default, to be quick.
+    sessions: 4
+    training_images: 2000
 
 populations:
   # Small ResNets that differ only in their seed, trained on generated pictures of shapes.
@@ -12,7 +15,7 @@ populations:
     seeds: [1, 2, 3, 4, 5]
     train:
       images: results/demo/synthetic/training-images.zip
-      widths: [12, 24, 48]
+      widths: [8, 16, 32]
       epochs: 4
       batch_size: 64
     layers: [stage1, stage2]
