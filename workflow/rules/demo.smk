@@ -13,9 +13,9 @@ rule draw_demo_training_images:
         "logs/{dataset}/draw_demo_training_images.log",
     wildcard_constraints:
         dataset=one_of(DEMOS),
+    priority: TEACHERS_FIRST
     conda:
         "../../envs/analysis.yaml"
-    priority: TEACHERS_FIRST
     threads: 1
     resources:
         mem_mb=growing(400),
@@ -39,9 +39,9 @@ rule design_demo_experiment:
         "logs/{dataset}/design_demo_experiment.log",
     wildcard_constraints:
         dataset=one_of(DEMOS),
+    priority: TEACHERS_FIRST
     conda:
         "../../envs/analysis.yaml"
-    priority: TEACHERS_FIRST
     threads: 1
     resources:
         mem_mb=growing(lambda w: 400 + DEMOS[w.dataset].own_images / 40),
@@ -68,9 +68,9 @@ rule train_demo_teachers:
         "logs/{dataset}/train_demo_teachers.log",
     wildcard_constraints:
         dataset=one_of(DEMOS),
+    priority: TEACHERS_FIRST
     conda:
         "../../envs/networks.yaml"
-    priority: TEACHERS_FIRST
     threads: 1
     resources:
         mem_mb=growing(lambda w: 2000 + DEMOS[w.dataset].training_images / 100),
