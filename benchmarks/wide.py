@@ -1,7 +1,8 @@
 """Time the default analysis of a wide layer against himalaya's encoding fits, on one thread.
 
 `python benchmarks/wide.py DIR` writes 3.5 GB to DIR. The data are synthetic. The unavoidable work
-is one Gram matrix for each seed, and one float64 decomposition for each seed and fold.
+is one Gram matrix for each seed, and one float64 decomposition for each seed and fold. himalaya
+shares nothing between seeds, so it is timed on one and scaled.
 """
 
 import argparse
@@ -54,12 +55,11 @@ def unavoidable(seeds: list[np.ndarray]) -> None:
             scipy.linalg.eigh(gram[np.ix_(rows, rows)].astype(float), driver="evd")
 
 
-def himalaya(seeds: list[np.ndarray], means: np.ndarray) -> None:
-    """Fit every seed and fold, with 19 alphas."""
-    for features in seeds:
-        for rows in training_sets(len(means)):
-            solver = KernelRidgeCV(np.logspace(0, 9, 19), cv=5, fit_intercept=True)
-            solver.fit(features[rows], means[rows])
+def himalaya(features: np.ndarray, means: np.ndarray) -> None:
+    """Fit one seed in every fold, with 19 alphas."""
+    for rows in training_sets(len(means)):
+        solver = KernelRidgeCV(np.logspace(0, 9, 19), cv=5, fit_intercept=True)
+        solver.fit(features[rows], means[rows])
 
 
 def in_python(seeds: list[np.ndarray], responses: np.ndarray) -> pd.DataFrame:
@@ -101,7 +101,6 @@ def main() -> None:
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
     parser.add_argument("--images", type=int, default=1500)
     parser.add_argument("--units", type=int, default=50_000)
-    parser.add_argument("--without-himalaya", action="store_true")
     arguments = parser.parse_args()
     seeds, responses = study(arguments.images, arguments.units)
     write_project(arguments.folder, seeds, responses)
@@ -112,9 +111,7 @@ def main() -> None:
             "analyse_all": timed(lambda: in_python(seeds, responses)),
             "workflow": timed(lambda: in_workflow(arguments.folder)),
         }
-        peer = np.nan
-        if not arguments.without_himalaya:
-            peer, _ = timed(lambda: himalaya(seeds, responses.mean(axis=0)))
+        peer = SEEDS * timed(lambda: himalaya(seeds[0], responses.mean(axis=0)))[0]
     print(f"{kernel()}; unavoidable work: {least:.1f} s; himalaya: {peer:.1f} s")
     for name, (seconds, _) in ours.items():
         print(
