@@ -51,6 +51,12 @@ def test_a_wide_layer_of_low_rank_keeps_its_rank():
     assert len(opened(values).spectrum(np.arange(550)).eigenvalues) == 30
 
 
+def test_the_rounding_of_very_many_units_is_not_taken_for_features():
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((80, 20), "f4") @ rng.standard_normal((20, 40_000), "f4")
+    assert len(opened(values).spectrum(np.arange(70)).eigenvalues) == 20
+
+
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
 def test_a_wide_layers_unit_does_not_matter(scale):
     values, training = layer(60, 3000), np.arange(50)

@@ -80,7 +80,7 @@ def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     images, width = features.shape[0], min(2 * _REFERENCE_RANK, *features.shape)
     mixtures = np.random.default_rng(0).standard_normal((images, width))
     triangle, scores, squares = np.empty((0, width)), np.empty((images, 0)), np.empty((0, 0))
-    total = 0.0
+    total = spread_out = 0.0
     for units in unit_blocks(features.shape[1]):
         block = features[:, units].astype(np.float64)
         own = np.einsum("ij,ij->j", block, block)
@@ -90,8 +90,12 @@ def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scores = scores @ earlier + block @ span
         squares = earlier.T @ squares @ earlier + (span.T * own) @ span
         total += own.sum()
+        # In a wide layer, all ordinary units' rounding adds up in each of the images' directions.
+        spread_out += np.median(own) * len(own) / images
     left, amplitudes, axes = np.linalg.svd(scores, full_matrices=False)
-    rounding = np.finfo(np.float32).eps ** 2 * np.abs(np.vecdot(axes @ squares, axes))
+    rounding = np.finfo(np.float32).eps ** 2 * (
+        np.abs(np.vecdot(axes @ squares, axes)) + spread_out
+    )
     return left, amplitudes**2, rounding + np.finfo(np.float64).eps ** 2 * total
 
 

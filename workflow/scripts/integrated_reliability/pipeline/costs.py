@@ -70,7 +70,8 @@ def _decomposition(work: Workload) -> tuple[float, float]:
     rank = min(images, channels)
     values = (trials + images) * channels + _stored_components(work) + 4 * rank**2
     operations = (work.folds + 1) * (4 * images * channels * rank + _EIGENVECTORS * rank**3)
-    return values + _blocks(trials), operations
+    # With room for a matrix that needs float64.
+    return values + _blocks(images), operations
 
 
 def _stored_components(work: Workload) -> float:
