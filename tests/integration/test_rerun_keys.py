@@ -138,11 +138,12 @@ CASES = {
            mask="mask.nii", atlas="mask.nii", atlas_labels="labels.csv"),
 
     "files.subjects.rdms": Case("rdms", "later/rdms.npz",
-                                {"import_responses", "score_rsa"} | TABLES),
+                                {"import_responses", "decompose_layers", "score_rsa"} | TABLES),
 
     "human_it.name": Case("human_it", "renamed",
                           {"import_responses", "import_human_it_pictures", "resize_images",
-                           "extract_activations", "score_rsa", "score_between_subjects"} | TABLES),
+                           "extract_activations", "decompose_layers", "score_rsa",
+                           "score_between_subjects"} | TABLES),
     "human_it.source": Case("human_it", MIRROR, RECORD),
 
     "v4.name": Case("v4", "renamed", {"import_v4"} | SPLIT | RESIZED),

@@ -87,7 +87,7 @@ class SubjectFiles:
         keys = {key for key, value in vars(self).items() if value}
         if len(keys & {"responses", "rdms"}) != 1:
             return "needs exactly one of `responses` and `rdms`"
-        if "image_order" in keys and "images" not in keys:
+        if "image_order" in keys and not keys & {"images", "trials", "image_table"}:
             return "has `image_order`, so it needs `images`. Without them, use `image_table`"
         if self.rdms:
             return self._rdms_conflict(keys)
