@@ -117,10 +117,15 @@ def make_brains(
         mixed = similarity * _standardised(right) + (1 - similarity**2) ** 0.5 * foreign
         signals[name] = _standardised(mixed), similarity
     signals |= {"another network": (units, None), "shuffled": (shuffled, 0.0)}
-    return {
-        name: Brain(signal, np.mean([fit.share(signal) for fit in fits], axis=0), similarity)
-        for name, (signal, similarity) in signals.items()
-    }
+    brains = {}
+    for name, (signal, similarity) in signals.items():
+        if similarity and not teachers:
+            # Exact, since one part lies within the features and the other has nothing of them.
+            share = np.full(units.shape[1], similarity**2)
+        else:
+            share = np.mean([fit.share(signal) for fit in fits], axis=0)
+        brains[name] = Brain(signal, share, similarity)
+    return brains
 
 
 def _record(signal: np.ndarray, design: Design, random: np.random.Generator) -> np.ndarray:
