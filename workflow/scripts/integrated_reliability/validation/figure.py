@@ -43,9 +43,10 @@ def plot_evidence(evidence: pd.DataFrame, figure: Figure) -> None:
 
     pooled = study["pooled_coverage"].query("measure == 'corrected'").assign(measure="pooled")
     folds = study["fold_coverage"].assign(measure="r_xy in\n5 folds")
+    geometry = study["geometry_coverage"].query("measure != 'bias'").assign(measure="CKA,\nRSA")
     _strips(
         coverage,
-        pd.concat([study["coverage"], pooled, folds]),
+        pd.concat([study["coverage"], pooled, folds, geometry]),
         "scope",
         [0.93, 0.97],
         "a  95% intervals",
