@@ -87,5 +87,7 @@ def test_a_full_disk_is_named_and_the_same_command_resumes(clean, tmp_path):
     """
     subprocess.run(["unshare", "--mount", "sh", "-c", script], cwd=tmp_path, check=True)
     attempts = (tmp_path / "full.log").read_text().split("Building DAG")[1:]
-    assert ["The disk is full" in printed for printed in attempts] == [True, True]
+    # The first disk is too small for the activations, which the check knows before any job.
+    assert "MB free" in attempts[0]
+    assert "The disk is full" in attempts[1]
     assert (tmp_path / "reliability.tsv").read_bytes() == clean

@@ -39,10 +39,10 @@ def images_at_once(units: int) -> int:
 def check_space(path: FilePath, values: int) -> None:
     """Refuse activations of this many values if the disk of `path`, made or not, lacks room."""
     folder = next(folder for folder in Path(path).absolute().parents if folder.exists())
-    needed, free = 4e-9 * values, 1e-9 * shutil.disk_usage(folder).free
+    needed, free = 4e-6 * values, 1e-6 * shutil.disk_usage(folder).free
     if needed > free:
         raise InputError(
-            f"The activations need {needed:,.1f} GB, but {folder} has {free:,.1f} GB free. Record "
+            f"The activations need {needed:,.1f} MB, but {folder} has {free:,.1f} MB free. Record "
             "fewer `layers` or seeds, set a coarser `pooling.grid`, or free some space."
         )
 
