@@ -215,13 +215,16 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
         ("images/resizing.py", {"store_training_images", "resize_images"} | TRAINING),
         ("networks/training.py", TRAINING),
         ("networks/pooling.py", ACTIVATIONS),
-        ("alignment/ridge.py", SPLIT),
-        ("control/decoding.py", {"score_model_pcs"} | TABLES),
+        ("alignment/ridge.py", SPLIT | SIMULATION),
+        ("analysis/model_pc.py", {"score_model_pcs"} | TABLES),
         ("analysis/brain_pc.py", {"score_brain_pcs"} | TABLES),
         ("../score.py", PCS),
-        ("reliability/verdicts.py", TABLES | SIMULATION),
+        ("tables/verdicts.py", TABLES | SIMULATION),
         ("simulation/paper.py", SIMULATION),
-        ("figures/style.py", {"draw_simulation"} | FIGURES),
+        (
+            "figures/style.py",
+            {"draw_simulation", "draw_universality", "draw_across_datasets"} | FIGURES,
+        ),
         ("report/provenance.py", RECORD),
         ("report/templates/page.css", FINDINGS),
         ("pipeline/costs.py", set()),
@@ -230,6 +233,9 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
 )
 def test_an_edit_reruns_its_stage_and_never_a_download(downloaded, checkout, file, expected):
     overwrite(checkout / LIBRARY / file, lambda path: path.write_text(path.read_text() + "x = 1"))
+    if "tabulate_pools" in expected:
+        # This config has several datasets, and one of them is NSD.
+        expected = expected | {"tabulate_ranking", "draw_across_datasets", "draw_universality"}
     assert set(reruns(downloaded, DOWNLOADING, root=checkout)) == expected - {"score_channels"}
 
 
