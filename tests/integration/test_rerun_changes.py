@@ -234,8 +234,10 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
 def test_an_edit_reruns_its_stage_and_never_a_download(downloaded, checkout, file, expected):
     overwrite(checkout / LIBRARY / file, lambda path: path.write_text(path.read_text() + "x = 1"))
     if "tabulate_pools" in expected:
-        # This config has several datasets, and one of them is NSD.
-        expected = expected | {"tabulate_ranking", "draw_across_datasets", "draw_universality"}
+        # This config has several datasets. Universality is drawn from NSD's model PCs alone.
+        expected = expected | {"tabulate_ranking", "draw_across_datasets"}
+        if file not in ("datasets/files/responses.py", "analysis/brain_pc.py"):
+            expected |= {"draw_universality"}
     assert set(reruns(downloaded, DOWNLOADING, root=checkout)) == expected - {"score_channels"}
 
 
