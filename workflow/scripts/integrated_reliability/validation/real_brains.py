@@ -113,9 +113,9 @@ def make_brains(
         right, exact = (fits[0].fitted(units, ridge=ridge) for ridge in (True, False))
         foreign = _standardised(units - exact)
         signals["right, least squares"] = _standardised(exact), 1.0
-    for name, similarity in {"right": 1.0, "0.8": 0.8, "0.7": 0.7}.items():
-        mixed = similarity * _standardised(right) + (1 - similarity**2) ** 0.5 * foreign
-        signals[name] = _standardised(mixed), similarity
+    for name, planted in {"right": 1.0, "0.8": 0.8, "0.7": 0.7}.items():
+        mixed = planted * _standardised(right) + (1 - planted**2) ** 0.5 * foreign
+        signals[name] = _standardised(mixed), planted
     signals |= {"another network": (units, None), "shuffled": (shuffled, 0.0)}
     brains = {}
     for name, (signal, similarity) in signals.items():
