@@ -126,7 +126,7 @@ def figure_outputs(folder, *names):
             f"{folder}/{name}.png",
             caption=f"../report/{name}.rst",
             category=when_current("Figures"),
-            subcategory=folder.split("/")[1] if "/" in folder else "all datasets",
+            subcategory=(*Path(folder).parts, "all datasets")[1],
             labels={"figure": name},
         )
         endings = {"pdf": "pdf", "numbers": "tsv", "caption": "caption.html"}

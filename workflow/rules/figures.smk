@@ -105,7 +105,7 @@ rule draw_universality:
     """Draw brain similarity against universality, beside the authors' published values."""
     input:
         dimensions=lambda w: [
-            path for path in PLAN[w.dataset].subject_tables if path.endswith("/model_pc.tsv")
+            path for path in PLAN[w.dataset].subject_tables if Path(path).stem == "model_pc"
         ],
     output:
         **figure_outputs("results/{dataset}/figures", "universality"),
