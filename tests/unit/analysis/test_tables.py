@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import false_discovery_control
 
 from integrated_reliability import analyse_all
 from integrated_reliability.alignment.population import Layer, Population, SeedArrays
@@ -25,6 +26,7 @@ from integrated_reliability.tables.dimensions import dimension_table
 from integrated_reliability.tables.forecast import forecast_table
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import GAP_PARTS, gap_table, pooled_table
+from integrated_reliability.tables.verdicts import _discoveries
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.backtest import backtest
 from tests.support.planted import planted_arrays
@@ -214,3 +216,14 @@ def test_stored_scores_give_the_same_tables(tmp_path):
     ]
     for name in ("reliability", "pooled", "gap", "plan", "learning"):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(results, name))
+
+
+@pytest.mark.parametrize("rows", [1, 7, 500])
+def test_discoveries_are_those_of_scipys_benjamini_hochberg(rows):
+    random = np.random.default_rng(rows)
+    for power in (1, 3, 10):
+        chances = (random.random(rows) ** power).round(4)
+        chances[random.random(rows) < 0.1] = np.nan
+        allowed = random.random(rows) < 0.9
+        adjusted = false_discovery_control(np.where(allowed, np.nan_to_num(chances, nan=1), 1))
+        np.testing.assert_array_equal(_discoveries(chances, allowed, 0.05), adjusted <= 0.05)

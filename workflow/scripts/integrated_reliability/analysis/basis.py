@@ -12,11 +12,10 @@ import numpy as np
 from integrated_reliability.alignment.brain_components import RegionComponents
 from integrated_reliability.alignment.population import Features, Layer
 from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.scored import Arrays, SubjectSummary
 from integrated_reliability.control.scores import Control
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.statistics import Statistics
-
-Arrays = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,6 @@ class Measurement:
     control: Control
     universality: np.ndarray | None = None
     summary: Arrays = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class SubjectSummary:
-    """One subject's `Measurement.summary` by region and layer, and its `Inputs.test_pictures`."""
-
-    pictures: list[str]
-    arrays: dict[tuple[str, str], Arrays]
 
 
 class Basis(Protocol):

@@ -10,8 +10,8 @@ from scipy.spatial.distance import squareform
 
 from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.analysis.basis import Arrays, Basis, Inputs, Measurement, SubjectSummary
-from integrated_reliability.analysis.scored import one_pool
+from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
+from integrated_reliability.analysis.scored import Arrays, SubjectSummary, one_pool
 from integrated_reliability.control.scores import NO_FIT, ControlScores
 from integrated_reliability.geometry.agreement import Agreement, Side
 from integrated_reliability.geometry.channels import ChannelInfluence

@@ -18,8 +18,8 @@ from integrated_reliability.alignment.model_components import (
 from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.split import Split
-from integrated_reliability.analysis.basis import Inputs, Measurement, SubjectSummary
-from integrated_reliability.analysis.scored import rank_bins, rank_names
+from integrated_reliability.analysis.basis import Inputs, Measurement
+from integrated_reliability.analysis.scored import SubjectSummary, rank_bins, rank_names
 from integrated_reliability.control.scores import DECODED, FixedControl
 from integrated_reliability.reliability.shared_noise import Nearby
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli, standardise

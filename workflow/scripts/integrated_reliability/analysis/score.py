@@ -10,9 +10,16 @@ import pandas as pd
 from integrated_reliability.alignment.brain_components import RegionComponents
 from integrated_reliability.alignment.population import Features, Layer, Population
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.basis import Basis, Inputs, Measurement, SubjectSummary
+from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
 from integrated_reliability.analysis.registry import BASES, list_analyses
-from integrated_reliability.analysis.scored import ALL_SUBJECTS, COUNTS, Key, LayerScores, Pools
+from integrated_reliability.analysis.scored import (
+    ALL_SUBJECTS,
+    COUNTS,
+    Key,
+    LayerScores,
+    Pools,
+    SubjectSummary,
+)
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.reliability.correlations import Influence

@@ -1,5 +1,6 @@
 """The outcome of an analysis, before any verdict."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from integrated_reliability.reliability.uncertainty import Estimates
 
 ALL_RANKS, ALL_LAYERS, ALL_SUBJECTS = "all", "all layers", "all subjects"
 COUNTS = ["n_stimuli", "n_models", "n_brains", "repeats"]
+Arrays = Mapping[str, np.ndarray]
 
 
 class Key(NamedTuple):
@@ -84,3 +86,11 @@ def rank_bins(count: int) -> dict[str, np.ndarray]:
 def rank_names(count: int) -> list[str]:
     """Name PCs by their rank, from 1."""
     return [str(rank + 1) for rank in range(count)]
+
+
+@dataclass(frozen=True)
+class SubjectSummary:
+    """One subject's `Measurement.summary` by region and layer, and its `Inputs.test_pictures`."""
+
+    pictures: list[str]
+    arrays: dict[tuple[str, str], Arrays]

@@ -9,8 +9,7 @@ import h5py
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.basis import SubjectSummary
-from integrated_reliability.analysis.scored import Key, LayerScores, Pools
+from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary
 from integrated_reliability.control.scores import ControlScores
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.correlations import Influence

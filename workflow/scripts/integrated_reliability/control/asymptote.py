@@ -11,10 +11,9 @@ from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.trials import TrialMeans
 from integrated_reliability.control.family import Along, Family, FamilyResult
-from integrated_reliability.control.learning import SHARES
 from integrated_reliability.control.powers import COLUMNS
 from integrated_reliability.control.samples import FEWEST_IMAGES, Sample, independent_samples
-from integrated_reliability.control.scores import READOUT, ControlScores, read_curve
+from integrated_reliability.control.scores import READOUT, SHARES, ControlScores, read_curve
 from integrated_reliability.control.seeds import Gains
 from integrated_reliability.reliability.uncertainty import Estimates
 

@@ -55,7 +55,7 @@ class FamilyResult:
     Attributes:
         dimensions: a row for each, with `powers.COLUMNS`.
         sums: over those that are defined.
-        curve: a right model's corrected score at each of `learning.SHARES`.
+        curve: a right model's corrected score at each of `scores.SHARES`.
         rate: see `learning.learning_rate`.
     """
 

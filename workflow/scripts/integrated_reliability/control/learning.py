@@ -9,9 +9,8 @@ import numpy as np
 
 from integrated_reliability.alignment.ridge import RELATIVE_ALPHAS
 from integrated_reliability.control.readout import Directions
+from integrated_reliability.control.scores import SHARES
 
-# The signal's share of the training variance, at which the control is tabulated.
-SHARES = np.array([0.003, 0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
 # A readout that was not found at all counts as random weights on the units. This share of the
 # variance is small beside any readout that was found.
 FAINT = 0.02

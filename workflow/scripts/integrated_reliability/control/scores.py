@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from integrated_reliability.control.learning import SHARES
 from integrated_reliability.reliability.uncertainty import Estimates
 
 # The methods, as stored scores name them.
 READOUT, NOTHING_FITTED, DECODED, ABSENT = "readout", "nothing fitted", "decoded", "absent"
+# The signal's share of the training variance, at which the control is tabulated.
+SHARES = np.array([0.003, 0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class ControlScores:
         method: how they were found. It also decides how a verdict is reached.
         score: (dimensions,); NaN if there is no control.
         error: (dimensions,) the score's standard deviation.
-        curve: the score at each of `learning.SHARES`, or empty.
+        curve: the score at each of SHARES, or empty.
         rate: see `learning.learning_rate`.
         learning: (2, points) numbers of training images, and the score there over the full one.
         powers: a row for each dimension, with `powers.COLUMNS` if asymptotes were measured.

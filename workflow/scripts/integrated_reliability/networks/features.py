@@ -43,6 +43,11 @@ class FeatureLayer:
     def __init__(self, where: str, stored: NpzArray) -> None:
         self.where, self.shape, self._stored = where, stored.shape, stored
 
+    def verify(self) -> None:
+        """Refuse values that were damaged after they were saved."""
+        with _reading(self.where):
+            self._stored.verify()
+
     @cached_property
     def _offsets(self) -> np.ndarray:
         """Give each unit's lowest value if float32 would round its changes away, and else 0."""
@@ -126,7 +131,9 @@ class FeatureFile:
         return self._layers[layer]
 
     def batches(self) -> Iterator[dict[str, np.ndarray]]:
-        """Yield (batch, units) for each layer, refusing values that are not finite."""
+        """Yield (batch, units) for each layer, refusing values that are damaged or not finite."""
+        for layer in self._layers.values():
+            layer.verify()
         for rows in _batches(len(self.images), sum(self.units.values())):
             batch = {name: layer[rows, :] for name, layer in self._layers.items()}
             for name, values in batch.items():

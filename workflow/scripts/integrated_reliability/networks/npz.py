@@ -41,17 +41,22 @@ class NpzArray:
         needed = self._header_bytes + math.prod(self.axes) * self.dtype.itemsize
         self.is_whole = self.dtype.hasobject or needed <= self._member.file_size
 
+    def verify(self) -> None:
+        """Compare the values with their checksum. Unpacking does that for compressed ones."""
+        if self._member.compress_type == zipfile.ZIP_STORED:
+            with self._archive.open(self._member) as member:
+                while member.read(2**20):
+                    pass
+
     @cached_property
     def _values(self) -> tuple[IO[bytes], int]:
-        """Give an open file and the position of the values, once their checksum is verified."""
-        with self._archive.open(self._member) as member:
-            if self._member.compress_type != zipfile.ZIP_STORED:
-                unpacked = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        """Give an open file and the position of the values."""
+        if self._member.compress_type != zipfile.ZIP_STORED:
+            unpacked = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            with self._archive.open(self._member) as member:
                 shutil.copyfileobj(member, unpacked)
-                unpacked.flush()
-                return unpacked, self._header_bytes
-            while member.read(2**20):
-                pass
+            unpacked.flush()
+            return unpacked, self._header_bytes
         file = self._files.enter_context(open(str(self._archive.filename), "rb"))  # noqa: SIM115
         file.seek(self._member.header_offset)
         lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))

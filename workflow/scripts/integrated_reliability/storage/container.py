@@ -57,7 +57,8 @@ def create(
 def open_stored(path: FilePath, content: str, version: int) -> Iterator[h5py.File]:
     """Open a stored file, refusing other content and formats newer than `version`."""
     try:
-        file = h5py.File(path, "r", locking=False)
+        # No stored array is compressed, so a cache of chunks would only copy them once more.
+        file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read as stored {content} ({error}). Delete it and run again."

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 from integrated_reliability.control import powers
 from integrated_reliability.control.scores import DECODED, NOTHING_FITTED, READOUT
@@ -97,7 +96,11 @@ def _discoveries(chances: np.ndarray, allowed: np.ndarray, rate: float) -> np.nd
 
     Rows that are not `allowed` stay in the family: the same data ruled them out.
     """
-    return false_discovery_control(np.where(allowed & np.isfinite(chances), chances, 1)) <= rate
+    # SciPy has this, but importing scipy.stats would double the time of most table jobs.
+    chances = np.where(allowed & np.isfinite(chances), chances, np.inf)
+    ordered = np.sort(chances)
+    passes = ordered * len(ordered) <= rate * np.arange(1, len(ordered) + 1)
+    return chances <= ordered[passes].max(initial=-1)
 
 
 def _reasons(
