@@ -17,9 +17,8 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+from projects import ROOT
 from timing import timed
-
-ROOT = Path(__file__).resolve().parents[1]
 
 
 def run_demo(checkout: Path, folder: Path, cores: str) -> tuple[float, float]:

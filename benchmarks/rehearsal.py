@@ -20,9 +20,9 @@ import numpy as np
 import pandas as pd
 import scipy.io
 import yaml
+from projects import ROOT
 from timing import kernel, timed
 
-ROOT = Path(__file__).resolve().parents[1]
 SESSIONS, LATENTS, R_YY = 40, 512, 0.15
 
 

@@ -7,23 +7,20 @@ shares nothing between seeds, so it is timed on one and scaled.
 
 import argparse
 import re
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.linalg
-import yaml
 from himalaya.kernel_ridge import KernelRidgeCV
+from projects import DATASET, SNAKEMAKE, run, write_project
 from threadpoolctl import threadpool_limits
 from timing import kernel, timed
 
 from integrated_reliability import analyse_all
 from integrated_reliability.storage.tables import read_table
 
-SNAKEFILE = Path(__file__).resolve().parents[1] / "Snakefile"
 SEEDS, CHANNELS, TRIALS, FOLDS, LATENTS = 5, 200, 3, 5, 512
 TABLES = ("reliability", "pooled")
 
@@ -62,36 +59,16 @@ def himalaya(features: np.ndarray, means: np.ndarray) -> None:
         solver.fit(features[rows], means[rows])
 
 
-def in_python(seeds: list[np.ndarray], responses: np.ndarray) -> pd.DataFrame:
+def in_python(populations: dict, responses: dict, images: np.ndarray) -> pd.DataFrame:
     """Run all three bases, and give the pooled table."""
-    names = np.arange(responses.shape[1])
-    features = [{"image": names, "layer": values} for values in seeds]
-    results = analyse_all(features, np.vstack(responses), np.tile(names, TRIALS), synthetic=True)
+    results = analyse_all(populations, responses, images, synthetic=True)
     return [getattr(results, table) for table in TABLES][-1]
-
-
-def write_project(folder: Path, seeds: list[np.ndarray], responses: np.ndarray) -> None:
-    """Save the same data as a lab would."""
-    folder.mkdir(parents=True)
-    names = np.arange(responses.shape[1])
-    for number, values in enumerate(seeds):
-        np.savez(folder / f"seed{number}.npz", image=names, layer=values)
-    np.save(folder / "responses.npy", np.vstack(responses))
-    pd.DataFrame({"image": np.tile(names, TRIALS)}).to_csv(folder / "trials.csv", index=False)
-    subject = {"name": "subject", "responses": "responses.npy", "trials": "trials.csv"}
-    config = {
-        "datasets": [{"name": "wide", "kind": "files", "synthetic": True, "subjects": [subject]}],
-        "populations": [{"name": "population", "features": "seed*.npz"}],
-    }
-    (folder / "config.yaml").write_text(yaml.safe_dump(config))
 
 
 def in_workflow(folder: Path) -> pd.DataFrame:
     """Run the rules from the user's files to the same two tables."""
-    targets = [f"results/wide/{table}.tsv" for table in TABLES]
-    command = [sys.executable, "-m", "snakemake", *targets, "-s", SNAKEFILE, "-d", folder, "-c1"]
-    with (folder / "snakemake.log").open("w") as log:
-        subprocess.run(command, stdout=log, stderr=log, check=True)
+    targets = [f"results/{DATASET}/{table}.tsv" for table in TABLES]
+    run(folder, *SNAKEMAKE, *targets)
     return read_table(folder / targets[-1])
 
 
@@ -103,12 +80,15 @@ def main() -> None:
     parser.add_argument("--units", type=int, default=50_000)
     arguments = parser.parse_args()
     seeds, responses = study(arguments.images, arguments.units)
-    write_project(arguments.folder, seeds, responses)
+    names = np.arange(arguments.images)
+    features = [{"image": names, "layer": values} for values in seeds]
+    inputs = {"population": features}, {"subject": np.vstack(responses)}, np.tile(names, TRIALS)
+    write_project(arguments.folder, *inputs)
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         least, _ = timed(lambda: unavoidable(seeds))
         ours = {
-            "analyse_all": timed(lambda: in_python(seeds, responses)),
+            "analyse_all": timed(lambda: in_python(*inputs)),
             "workflow": timed(lambda: in_workflow(arguments.folder)),
         }
         peer = SEEDS * timed(lambda: himalaya(seeds[0], responses.mean(axis=0)))[0]
