@@ -1,5 +1,6 @@
 import pytest
 
+from integrated_reliability.pipeline import code_digest as module
 from integrated_reliability.pipeline.code_digest import code_digest
 
 CODE = '''
@@ -60,3 +61,17 @@ def test_rewording_changes_no_digest(tmp_path, old, new):
 def test_a_change_to_what_is_computed_or_refused_does(tmp_path, old, new):
     assert old in CODE
     assert digest(tmp_path / "a.py", CODE) != digest(tmp_path / "b.py", CODE.replace(old, new))
+
+
+def test_a_remembered_digest_serves_only_the_same_code(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".snakemake").mkdir()
+    script = tmp_path / "a.py"
+    first = digest(script, CODE)
+    code_digest.cache_clear()
+    with monkeypatch.context() as patched:
+        patched.delattr(module, "_read")
+        assert code_digest(script) == first
+    code_digest.cache_clear()
+    module._read.cache_clear()
+    assert digest(script, CODE.replace("< 2", "< 3")) != first

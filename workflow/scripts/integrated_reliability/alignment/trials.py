@@ -10,6 +10,7 @@ from integrated_reliability.alignment.drift import Drift, screen
 from integrated_reliability.alignment.split import Split
 from integrated_reliability.reliability.shared_noise import Nearby
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.storage.blocks import as_index
 from integrated_reliability.storage.responses import Responses
 
 # Trials times channels that are compared with their neighbours at once.
@@ -125,10 +126,8 @@ class Trials:
 
     def gather(self, rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
         """Copy trials as float32 (*rows.shape, channels), with NaN for the row -1."""
-        if len(channels) and (np.diff(channels) == 1).all():
-            values = self.values[rows, channels[0] : channels[-1] + 1]
-        else:
-            values = self.values[rows[..., None], channels]
+        columns = as_index(channels)
+        values = self.values[rows if isinstance(columns, slice) else rows[..., None], columns]
         values = values.astype(np.float32, copy=False)
         values[rows < 0] = np.nan
         return values

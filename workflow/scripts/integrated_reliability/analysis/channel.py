@@ -23,6 +23,7 @@ from integrated_reliability.control.scores import NO_CONTROL, Control
 from integrated_reliability.control.seeds import Gains
 from integrated_reliability.reliability.shared_noise import Nearby
 from integrated_reliability.reliability.statistics import Aligned, Statistics, correlate_dimensions
+from integrated_reliability.storage.blocks import as_index
 
 # Predictions, targets and samples held at once: 1 GB of float32. More channels go in blocks.
 _BLOCK = 250_000_000
@@ -109,7 +110,7 @@ class Channels:
         targets = (filled(means.values[split.training(fold)]) for fold in range(split.count))
         if gains is None:
             return encode(seeds, split, targets), {}
-        families = {name: _indices(inside) for name, inside in pools.items() if inside.any()}
+        families = {name: as_index(np.flatnonzero(own)) for name, own in pools.items() if own.any()}
         fit = LayerFit(
             self._draws,
             [(means, draw.images) for draw in self._draws],
@@ -122,9 +123,3 @@ class Channels:
         if not self._reuses_folds:
             fit.decompose(seeds)
         return predictions, dict(zip(families, fit.finish(), strict=True))
-
-
-def _indices(mask: np.ndarray) -> np.ndarray | slice:
-    """Index a mask's entries, with a slice if they are a run: that spares a copy."""
-    found = np.flatnonzero(mask)
-    return slice(found[0], found[-1] + 1) if found[-1] - found[0] < len(found) else found

@@ -27,19 +27,27 @@ _INFLUENCE_1 = ("values", "stimuli", "seeds", "subjects")
 _METHOD_1 = "planted"
 
 
-def _write_frame(group: h5py.Group, frame: pd.DataFrame) -> None:
-    for name, column in frame.items():
-        if pd.api.types.is_numeric_dtype(column):
-            group[name] = column.to_numpy()
-        else:
-            container.write_names(group, str(name), column)
+def _write_frame(group: h5py.Group, name: str, frame: pd.DataFrame) -> None:
+    """Store a table as one array of records, which is read many times faster than its columns."""
+    if len(frame.columns):
+        text = frame.select_dtypes(exclude=["number", "bool"])
+        group[name] = frame.to_records(
+            index=False, column_dtypes=dict.fromkeys(text, h5py.string_dtype())
+        )
 
 
-def _read_frame(group: h5py.Group) -> pd.DataFrame:
+def _read_frame(group: h5py.Group, name: str) -> pd.DataFrame:
+    stored = group.get(name, {})
+    if isinstance(stored, h5py.Dataset):
+        records = stored[()]
+        columns = {column: records[column] for column in records.dtype.names}
+    else:
+        # Version 1 has an array for each column.
+        columns = {column: values[()] for column, values in stored.items()}
     return pd.DataFrame(
         {
-            name: container.read_names(group, name) if column.dtype == object else column[()]
-            for name, column in group.items()
+            column: [cell.decode() for cell in values] if values.dtype == object else values
+            for column, values in columns.items()
         }
     )
 
@@ -61,12 +69,12 @@ def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: Analys
             group.attrs.update(
                 pools.key._asdict(), **{name: getattr(pools, name) for name in _POOL_ATTRIBUTES}
             )
-            _write_frame(group.create_group("dimensions"), scored.dimensions)
+            _write_frame(group, "dimensions", scored.dimensions)
             _write_fields(group.create_group("estimates"), vars(scored.estimates))
             control = dict(vars(scored.control))
-            _write_frame(group.create_group("powers"), control.pop("powers"))
+            _write_frame(group, "powers", control.pop("powers"))
             _write_fields(group.create_group("control"), control)
-            _write_frame(group.create_group("pools"), pools.rows)
+            _write_frame(group, "pools", pools.rows)
             _write_fields(group.create_group("influence"), vars(pools.influence))
             container.write_names(group, "clusters", pools.clusters)
 
@@ -85,14 +93,14 @@ def _numbered(group: h5py.Group, names: Iterable[str]) -> dict[str, np.ndarray]:
 
 def _read_pools(version: int, group: h5py.Group) -> Pools:
     if version == 1:
-        key, rows = Key(*json.loads(group.attrs["key"])), group["pool_facts"]
+        key, rows = Key(*json.loads(group.attrs["key"])), "pool_facts"
         influence = _numbered(group["influence"], _INFLUENCE_1)
     else:
-        key, rows = Key(*(group.attrs[name] for name in Key._fields)), group["pools"]
+        key, rows = Key(*(group.attrs[name] for name in Key._fields)), "pools"
         influence = _read_fields(group["influence"])
     return Pools(
         key=key,
-        rows=_read_frame(rows),
+        rows=_read_frame(group, rows),
         influence=Influence(**influence),
         clusters=container.read_names(group, "clusters"),
         folds=int(group.attrs["folds"]),
@@ -104,7 +112,7 @@ def _read_pools(version: int, group: h5py.Group) -> Pools:
 
 
 def _read_version_1(group: h5py.Group) -> LayerScores:
-    dimensions, curve = _read_frame(group["facts"]), group["control_curve"][()]
+    dimensions, curve = _read_frame(group, "facts"), group["control_curve"][()]
     score, error = (dimensions.pop(name).to_numpy() for name in ("control", "control_error"))
     return LayerScores(
         dimensions,
@@ -126,10 +134,10 @@ def read_scores(paths: Iterable[FilePath]) -> Iterator[LayerScores]:
             yield _read_version_1(group)
         else:
             yield LayerScores(
-                _read_frame(group["dimensions"]),
+                _read_frame(group, "dimensions"),
                 Estimates(**_read_fields(group["estimates"])),
                 ControlScores(
-                    **_read_fields(group["control"]), powers=_read_frame(group["powers"])
+                    **_read_fields(group["control"]), powers=_read_frame(group, "powers")
                 ),
                 _read_pools(version, group),
             )

@@ -69,15 +69,15 @@ class LayerFit:
     ) -> None:
         """Start. `means` has, for each draw, trial means and the rows of its images in them."""
         self._draws, self._columns, self._least_exponent = draws, families, least_exponent
+        used = np.unique(np.concatenate([draw.units for draw in draws]))
         self._samples = [
             [
-                Sample.of(own.columns(columns), rows, draw.units, draw.groups)
+                Sample.of(own.columns(columns), rows, used.searchsorted(draw.units), draw.groups)
                 for draw, (own, rows) in zip(draws, means, strict=True)
             ]
             for columns in families
         ]
-        units = 1 + max(draw.units.max() for draw in draws)
-        self._families = [Family(own, seeds, units, gains) for own in self._samples]
+        self._families = [Family(own, seeds, len(used), gains) for own in self._samples]
 
     def observe(self, draw: int, seed: int, spectrum: Spectrum, coordinates: np.ndarray) -> None:
         """Take a seed's decomposition of a draw, and the means' (rank, dimensions) u_j'y."""

@@ -20,6 +20,7 @@ from integrated_reliability.control.powers import Powers
 from integrated_reliability.control.readout import Directions, Readout, fit_readout
 from integrated_reliability.control.samples import Sample, column_squares
 from integrated_reliability.control.seeds import Gains, room_for_falling_reliability
+from integrated_reliability.storage.blocks import as_index
 
 # Standard deviations of what the method leaves open, set on the development designs of
 # docs/validation.md. In a wide layer, as a share of the signal that is held but not learnt:
@@ -150,7 +151,7 @@ class Family:
             terms[0] -= sample.noise[run]
             terms -= means
             terms *= weight
-            self._influence[:, sample.units[run]] += terms
+            self._influence[:, as_index(sample.units[run])] += terms
 
     def _mean(self, values: Sequence[Any]) -> Any:
         """Average something that each sample has."""

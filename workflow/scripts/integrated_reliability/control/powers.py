@@ -115,15 +115,18 @@ class Share:
     @classmethod
     def of(cls, rows: pd.DataFrame, shared: np.ndarray | bool) -> "Share":
         """Read `shared` from the rows of that mask, and `held` from the others."""
-        column = {name: rows[name].to_numpy(float) for name in COLUMNS}
+
+        def column(name: str) -> np.ndarray:
+            return rows[name].to_numpy(float)
+
         part, variance, covariance = (
-            np.where(shared, column[f"shared{end}"], column[f"held{end}"])
+            np.where(shared, column(f"shared{end}"), column(f"held{end}"))
             for end in ("", "_variance", "_covariance")
         )
-        below = np.minimum(column["between_groups"], np.maximum(part, 0))
-        above = np.where(shared, column["room"], 0)
+        below = np.minimum(column("between_groups"), np.maximum(part, 0))
+        above = np.where(shared, column("room"), 0)
         return cls(
-            part, variance, covariance, column["signal"], column["signal_variance"], below, above
+            part, variance, covariance, column("signal"), column("signal_variance"), below, above
         )
 
     @np.errstate(divide="ignore", invalid="ignore")

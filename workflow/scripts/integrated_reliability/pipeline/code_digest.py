@@ -8,10 +8,13 @@ import ast
 import functools
 import hashlib
 import inspect
+import os
+import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from integrated_reliability.pipeline.fingerprint import remembered
 from integrated_reliability.pipeline.layout import LIBRARY
 
 # These plan, log and word things; what they decide reaches a job through its inputs and params.
@@ -153,9 +156,24 @@ def job_files(script: Path, loader: Loader | None = None) -> list[Path]:
 
 
 @functools.cache
+def _library_sha256() -> str:
+    files = sorted(LIBRARY.rglob("*.py"))
+    parts = (os.fsencode(file.relative_to(LIBRARY)) + b"\0" + file.read_bytes() for file in files)
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
+@functools.cache
 def code_digest(script: Path, loader: Loader | None = None) -> str:
     """Hash a script, its loader, and the `job_files` behind them."""
-    texts = [_read(path)[0] for path in [script, *job_files(script, loader)]]
+
+    def compute() -> str:
+        texts = [_read(path)[0] for path in [script, *job_files(script, loader)]]
+        if loader:
+            texts.append(_loader_code(loader)[0])
+        return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+
+    # Parsing the library would be a third of every start of Snakemake.
+    state = [sys.version, _library_sha256(), script.read_bytes().hex()]
     if loader:
-        texts.append(_loader_code(loader)[0])
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+        state += [loader.__module__, inspect.getsource(loader)]
+    return str(remembered(state, compute))

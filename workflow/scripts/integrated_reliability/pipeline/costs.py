@@ -179,7 +179,7 @@ def score_geometry_between_subjects(work: Workload, subjects: int) -> Cost:
 def tabulate(work: Workload) -> Cost:
     """Size the table of one subject, population and basis."""
     rows = work.recording.channels * work.layers
-    return _cost(500 * rows + 4000 * work.recording.channels, 2e7 * rows)
+    return _cost(500 * rows + 1000 * work.recording.channels, 2e7 * rows)
 
 
 def summarise(works: list[Workload]) -> Cost:

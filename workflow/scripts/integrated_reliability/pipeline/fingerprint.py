@@ -89,7 +89,7 @@ def fingerprint(path: str) -> str:
 def remembered(key: object, compute: Callable[[], Any]) -> Any:
     """Keep a plain answer about files in .snakemake/, under a `key` that has their hashes."""
     name = hashlib.sha256(json.dumps([_ANSWERS_VERSION, key], sort_keys=True).encode()).hexdigest()
-    path = Path(".snakemake", "copies", f"{name[:32]}.json")
+    path = Path(".snakemake", "answers", f"{name[:32]}.json")
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     answer = compute()

@@ -8,6 +8,9 @@ from integrated_reliability.reliability.uncertainty import Estimates, quadratic
 Columns = dict[str, np.ndarray]
 # Points on a confidence ellipse. So many find its extremes to 0.01% of its radius.
 _ANGLES = np.linspace(0, 2 * np.pi, 256, endpoint=False)
+_COSINES, _SINES = np.cos(_ANGLES), np.sin(_ANGLES)
+# Ellipses that stay in the processor's cache between passes.
+_ROWS_AT_ONCE = 128
 
 
 def gradient(xx: np.ndarray | float, xy: np.ndarray | float, yy: np.ndarray | float) -> np.ndarray:
@@ -61,20 +64,34 @@ def _ratio(estimates: Estimates, square: np.ndarray, slope: np.ndarray, name: st
     along_xy = gradient(0, np.ones_like(r_xy), 0)
     direction = along_xy - slope * (r_xy / (2 * square))[:, None]
     plain = np.sqrt(np.maximum(quadratic(estimates.stimuli, direction), 1e-300))
-    radius = (estimates.error(direction).half_width / plain)[:, None]
+    radius = estimates.error(direction).half_width / plain
     spread = np.sqrt(np.maximum(quadratic(estimates.stimuli, slope), 1e-300))
     shared = np.einsum("rj,rj->r", estimates.stimuli[:, XY], slope) / spread
     own = np.sqrt(np.maximum(estimates.stimuli[:, XY, XY] - shared**2, 0))
-    squares = square[:, None] + radius * spread[:, None] * np.cos(_ANGLES)
-    tops = r_xy[:, None] + radius * (
-        shared[:, None] * np.cos(_ANGLES) + own[:, None] * np.sin(_ANGLES)
-    )
-    ratios = tops / np.sqrt(np.maximum(squares, 0))
+    parts = np.array([value, square, r_xy, *(radius * part for part in (spread, shared, own))])
+    runs = np.array_split(parts[..., None], 1 + len(value) // _ROWS_AT_ONCE, axis=1)
+    return with_bounds(name, value, *np.hstack([_extremes(*run) for run in runs]))
+
+
+def _extremes(
+    value: np.ndarray,
+    square: np.ndarray,
+    r_xy: np.ndarray,
+    spread: np.ndarray,
+    shared: np.ndarray,
+    own: np.ndarray,
+) -> np.ndarray:
+    """Give the (2, rows) least and largest ratio on ellipses. All arguments are (rows, 1).
+
+    Round an ellipse, `square` moves by spread cos(t), and `r_xy` by shared cos(t) + own sin(t).
+    """
+    squares = square + spread * _COSINES
+    ratios = (r_xy + shared * _COSINES + own * _SINES) / np.sqrt(np.maximum(squares, 0))
     # Of the part beyond zero, only its edge is a limit of possible ratios.
     beyond = squares <= 0
     edge = beyond & ~(np.roll(beyond, 1, axis=1) & np.roll(beyond, -1, axis=1))
-    ratios = np.where(beyond & ~edge, value[:, None], ratios)
-    return with_bounds(name, value, ratios.min(axis=1), ratios.max(axis=1))
+    ratios = np.where(beyond & ~edge, value, ratios)
+    return np.array([ratios.min(axis=1), ratios.max(axis=1)])
 
 
 def averaged_variance(reliability: np.ndarray, count: np.ndarray | float) -> np.ndarray:

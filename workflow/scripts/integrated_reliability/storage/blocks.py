@@ -24,6 +24,12 @@ def unit_blocks(units: int) -> list[slice]:
     return [slice(at, min(at + BLOCK_UNITS, units)) for at in range(0, units, BLOCK_UNITS)]
 
 
+def as_index(positions: np.ndarray) -> Rows:
+    """Give positions as a slice if they are a run, which spares a copy."""
+    is_run = len(positions) and (np.diff(positions) == 1).all()
+    return slice(positions[0], positions[-1] + 1) if is_run else positions
+
+
 class SelectedRows:
     """Some rows of a matrix, in any order. Only what is read is copied."""
 

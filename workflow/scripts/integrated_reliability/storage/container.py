@@ -86,4 +86,4 @@ def write_names(group: h5py.Group, key: str, names: Iterable[str]) -> None:
 
 def read_names(group: h5py.Group, key: str) -> list[str]:
     """Read a list of strings."""
-    return list(group[key].asstr()[()])
+    return [name.decode() for name in group[key][()]]

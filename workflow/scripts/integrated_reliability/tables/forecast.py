@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -53,14 +54,15 @@ class _Fit:
 
     scored: LayerScores
 
-    @property
+    @cached_property
     def is_known(self) -> bool:
         """Whether the fitting error was measured."""
         control = self.scored.control
         return control.method == READOUT and bool(self.scored.pools.rows["signal"].iloc[0] > 0)
 
+    @cached_property
     def scores(self) -> Columns:
-        """Give the whole pool's scores and `brain_asymptote`, each as (1,)."""
+        """The whole pool's scores and `brain_asymptote`, each as (1,)."""
         pools = self.scored.pools
         estimates = summarise(pools.influence.rows([0]), pools.folds)
         found = score_columns(estimates, pools.rows["repeats"].to_numpy(float)[:1])
@@ -73,7 +75,7 @@ class _Fit:
         """
         if not self.is_known:
             return np.where(factors == 1, 1, np.nan)
-        scores = self.scores()
+        scores = self.scores
         ratio = max(scores["brain_corrected"][0], 0) / max(scores["brain_asymptote"][0], 1e-9)
         learnt, growth = np.clip(ratio**2, 0.05, 1), factors**self.scored.control.rate
         return np.sqrt(growth / (learnt * growth + 1 - learnt))
@@ -173,7 +175,7 @@ def forecast_table(scores: Iterable[LayerScores], settings: PlannerSettings) -> 
 
 def _learning_curve(scored: LayerScores) -> pd.DataFrame:
     fit, (images, measured) = _Fit(scored), scored.control.learning
-    scores = {name: value[0] for name, value in fit.scores().items()}
+    scores = {name: value[0] for name, value in fit.scores.items()}
     relative = np.append(measured, fit.from_images(_FURTHER))
     forecast = np.arange(len(relative)) >= len(measured)
     now = scores["brain_corrected"]

@@ -107,42 +107,43 @@ def _reasons(
     rows: pd.DataFrame, test: _Test, method: str, verdict: np.ndarray, settings: VerdictSettings
 ) -> np.ndarray:
     """Give each row the first reason that applies. A verdict's names its score and its features."""
-    margin, score = f"{settings.margin:g}", pd.Series(test.name, rows.index)
+    margin, score = f"{settings.margin:g}", test.name.astype(object)
+    r_xx, r_xy, r_yy, signal, attainable = (
+        rows[name].to_numpy(float) for name in ("r_xx", "r_xy", "r_yy", "signal", "channel_ceiling")
+    )
+    extrapolated, noise_doubt, between_groups = (
+        rows[name].to_numpy(float) for name in ("extrapolated", "noise_doubt", "between_groups")
+    )
     tested = method in (READOUT, NOTHING_FITTED)
-    about = score + " of these features (" + rows["features"] + ") is credibly "
-    wide = np.where(rows["extrapolated"] > 0, _ASSUMPTION, "")
-    geometry = np.where(rows["channel_ceiling"].notna(), _GEOMETRY, "")
-    falls_short = about + f"below {margin}" + geometry
+    about = score + " of these features (" + rows["features"].to_numpy(object) + ") is credibly "
+    wide = np.where(extrapolated > 0, _ASSUMPTION, "")
+    falls_short = about + f"below {margin}" + np.where(np.isnan(attainable), "", _GEOMETRY) + wide
     holds_margin = (test.low <= settings.margin) & (test.high >= settings.margin)
     reasons = [
-        (verdict == MISMATCH, falls_short + wide),
-        (verdict == NETWORK_MISMATCH, falls_short + wide + "; other seeds are unknown"),
+        (verdict == MISMATCH, falls_short),
+        (verdict == NETWORK_MISMATCH, falls_short + "; other seeds are unknown"),
         (verdict == RELIABILITY_LIMITED, about + f"above {margin}"),
-        (rows["r_xy"].isna(), "no usable pair of model and brain values: constant or missing"),
-        (
-            rows["r_yy"].isna() & rows["signal"].isna(),
-            "r_yy is unknown: no stimulus has two brain instances",
-        ),
+        (np.isnan(r_xy), "no usable pair of model and brain values: constant or missing"),
+        (np.isnan(r_yy) & np.isnan(signal), "r_yy is unknown: no stimulus has two brain instances"),
         (not tested, _NO_TEST.get(method, _NO_ASYMPTOTE)),
-        ((method == NOTHING_FITTED) & (rows["r_xx"] <= 0), "no ceiling: r_xx is not positive"),
-        (np.isnan(test.value) & (rows["r_yy"] <= 0), "no ceiling: r_yy is not positive"),
+        ((method == NOTHING_FITTED) & (r_xx <= 0), "no ceiling: r_xx is not positive"),
+        (np.isnan(test.value) & (r_yy <= 0), "no ceiling: r_yy is not positive"),
         (
-            (method == READOUT) & rows["signal"].isna(),
+            (method == READOUT) & np.isnan(signal),
             "too few images, or too few of them in independent groups, to measure an asymptote",
         ),
         (~np.isfinite(test.high - test.low), "the signal cannot be told from zero"),
         (
-            holds_margin & (rows["noise_doubt"] > 0),
+            holds_margin & (noise_doubt > 0),
             "images shown once vary unlike the repeated ones, so their noise is uncertain",
         ),
         (
-            holds_margin & (rows["between_groups"] > 0) & (test.value > settings.margin),
+            holds_margin & (between_groups > 0) & (test.value > settings.margin),
             "too few groups to tell a fit from what the images of a group share",
         ),
         (holds_margin, "the interval of " + score + f" includes {margin}"),
         (
-            (test.high < settings.margin)
-            & (test.high >= settings.margin * rows["channel_ceiling"]),
+            (test.high < settings.margin) & (test.high >= settings.margin * attainable),
             rows["channel_ceiling"].map(_FEW_CHANNELS.format, na_action="ignore"),
         ),
     ]
@@ -201,6 +202,6 @@ def reliability_rows(
         drift=removed_share(rows),
         above_ceiling=rows["corrected"] > 1,
         verdict=verdict,
-        reason=np.where(rests_on_drift, _DRIFT, reasons).astype(str),
+        reason=np.where(rests_on_drift, _DRIFT, reasons),
         r_xx_needed=np.where(single, np.clip(test.value, 0, 1) ** 2, np.nan),
     )

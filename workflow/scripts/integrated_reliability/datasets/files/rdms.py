@@ -7,7 +7,6 @@ from integrated_reliability.datasets.files.containers import find_array
 from integrated_reliability.datasets.files.formats import TEXT, ending_of, reading
 from integrated_reliability.datasets.files.labels import as_ids
 from integrated_reliability.datasets.files.matrix import check_real
-from integrated_reliability.datasets.files.rdm_values import checked_rdms
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.text_matrix import read_grid
 from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
@@ -84,6 +83,9 @@ def rdm_images(settings: SubjectFiles) -> Trials:
 
 def read_rdms(settings: SubjectFiles, images: list[str]) -> np.ndarray:
     """Read and check all of a subject's files, to (matrices, images, images)."""
+    # Only now, since SciPy would slow every start of Snakemake.
+    from integrated_reliability.datasets.files.rdm_values import checked_rdms
+
     arrays = {}
     for path in settings.rdms:
         if ending_of(path) not in TEXT:
