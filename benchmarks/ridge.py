@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 from timing import kernel, timed
 
 from integrated_reliability import RidgeGCV
+from integrated_reliability.alignment.representation import Representation
+from integrated_reliability.alignment.ridge import Targets
 
 HELD_OUT = 1000
 
@@ -33,6 +35,13 @@ def problem(samples: int, features: int, targets: int) -> tuple[np.ndarray, np.n
 def mean_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Average the correlations of matching columns."""
     return float(np.mean((a - a.mean(0)) * (b - b.mean(0)) / (a.std(0) * b.std(0))))
+
+
+def as_a_layer(all_x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Fit and predict as the workflow does for a layer, whose asymptote needs all eigenvectors."""
+    rows = np.arange(len(all_x))
+    layer = Representation(all_x, rows.astype(str).tolist())
+    return layer.project(rows[:-HELD_OUT], rows[-HELD_OUT:]).predict(Targets(y))
 
 
 def main() -> None:
@@ -68,6 +77,10 @@ def main() -> None:
                 f"{name}: {seconds:.2f} s, ratio {seconds / ours:.1f}, held-out r {r:.4f}",
                 flush=True,
             )
+        if wide:
+            seconds, predictions = timed(lambda: as_a_layer(all_x, y))
+            r = mean_correlation(predictions, all_y[-HELD_OUT:])
+            print(f"As a layer: {seconds:.2f} s, ratio {seconds / ours:.1f}, held-out r {r:.4f}")
 
 
 if __name__ == "__main__":

@@ -55,6 +55,13 @@ DESIGNS = {
         Design("stage1", 16, 2100, trials=3, draws=3),
         Design("stage1", 16, 9000, trials=3, r_yy=0.15, draws=1),
     ],
+    # As far beyond the images as the default pooling takes a small experiment.
+    "very wide": [
+        Design("stage1", 16, 640),
+        Design("stage1", 16, 300, noise=("correlated",)),
+        Design("stage1", 16, 160),
+        Design("blocks.8", 4, 300, noise=("heavy",)),
+    ],
 }
 _BRAIN, _TRANSFORMER = "resnet18.a1_in1k", "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 # Twice CIFAR's side: the brain's layers keep a map, and the transformer gets 4 x 4 patches.
