@@ -28,3 +28,16 @@ def test_the_text_comes_back_on_request(tmp_path):
     printed = run(tmp_path, CONFIG, TARGET, "-p")
     assert JOB_TEXT in printed
     assert "jobs done" not in printed
+
+
+def test_finished_jobs_leave_no_timers_that_would_keep_the_scheduler_busy(tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        f"import threading\ninclude: {str(ROOT / 'Snakefile')!r}\n"
+        "rule touched:\n    output: touch('{number}.txt')\n    shell: 'true'\n"
+        "onsuccess:\n"
+        "    timers = [t for t in threading.enumerate() if isinstance(t, threading.Timer)]\n"
+        "    print(sum(not t.finished.is_set() for t in timers), 'timers')\n"
+    )
+    targets = [f"{number}.txt" for number in range(20)]
+    printed = run(tmp_path, CONFIG, *targets, root=tmp_path).splitlines()
+    assert {"0 timers", "1 timers"} & set(printed)

@@ -8,6 +8,7 @@ import functools
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any, Protocol
 
 from snakemake.io import AnnotatedString, IOCache, IOFile
 from snakemake.logging import ColorizingTextHandler, logger
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.utils import update_config
 from snakemake_interface_storage_plugins.io import WILDCARD_REGEX
 
@@ -105,6 +107,18 @@ def _keep_braces(rule: Any) -> None:
     rule._apply_wildcards = expand_literally
 
 
+def _wake_once(scheduler: Any, delay: float) -> None:
+    """Wake the scheduler after `delay` seconds, in place of any wake that is pending.
+
+    Snakemake adds a timer at every wake, so each finished job would cost one more every second.
+    """
+    if pending := getattr(scheduler, "pending_wake", None):
+        pending.cancel()
+    scheduler.pending_wake = threading.Timer(delay, scheduler._open_jobs.release)
+    scheduler.pending_wake.daemon = True
+    scheduler.pending_wake.start()
+
+
 class Engine:
     """One run of Snakemake. Make it before this workflow's rules, and `supervise` after them."""
 
@@ -146,6 +160,7 @@ class Engine:
                 self._downloads.add(rule.name)
             if params & {"code", "program"}:
                 _keep_braces(rule)
+        JobScheduler._schedule_reevalutation = _wake_once
         if not self.is_job:
             build = self._workflow._build_dag
             self._workflow._build_dag = functools.partial(self._build, build, policy)
