@@ -1,4 +1,4 @@
-"""Synthetic scores, their tables and a checkpoint, all as release 0.1.0 wrote them."""
+"""Synthetic scores, their tables and a checkpoint, as each version of the formats has them."""
 
 import pandas as pd
 import pytest
@@ -11,6 +11,7 @@ from integrated_reliability.storage.tables import read_table
 from tests.support.workflow import ROOT
 
 V1 = ROOT / "tests" / "stored" / "v1"
+V2 = V1.with_name("v2")
 SCORES = [V1 / "scores" / f"{name}.h5" for name in ("channel", "brain_pc", "model_pc", "between")]
 
 
@@ -34,6 +35,18 @@ def test_their_rows_ask_for_a_new_run_in_place_of_a_verdict():
     pooled = Results(list(read_scores(SCORES)), AnalysisOptions.of(resolve_options({}))).pooled
     assert set(pooled["verdict"]) == {"undetermined"}
     assert pooled["reason"].str.contains("run again").all()
+
+
+@pytest.mark.parametrize("name", ["reliability", "pooled", "learning", "ranking"])
+def test_scores_of_version_2_give_their_asymptotes_and_verdicts(name):
+    scores = list(read_scores([V2 / "scores.h5"]))
+    table = getattr(Results(scores, AnalysisOptions.of(resolve_options({}))), name)
+    stored = read_table(V2 / f"{name}.tsv")
+    assert set(stored["layer"]) == {"=layer"}
+    assert stored["brain_asymptote"].notna().any()
+    columns = [*stored.select_dtypes("number").dropna(axis=1, how="all"), "layer", "basis"]
+    columns += list(stored.filter(["dimension", "verdict"]))
+    pd.testing.assert_frame_equal(table[columns], stored[columns], check_dtype=False, atol=1e-5)
 
 
 def test_a_trained_checkpoint_computes_what_it_did():
