@@ -173,3 +173,30 @@ def test_pictures_saved_again_are_twins_and_similar_ones_are_not(tmp_path):
         ["1.png", "compressed.jpg"],
         ["2.png", "smaller.png"],
     ]
+
+
+def test_a_region_may_be_a_mask_of_zeros_and_ones():
+    made, mask = simulate_experiment(DESIGN, 0), (np.arange(20) >= 17).astype(int)
+    table = run(made, regions={"V4": mask}, bases=["channel"]).reliability
+    assert table["dimension"].tolist() == ["17", "18", "19"]
+
+
+def test_a_missing_group_is_none_and_an_image_has_only_one():
+    made = simulate_experiment(DESIGN, 0)
+    plain = run(made, bases=["channel"]).pooled
+    blank = [(None, np.nan)[trial % 2] for trial in range(len(made.images))]
+    pd.testing.assert_frame_equal(run(made, groups=blank, bases=["channel"]).pooled, plain)
+    with pytest.raises(InputError, match="give each image one group"):
+        run(made, groups=range(len(made.images)))
+
+
+@pytest.mark.parametrize("others", [{"live": range(1, 20)}, {}])
+def test_a_region_of_constant_channels_has_no_pcs_and_stops_nothing(others):
+    made = simulate_experiment(DESIGN, 0)
+    made.responses[0][:, 0] = 0
+    regions = {"dead": [0]} | others
+    results = run(made, regions=regions)
+    table = results.reliability
+    assert set(table.query("basis == 'brain_pc'")["region"]) == set(regions) - {"dead"}
+    assert table.query("basis == 'channel'").iloc[0]["reason"].startswith("no usable pair")
+    assert set(results.pooled["region"]) == set(regions)

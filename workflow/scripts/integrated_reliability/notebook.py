@@ -24,7 +24,7 @@ from integrated_reliability.datasets.files.codes import mask_codes
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, require_shown
 from integrated_reliability.datasets.files.rdm_values import checked_rdms
 from integrated_reliability.datasets.files.subject import REPEATED, SubjectFiles
-from integrated_reliability.datasets.files.trials import Trials
+from integrated_reliability.datasets.files.trials import Trials, image_groups
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.pipeline.config import refuse, resolve_options
@@ -135,14 +135,24 @@ def _labels(values: Labels, name: str, count: int, of: str) -> list[str]:
     return [str(value) for value in values]
 
 
+def _groups(given: Labels, images: list[str]) -> list[str] | None:
+    known = ["" if pd.isna(label) else label for label in given]
+    places = (f"at position {position}" for position in range(len(images)))
+    return image_groups(images, _labels(known, "groups", len(images), "trials"), "groups", places)
+
+
 def _regions(given: Labels | Mapping[str, ArrayLike] | None, count: int) -> dict[str, np.ndarray]:
     if not isinstance(given, Mapping):
         labels = ["all"] * count if given is None else _labels(given, "regions", count, "channels")
         return {name: np.flatnonzero(np.equal(labels, name)) for name in sorted(set(labels))}
     regions = {}
     for name, members in given.items():
+        chosen = np.asarray(members)
+        # As positions, these would name one of two channels several times.
+        if chosen.shape == (count,) and count > 2 and np.isin(chosen, (0, 1)).all():
+            chosen = chosen.astype(bool)
         try:
-            regions[str(name)] = np.unique(np.arange(count)[np.asarray(members)])
+            regions[str(name)] = np.unique(np.arange(count)[chosen])
         except IndexError as error:
             raise InputError(
                 f"The region {name!r} does not fit {count} channels ({error}). "
@@ -193,7 +203,7 @@ def _responses(
         images,
         names,
         _regions(labels["regions"], count),
-        groups=None if groups is None else _labels(groups, "groups", trials, "trials"),
+        groups=None if groups is None else _groups(groups, images),
         is_test=is_test,
         metadata={"synthetic": dataset["synthetic"]},
     )

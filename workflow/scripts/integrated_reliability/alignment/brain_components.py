@@ -21,6 +21,10 @@ from integrated_reliability.storage.blocks import Matrix, SelectedRows
 FORMAT_VERSION = 2
 # Twice the paper's 512. Later PCs get no asymptote, which bounds the stored size.
 _MOST_CROSSED = 1024
+# Single trials that are lost at random leave a channel without a smaller share of the images.
+_MOST_GAPS = 0.02
+# Without this share of the channels, a region's leading PCs stay much the same.
+_MOST_LEFT_OUT = 0.1
 
 
 @dataclass(frozen=True)
@@ -85,14 +89,31 @@ def _test_trials(
     return single if others is None else np.concatenate([single, others])
 
 
+def _halves(trials: Trials, channels: np.ndarray, averages: np.ndarray) -> list[TrialMeans]:
+    """Score each half on the other's PCs, without the channels that lack many images.
+
+    A filled gap returns with its image, so it would pass for signal that no model holds. If many
+    channels have gaps, the others' PCs are not the region's, and the halves get none.
+    """
+    gaps = np.isnan(averages)
+    shares = gaps[~gaps.all(axis=1)].mean(axis=0) if gaps.any() else np.zeros(len(channels))
+    # A channel without any value adds nothing to a PC.
+    has_gaps, halves = (shares > _MOST_GAPS) & (shares < 1), trials.split.halves
+    if has_gaps.mean() > _MOST_LEFT_OUT:
+        return [TrialMeans.of(np.empty((1, len(own), 0), np.float32)) for own in halves]
+    if has_gaps.any():
+        channels, averages = channels[~has_gaps], averages[:, ~has_gaps]
+    return [
+        _cross(trials, channels, own, SelectedRows(averages, other))
+        for own, other in (halves, halves[::-1])
+    ]
+
+
 def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
     """Decompose the trial means of each fold's training images, and of each half."""
     averages, split, repeats = trials.averaged(channels)[0], trials.split, trials.scored_repeats
     # The halves first, since they leave less behind.
-    halves = [
-        _cross(trials, channels, own, SelectedRows(averages, other))
-        for own, other in (split.halves, split.halves[::-1])
-    ]
+    halves = _halves(trials, channels, averages)
     folds, nearby = [], []
     for fold in range(split.count):
         projection = project_channels(

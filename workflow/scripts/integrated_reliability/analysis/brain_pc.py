@@ -27,7 +27,11 @@ class BrainPCs:
         self._split, self._settings = inputs.subject.split, inputs.settings
         limit, split = inputs.settings.components, inputs.subject.split
         leading = {region: own.leading(limit) for region, own in inputs.components.items()}
-        self._regions = {region: folds for region, (folds, _) in leading.items()}
+        # A region of constant channels has no PC.
+        self._regions = {region: folds for region, (folds, _) in leading.items() if folds[0].rank}
+        if not self._regions:
+            return
+        components = {region: inputs.components[region] for region in self._regions}
         self._nearby = {
             region: inputs.subject.trials.as_nearby(np.hstack(nearby))
             for region, (_, nearby) in leading.items()
@@ -40,13 +44,13 @@ class BrainPCs:
         ]
         self._crossed = {
             region: min(self._regions[region][0].rank, *(h.values.shape[1] for h in own.halves))
-            for region, own in inputs.components.items()
+            for region, own in components.items()
         }
         self._halves = [
             TrialMeans.side_by_side(
                 [
                     own.halves[half].columns(slice(self._crossed[region]))
-                    for region, own in inputs.components.items()
+                    for region, own in components.items()
                 ]
             )
             for half in range(2)
@@ -54,6 +58,8 @@ class BrainPCs:
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
+        if not self._regions:
+            return
         split = self._split
         predictions = encode(layer.seeds, split, self._targets)
         controls = self._controls(layer.seeds)
@@ -75,7 +81,7 @@ class BrainPCs:
         if not self._settings.control:
             return dict.fromkeys(self._regions, NO_CONTROL)
         draws = draws_from(split.halves, split.cluster_numbers)
-        if not all(draws):
+        if not all(draws) or not any(self._crossed.values()):
             return dict.fromkeys(self._regions, ReadoutControl.unmeasured())
         bins, first = {}, 0
         for region, crossed in self._crossed.items():

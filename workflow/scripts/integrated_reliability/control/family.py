@@ -31,6 +31,8 @@ _OWN_READOUT_DOUBT = 0.2
 _UNEVEN_DOUBT = 0.02
 # As a share of what the seeds' reliabilities restore.
 _SEED_DOUBT = 0.1
+# At 1, nothing would be left to measure.
+_MOST_LOUDNESS = 0.99
 # Values that stay in the processor's cache between passes.
 _CACHED = 32_000
 
@@ -157,6 +159,22 @@ class Family:
         """Average something that each sample has."""
         return np.tensordot(self._weights, np.array(values), axes=1)
 
+    def _loudness(self) -> float:
+        """Give the share of missed signal that would pass for held, if loud images had more of it.
+
+        Images that drive the features strongly make up their leading directions. If they drive the
+        brain strongly too, as high contrast does, even unrelated signal favours those directions.
+        That is the estimate for a brain with the same power in each image, and random signs.
+        """
+        credited = total = 0.0
+        for share, weights, sample in zip(
+            self._weights, self._noise_weights, self._samples, strict=True
+        ):
+            power = np.vecdot(sample.values, sample.values) - sample.noise.sum(axis=1)
+            credited += weights[:, 1].mean(axis=0) @ (power - power.mean())
+            total += share * power.mean()
+        return float(np.clip(credited / total, 0, _MOST_LOUDNESS)) if total > 0 else 0.0
+
     def _overlap(self) -> float:
         """Give the mean share of pairs of images that two samples have in common."""
         sets = [set(sample.units.tolist()) for sample in self._samples]
@@ -210,6 +228,7 @@ class Family:
         np.multiply(self._influence[1], gain, out=self._influence[2])
         notes = [expected.room * found / present, between, noise_doubt]
         notes += [np.mean(self._exponents) * ones, self._is_wide * ones]
+        notes += [self._loudness() * ones, 1 - present]
         powers = Powers(
             values / dilution,
             self._influence,

@@ -22,8 +22,12 @@ from integrated_reliability.reliability.uncertainty import LEVEL
 # The part of the signal that each asymptote counts.
 PARTS = {"brain_asymptote": "held", "asymptote": "shared"}
 # Averaged with the powers. `room` is by how much `shared` may be too low, and `between_groups` by
-# how much both parts may be too high. `extrapolated` is 1 in a wide layer.
-_NOTES = ("room", "between_groups", "noise_doubt", "readout_exponent", "extrapolated")
+# how much both parts may be too high. `extrapolated` is 1 in a wide layer. `loudness` is the share
+# of missed signal that may pass for held, and `absent` the share of images without a trial.
+_NOTES = (
+    *("room", "between_groups", "noise_doubt", "readout_exponent", "extrapolated"),
+    *("loudness", "absent"),
+)
 COLUMNS = (
     *("signal", "signal_variance"),
     *(part + end for part in PARTS.values() for end in ("", "_variance", "_covariance")),
@@ -123,7 +127,12 @@ class Share:
             np.where(shared, column(f"shared{end}"), column(f"held{end}"))
             for end in ("", "_variance", "_covariance")
         )
-        below = np.minimum(column("between_groups"), np.maximum(part, 0))
+        # If the share B of the missed signal passes for held, the missed is 1 / (1 - B) times what
+        # is measured. That cannot be known to be less than its standard error.
+        missed = np.maximum(column("signal") - part, np.sqrt(variance))
+        found, loudness = np.maximum(part, 0), column("loudness")
+        doubts = column("between_groups") + missed * loudness / (1 - loudness)
+        below = np.minimum(doubts + column("absent") * found, found)
         above = np.where(shared, column("room"), 0)
         return cls(
             part, variance, covariance, column("signal"), column("signal_variance"), below, above

@@ -191,6 +191,9 @@ def correlate(
         The influence, and (dimensions,) counts of what was usable. `repeats` is the harmonic mean
         of the brain instances per stimulus, which sets the noise of their average.
     """
+    # A channel may lack one kind of image, and predictions must be scaled on those that it has.
+    if (unseen := np.isnan(brains).all(axis=0)).any():
+        models = np.where(unseen, np.nan, models)
     model, brain = _Side(models, stimuli), _Side(brains, stimuli)
     xx, xy, yy = _Pairing(model, model), _Pairing(model, brain), _Pairing(brain, brain)
     yx = _Pairing(brain, model)

@@ -42,6 +42,8 @@ _REMEDIES = {
     "r_yy is not positive": "record more trials of each image, until there is a reliable signal",
     "told from zero": "record more trials of each image, until there is a reliable signal",
     "too few images": "record more images that are independent of each other",
+    "channels lack": "analyse the channels that saw the same images as a subject of their own",
+    "the same images drive": "use images of more even contrast",
     "too few groups": "record more groups of images",
     "shown once": "repeat a random sample of the images, so that their noise stands for all",
     "which channels were recorded": "record more channels, or compare between subjects",

@@ -33,6 +33,8 @@ _DRIFT = (
     "neighbouring trials of different images agree, and the verdict turns on whether that is drift "
     "or a likeness of those images: list the trials in the order shown, or scatter the repeats"
 )
+# From this `loudness`, the allowance for it is as large as the missed signal itself.
+_LOUD = 0.5
 
 
 class _Test(NamedTuple):
@@ -114,6 +116,8 @@ def _reasons(
     extrapolated, noise_doubt, between_groups = (
         rows[name].to_numpy(float) for name in ("extrapolated", "noise_doubt", "between_groups")
     )
+    loudness, absent = (rows[name].to_numpy(float) for name in ("loudness", "absent"))
+    seems_right = (test.low <= settings.margin) & (test.value > settings.margin)
     tested = method in (READOUT, NOTHING_FITTED)
     about = score + " of these features (" + rows["features"].to_numpy(object) + ") is credibly "
     wide = np.where(extrapolated > 0, _ASSUMPTION, "")
@@ -130,7 +134,8 @@ def _reasons(
         (np.isnan(test.value) & (r_yy <= 0), "no ceiling: r_yy is not positive"),
         (
             (method == READOUT) & np.isnan(signal),
-            "too few images, or too few of them in independent groups, to measure an asymptote",
+            "too few images to measure an asymptote: in all, in independent groups, or, for PCs, "
+            "among those that all channels have",
         ),
         (~np.isfinite(test.high - test.low), "the signal cannot be told from zero"),
         (
@@ -138,8 +143,16 @@ def _reasons(
             "images shown once vary unlike the repeated ones, so their noise is uncertain",
         ),
         (
-            holds_margin & (between_groups > 0) & (test.value > settings.margin),
+            seems_right & (between_groups > 0),
             "too few groups to tell a fit from what the images of a group share",
+        ),
+        (
+            seems_right & (absent > 1 - settings.margin),
+            "channels lack many of the images, and the features may tell which",
+        ),
+        (
+            seems_right & (loudness > _LOUD),
+            "the same images drive the features and the brain most, which can pass for a fit",
         ),
         (holds_margin, "the interval of " + score + f" includes {margin}"),
         (

@@ -222,7 +222,7 @@ def load_responses(settings: SubjectFiles) -> Responses:
 def import_responses(params: Mapping[str, Any], output: FilePath) -> None:
     """Read one subject and store it."""
     responses = load_responses(SubjectFiles(**params["subject"]))
-    logging.info(
+    logging.getLogger(__name__).info(
         "%d trials of %d images on %d channels; %s",
         len(responses.images),
         len(set(responses.images)),

@@ -151,5 +151,5 @@ def remove_session_effects(values: np.ndarray, trials: Trials) -> dict[str, Any]
         "sessions": len(set(trials.sessions)),
         "channels_constant_in_a_session": int(np.count_nonzero(constant)),
     }
-    logging.info("Z-scored by session: %s", record)
+    logging.getLogger(__name__).info("Z-scored by session: %s", record)
     return record

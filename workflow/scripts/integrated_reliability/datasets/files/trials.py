@@ -1,7 +1,7 @@
 """What each row of a recording showed: its image, session and group."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import h5py
@@ -56,18 +56,27 @@ class Trials:
         return self.take([row for row, image in enumerate(self.images) if image != BLANK])
 
 
-def _groups(table: Table) -> list[str] | None:
-    """Give all trials of an image the one group that any of them names."""
-    labels = one_spelling(table.columns.get("group", []))
+def image_groups(
+    images: Sequence[str], labels: Sequence[str], source: str, places: Iterable[str]
+) -> list[str] | None:
+    """Give all trials of an image the one group that any of them names.
+
+    `source` and each trial's place in it are for the error.
+    """
     group_of: dict[str, str] = {}
-    for image, group, line in zip(table.columns["image"], labels, table.lines, strict=False):
+    for image, group, place in zip(images, one_spelling(labels), places, strict=False):
         if group and image != BLANK and group_of.setdefault(image, group) != group:
             raise InputError(
-                f"{table.path} puts the image {image!r} in the group {group_of[image]!r}, and on "
-                f"line {line} in {group!r}. A group's images stay in one fold, so give each image "
-                "one group, or set `columns: {group: null}` if it means something else."
+                f"{source} puts the image {image!r} in the group {group_of[image]!r}, and "
+                f"{place} in {group!r}. A group's images stay in one fold, so give each image one "
+                "group. If a table's column means something else, set `columns: {group: null}`."
             )
-    return [group_of.get(image, "") for image in table.columns["image"]] if group_of else None
+    return [group_of.get(image, "") for image in images] if group_of else None
+
+
+def _groups(table: Table) -> list[str] | None:
+    places = (f"on line {line}" for line in table.lines)
+    return image_groups(table.columns["image"], table.columns.get("group", []), table.path, places)
 
 
 def _sessions(table: Table) -> list[str] | None:
