@@ -32,7 +32,8 @@ def test_planted_values_come_back(truth):
 def test_equals_a_loop_over_pairs(seed, missing):
     models, brains = planted_arrays(seed, 0.6, 0.4, 0.7, trials=4, stimuli=60)
     brains[np.random.default_rng(seed).random(brains.shape) < missing] = np.nan
-    expected = [pairwise(models[..., d], brains[..., d]) for d in range(4)]
+    shown = ~np.isnan(brains).all(axis=0)
+    expected = [pairwise(models[:, own, d], brains[:, own, d]) for d, own in enumerate(shown.T)]
     assert_allclose(estimate(models, brains)[CORRELATIONS], expected, atol=1e-12)
 
 
