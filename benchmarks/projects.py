@@ -1,5 +1,6 @@
 """Save arrays as a lab would, and run the commands that users type on them."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -44,6 +45,9 @@ def write_project(
 
 
 def run(folder: Path, *command: str | Path) -> None:
-    """Run a command in a project, and keep what it prints there."""
+    """Run a command in a project on one thread, and keep what it prints there."""
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
     with (folder / "printed.txt").open("a") as printed:
-        subprocess.run(command, cwd=folder, stdout=printed, stderr=printed, check=True)
+        subprocess.run(
+            command, cwd=folder, env=environment, stdout=printed, stderr=printed, check=True
+        )
