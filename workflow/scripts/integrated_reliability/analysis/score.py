@@ -1,30 +1,22 @@
 """The one path from responses and features to scores, for the workflow and for notebooks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, lru_cache, partial
-
-import numpy as np
-import pandas as pd
 
 from integrated_reliability.alignment.brain_components import RegionComponents
 from integrated_reliability.alignment.population import Features, Layer, Population
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
+from integrated_reliability.analysis.basis import Basis, Inputs
+from integrated_reliability.analysis.pooling import layer_scores
 from integrated_reliability.analysis.registry import BASES, list_analyses
 from integrated_reliability.analysis.scored import (
     ALL_SUBJECTS,
-    COUNTS,
     Key,
     LayerScores,
-    Pools,
     SubjectSummary,
 )
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import progress
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.pools import ceiling_shares
-from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
 
 
 class _Joined:
@@ -157,59 +149,3 @@ def score_together(
                 analyses[None, basis] = _Analysis(basis, first, features, settings, None, between)
             analyses[None, basis].add(layer, opened)
     return [scored for key in order for scored in analyses[key].scores]
-
-
-def layer_scores(
-    key: Key, measurement: Measurement, layer: Layer, images: int, *, synthetic: bool
-) -> LayerScores:
-    """Add the control to a measurement, and pool it. The subject saw this many `images`."""
-    statistics = measurement.statistics
-    control = measurement.control.scores(statistics.estimates)
-    dimensions = statistics.counts.assign(
-        dimension=list(measurement.dimensions),
-        usable=statistics.usable,
-        universality=np.nan if measurement.universality is None else measurement.universality,
-    )
-    rows = []
-    for name, members in statistics.pools.items():
-        inside = members & statistics.usable
-        own, pooled = dimensions[inside], (np.nan, np.nan)
-        if inside.any():
-            clear = own["clear"].to_numpy()
-            weights = ceiling_shares(statistics.estimates.values[inside], clear, np.ones(len(own)))
-            # One readout lies behind all controls, so their errors do not average out.
-            pooled = _mean(control.score[inside], weights), _mean(control.error[inside], weights)
-        rows.append(
-            {"ranks": name, "n_dimensions": len(own)}
-            | {"control": pooled[0], "control_error": pooled[1]}
-            | own[[*COUNTS, *DRIFT_COLUMNS, "universality"]].mean().to_dict()
-            | measurement.control.pooled_powers(name)
-        )
-    pools = Pools(
-        key,
-        pd.DataFrame(rows),
-        _on_all_seeds(statistics.pool_means(), layer.distinct),
-        statistics.stimuli.cluster_names,
-        len(statistics.stimuli.fold_sizes),
-        synthetic,
-        control.method,
-        layer.description,
-        images,
-    )
-    return LayerScores(dimensions, statistics.estimates, control, pools)
-
-
-def _mean(values: np.ndarray, weights: np.ndarray) -> float:
-    """Average those values that are known."""
-    known = np.isfinite(values) & (weights > 0)
-    return float(np.average(values[known], weights=weights[known])) if known.any() else np.nan
-
-
-def _on_all_seeds(influence: Influence, distinct: np.ndarray) -> Influence:
-    """Give the seeds that share a layer no influence on it, so that all layers' seeds line up."""
-    if distinct.all():
-        return influence
-    rows, _, _, clusters = influence.seeds.shape
-    seeds = np.zeros((rows, 3, len(distinct), clusters), np.float32)
-    seeds[:, :, distinct] = influence.seeds
-    return replace(influence, seeds=seeds)

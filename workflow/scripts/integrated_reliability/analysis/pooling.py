@@ -1,0 +1,74 @@
+"""From what a basis measured to the scores that are stored."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from integrated_reliability.alignment.population import Layer
+from integrated_reliability.analysis.basis import Measurement
+from integrated_reliability.analysis.scored import (
+    COUNTS,
+    Key,
+    LayerScores,
+    Pools,
+)
+from integrated_reliability.reliability.correlations import Influence
+from integrated_reliability.reliability.pools import ceiling_shares
+from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
+
+
+def layer_scores(
+    key: Key, measurement: Measurement, layer: Layer, images: int, *, synthetic: bool
+) -> LayerScores:
+    """Add the control to a measurement, and pool it. The subject saw this many `images`."""
+    statistics = measurement.statistics
+    control = measurement.control.scores(statistics.estimates)
+    dimensions = statistics.counts.assign(
+        dimension=list(measurement.dimensions),
+        usable=statistics.usable,
+        universality=np.nan if measurement.universality is None else measurement.universality,
+    )
+    rows = []
+    for name, members in statistics.pools.items():
+        inside = members & statistics.usable
+        own, pooled = dimensions[inside], (np.nan, np.nan)
+        if inside.any():
+            clear = own["clear"].to_numpy()
+            weights = ceiling_shares(statistics.estimates.values[inside], clear, np.ones(len(own)))
+            # One readout lies behind all controls, so their errors do not average out.
+            pooled = _mean(control.score[inside], weights), _mean(control.error[inside], weights)
+        rows.append(
+            {"ranks": name, "n_dimensions": len(own)}
+            | {"control": pooled[0], "control_error": pooled[1]}
+            | own[[*COUNTS, *DRIFT_COLUMNS, "universality"]].mean().to_dict()
+            | measurement.control.pooled_powers(name)
+        )
+    pools = Pools(
+        key,
+        pd.DataFrame(rows),
+        _on_all_seeds(statistics.pool_means(), layer.distinct),
+        statistics.stimuli.cluster_names,
+        len(statistics.stimuli.fold_sizes),
+        synthetic,
+        control.method,
+        layer.description,
+        images,
+    )
+    return LayerScores(dimensions, statistics.estimates, control, pools)
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> float:
+    """Average those values that are known."""
+    known = np.isfinite(values) & (weights > 0)
+    return float(np.average(values[known], weights=weights[known])) if known.any() else np.nan
+
+
+def _on_all_seeds(influence: Influence, distinct: np.ndarray) -> Influence:
+    """Give the seeds that share a layer no influence on it, so that all layers' seeds line up."""
+    if distinct.all():
+        return influence
+    rows, _, _, clusters = influence.seeds.shape
+    seeds = np.zeros((rows, 3, len(distinct), clusters), np.float32)
+    seeds[:, :, distinct] = influence.seeds
+    return replace(influence, seeds=seeds)
