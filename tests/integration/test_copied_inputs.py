@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
-from integrated_reliability.check import check
+from integrated_reliability.pipeline.check import check
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.plan import Plan
+from integrated_reliability.pipeline.plan import Plan
+from integrated_reliability.pipeline.study import Study
 from integrated_reliability.storage.tables import read_table
-from integrated_reliability.study import Study
 from tests.support.projects import FEATURES, lab_config, write_lab
 from tests.support.workflow import run
 

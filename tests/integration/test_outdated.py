@@ -12,7 +12,7 @@ import pytest
 import torch
 import yaml
 
-from integrated_reliability.cli import init_project
+from integrated_reliability.pipeline.cli import init_project
 from integrated_reliability.pipeline.machine import memory_for_jobs_mb
 from integrated_reliability.storage.responses import read_responses
 from tests.support import projects

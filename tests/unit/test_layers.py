@@ -9,13 +9,13 @@ import sys
 import pytest
 
 import integrated_reliability
+from integrated_reliability.common.layout import LIBRARY
 from integrated_reliability.pipeline.code_digest import imported_names
-from integrated_reliability.pipeline.layout import LIBRARY
 
 PACKAGE = "integrated_reliability"
 # As in docs/architecture.md: each may import only those before it.
 ORDER = [
-    *("version", "errors", "storage", "pipeline", "download", "images", "networks"),
+    *("version", "errors", "storage", "common", "pipeline", "download", "images", "networks"),
     *("reliability", "alignment", "datasets", "control", "geometry"),
     *("analysis", "tables", "simulation"),
     *("figures", "nsd_outputs", "report", "notebook", "plots", "validation"),

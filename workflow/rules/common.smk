@@ -2,16 +2,17 @@ import math
 import re
 from dataclasses import asdict
 
-from integrated_reliability import startup
+from integrated_reliability.pipeline import startup
 from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline import costs, handover, layout
+from integrated_reliability.pipeline import handover, layout
+from integrated_reliability.common import costs
 from integrated_reliability.pipeline.code_digest import code_digest
 from integrated_reliability.pipeline.config import resolve, resolve_options
 from integrated_reliability.pipeline.engine import Engine
-from integrated_reliability.pipeline.fingerprint import fingerprint, remember_hashes
-from integrated_reliability.plan import Plan
-from integrated_reliability.study import Study
+from integrated_reliability.common.fingerprint import fingerprint, remember_hashes
+from integrated_reliability.pipeline.plan import Plan
+from integrated_reliability.pipeline.study import Study
 
 PYTHON = sys.executable
 ENGINE = Engine(workflow)

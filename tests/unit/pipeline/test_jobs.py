@@ -31,7 +31,8 @@ with logged("job.log"):
 def test_without_a_terminal_a_slow_loop_reports_to_the_log(tmp_path):
     program = """
 import itertools, tqdm.std
-from integrated_reliability.pipeline.jobs import logged, progress
+from integrated_reliability.pipeline.jobs import logged
+from integrated_reliability.common.progress import progress
 tqdm.std.time = itertools.count(0, 20).__next__
 with logged("job.log"):
     for _ in progress(range(2), "Seeds"):

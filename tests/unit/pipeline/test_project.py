@@ -1,7 +1,7 @@
 import pytest
 
-from integrated_reliability.cli import init_project
 from integrated_reliability.errors import InputError
+from integrated_reliability.pipeline.cli import init_project
 
 
 def contents(folder):

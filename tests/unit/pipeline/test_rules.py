@@ -13,10 +13,10 @@ import pytest
 import yaml
 
 from integrated_reliability.analysis.registry import BASES
+from integrated_reliability.common.layout import LIBRARY
 from integrated_reliability.datasets.registry import KINDS
 from integrated_reliability.networks.sources.registry import SOURCES
 from integrated_reliability.pipeline.code_digest import imported_names, job_files
-from integrated_reliability.pipeline.layout import LIBRARY
 from tests.support.workflow import ROOT
 
 SCRIPTS = ROOT / "workflow" / "scripts"

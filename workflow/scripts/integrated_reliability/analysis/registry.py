@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from integrated_reliability.pipeline import costs
+from integrated_reliability.common import costs
 
 if TYPE_CHECKING:
     from integrated_reliability.analysis.basis import Basis, BetweenSubjects, WithinSubject

@@ -14,11 +14,12 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from integrated_reliability.pipeline.fingerprint import remembered
-from integrated_reliability.pipeline.layout import LIBRARY
+from integrated_reliability.common.fingerprint import remembered
+from integrated_reliability.common.layout import LIBRARY
 
 # These plan, log and word things; what they decide reaches a job through its inputs and params.
 _INERT = (
+    LIBRARY / "common",
     LIBRARY / "pipeline",
     LIBRARY / "networks" / "sources",
     LIBRARY / "errors.py",

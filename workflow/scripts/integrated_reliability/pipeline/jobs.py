@@ -7,27 +7,23 @@ import re
 import sys
 import time
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-from tqdm import tqdm
-
+from integrated_reliability.common.progress import progress as progress
+from integrated_reliability.common.progress import report_as_job
 from integrated_reliability.errors import InputError
 
 ERROR_MARK = "Error: "
 # For a terminal, where the run's progress line may be in the way.
 ERASE_LINE = "\r\033[K"
-Item = TypeVar("Item")
-_is_job = False
 
 
 @contextmanager
 def logged(log_path: str) -> Iterator[None]:
     """Send `logging` and warnings to the job's log, and a user's mistake to the terminal too."""
-    global _is_job
-    _is_job = True
+    report_as_job()
     logging.basicConfig(
         filename=log_path, filemode="w", level=logging.INFO, format="%(asctime)s %(message)s"
     )
@@ -57,18 +53,3 @@ def _peak_memory() -> str:
     status = Path("/proc/self/status")
     peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
     return f", {int(peak[1]) / 1e3:.0f} MB at most" if peak else ""
-
-
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
-    """Report on a loop every ten seconds, once it has run that long."""
-    # A job with no terminal reports to its log: a file would fill with the codes that redraw a bar.
-    to_log = _is_job and not sys.stderr.isatty()
-    bar = _LoggedBar if to_log else tqdm
-    yield from bar(items, desc=label, total=total, delay=10, mininterval=10, leave=False)
-
-
-class _LoggedBar(tqdm):
-    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if msg is None:
-            logging.info("%s", self.format_meter(**self.format_dict | {"ncols": 0}))
-        return False

@@ -1,13 +1,12 @@
-"""Where the workflow's own files are, and where it puts what it computes."""
+"""Where the workflow puts what it computes."""
 
-from pathlib import Path
+from integrated_reliability.common.layout import ACTIVATIONS as ACTIVATIONS
+from integrated_reliability.common.layout import LIBRARY as LIBRARY
+from integrated_reliability.common.layout import RESPONSES as RESPONSES
 
-LIBRARY = Path(__file__).resolve().parents[1]
-# A wheel carries the workflow inside the library; a checkout has the library inside the workflow.
-WORKFLOW_ROOT = LIBRARY / "bundle" if (LIBRARY / "bundle").is_dir() else LIBRARY.parents[2]
+# The Snakefile of every project takes this from here.
+from integrated_reliability.common.layout import WORKFLOW_ROOT as WORKFLOW_ROOT
 
-RESPONSES = "results/{dataset}/responses/{subject}.h5"
-ACTIVATIONS = "results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5"
 SCORES = "results/{dataset}/scores/{subject}/{population}/{basis}.h5"
 SUMMARY = "results/{dataset}/scores/{subject}/{population}/{basis}.summary.h5"
 COMPONENTS = "results/{dataset}/scores/{subject}/components.h5"

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from integrated_reliability.check import check
+from integrated_reliability.common.inspection import refuse
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline import layout, shelf
-from integrated_reliability.pipeline.config import refuse
+from integrated_reliability.pipeline.check import check
 from integrated_reliability.pipeline.jobs import ERROR_MARK
-from integrated_reliability.plan import Plan
+from integrated_reliability.pipeline.plan import Plan
 
 # Any path in one of these folders is made from the user's inputs.
 _FROM_INPUTS = re.compile(

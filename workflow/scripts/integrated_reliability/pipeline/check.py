@@ -1,0 +1,114 @@
+"""Read a study's inputs before any long job, and collect all that is wrong."""
+
+import os
+from itertools import combinations
+
+from integrated_reliability.alignment.copied_subjects import copied_subjects
+from integrated_reliability.common.fingerprint import remembered
+from integrated_reliability.common.inspection import Inspection
+from integrated_reliability.datasets.files.dataset import FilesDataset
+from integrated_reliability.errors import listing
+from integrated_reliability.pipeline.plan import DatasetPlan, Plan
+from integrated_reliability.storage.image_names import match_names
+
+# Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.
+MAX_DECOMPOSED = 30_000
+# Trials x channels, about a second of reading.
+_QUICK_VALUES = 20_000_000
+
+
+def _size_problems(plan: DatasetPlan) -> list[str]:
+    return [
+        f"Subject {subject!r} of {plan.name!r} has {size.images:,} images and "
+        f"{size.channels:,} channels. PCs need one of the two to be at most {MAX_DECOMPOSED:,}. "
+        "Choose a region, or set `bases: [channel]`."
+        for subject, size in plan.sizes.items()
+        if min(size.images, size.channels) > MAX_DECOMPOSED and plan.is_decomposed
+    ]
+
+
+def _copied_subjects(plan: DatasetPlan) -> list[str]:
+    """Compare a lab's subjects, once for each state of their files. Large ones only if alike."""
+    if not isinstance(plan.dataset, FilesDataset):
+        return []
+    from integrated_reliability.datasets.files.responses import load_responses
+
+    sizes = plan.sizes
+    pairs = [
+        (one, other)
+        for one, other in combinations(sizes, 2)
+        if max(sizes[name].trials * sizes[name].channels for name in (one, other)) <= _QUICK_VALUES
+        or sizes[one].channels == sizes[other].channels
+    ]
+    dataset = plan.dataset
+    params = {name: dataset.import_job(name).params for pair in pairs for name in pair}
+
+    def compare() -> list[str]:
+        return list(
+            copied_subjects((name, load_responses(dataset.recording(name))) for name in params)
+        )
+
+    return remembered(params, compare) if params else []
+
+
+def _describe_twins(twins: list[list[str]]) -> list[str]:
+    if not twins:
+        return []
+    return [
+        f"  Pictures with several names, which will share a fold: {len(twins):,}, "
+        f"such as {listing(twins[0])}."
+    ]
+
+
+def _images_to_store(plan: DatasetPlan, population: str, found: Inspection) -> dict[str, int]:
+    """Count the images in each of a population's activation files that does not exist yet."""
+    source = plan.study.populations[population]
+    counts: dict[str, int] = {}
+    for name in plan.stimulus_sets(plan.subjects):
+        given = min(map(len, found.images.values()), default=0)
+        count = plan.image_count(name) if source.needs_images else given
+        counts |= dict.fromkeys(source.activation_files(plan.name, [name]), count)
+    return {path: count for path, count in counts.items() if not os.path.exists(path)}
+
+
+def check(plan: Plan) -> Inspection:
+    """Inspect every dataset and population, and how they fit together."""
+    from integrated_reliability.storage.activations import check_space
+
+    study, whole = plan.study, Inspection()
+    shown: dict[tuple[str, ...], None] = {}
+    image_counts = {}
+    for name, part in plan.datasets.items():
+        found = Inspection()
+        with found.collecting():
+            found = part.dataset.inspect(study.needs)
+        whole.add(f"Dataset {name!r}", found)
+        shown |= dict.fromkeys(tuple(dict.fromkeys(images)) for images in found.images.values())
+        if not found.problems:
+            with whole.collecting():
+                image_counts[name] = max(size.images for size in part.sizes.values())
+                whole.problems += _size_problems(part)
+                whole.findings += _describe_twins(part.twins)
+                whole.problems += _copied_subjects(part)
+    to_store: dict[str, int] = {}
+    for name, population in study.populations.items():
+        found = population.inspect(image_counts)
+        whole.add(f"Population {name!r}", found)
+        for dataset in image_counts if found.units else ():
+            with whole.collecting():
+                counts = _images_to_store(plan[dataset], name, found)
+                to_store |= {path: count * found.units for path, count in counts.items()}
+        # Seeds mostly list the same images, and one message for them all is enough.
+        files = {tuple(images): file for file, images in reversed(found.images.items())}
+        for available, file in files.items():
+            for wanted in shown:
+                with whole.collecting():
+                    match_names(wanted, available, file)
+        if not found.problems and len(population.seeds) == 2 and "model_pc" in study.options.bases:
+            whole.findings.append(
+                "  With two seeds, r_xx is unknown in model_pc, where one is the reference."
+            )
+    if to_store:
+        with whole.collecting():
+            check_space(next(iter(to_store)), sum(to_store.values()))
+    return whole

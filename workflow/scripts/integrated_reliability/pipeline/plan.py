@@ -1,0 +1,317 @@
+"""The one plan of a run: which files each job reads, with which params, and how large it is.
+
+The rules and `check` both ask here. Each answer that takes a look at the user's files is worked
+out on first use and kept. Params are plain data, since Snakemake misses a change to an object.
+"""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache, cached_property, partial
+
+from integrated_reliability.analysis.registry import BASES, list_analyses
+from integrated_reliability.common import costs
+from integrated_reliability.common.fingerprint import fingerprint, remembered
+from integrated_reliability.common.schemas import Config, resolve_options
+from integrated_reliability.datasets.base import Dataset, InputFile
+from integrated_reliability.errors import InputError
+from integrated_reliability.networks.sources.base import Job, content_hash, count_files
+from integrated_reliability.networks.sources.network import NetworkSource
+from integrated_reliability.pipeline import layout
+from integrated_reliability.pipeline.study import Study
+
+
+def _widths(activations: str) -> tuple[int, ...]:
+    """Give the layers' units if they are stored. Snakemake sizes a job again when it is ready."""
+    try:
+        return _read_widths(activations, os.stat(activations).st_mtime_ns)
+    except (OSError, InputError):
+        return ()
+
+
+@cache
+def _read_widths(activations: str, modified: int) -> tuple[int, ...]:
+    from integrated_reliability.storage.activations import read_widths
+
+    return read_widths(activations)
+
+
+class DatasetPlan:
+    """The jobs that compare one dataset with every population."""
+
+    def __init__(self, study: Study, dataset: Dataset) -> None:
+        self.study, self.dataset, self.name = study, dataset, dataset.name
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        """All subjects, in the order of the config."""
+        return self.dataset.subjects
+
+    @property
+    def first(self) -> str:
+        """The subject who sets the folds for all, and on whose images model PCs are fitted."""
+        return self.subjects[0]
+
+    @cached_property
+    def sizes(self) -> dict[str, costs.RecordingSize]:
+        """About how large each subject's recording is."""
+        return {subject: self.dataset.size(subject) for subject in self.subjects}
+
+    @property
+    def folds(self) -> int:
+        """The number of folds, where one means a fixed test set."""
+        return 1 if self.dataset.has_test_set else self.study.options.analysis.folds
+
+    @property
+    def is_decomposed(self) -> bool:
+        """Whether some basis needs the principal components of the responses."""
+        return any(BASES[basis].needs_components for basis in self.study.options.bases)
+
+    def stimulus_sets(self, subjects: Iterable[str]) -> list[str]:
+        """Name the sets of images that these subjects saw."""
+        names = (name for subject in subjects for name in self.dataset.stimulus_sets(subject))
+        return list(dict.fromkeys(names))
+
+    @cached_property
+    def images(self) -> list[InputFile]:
+        """Where the stimuli are."""
+        return [self.dataset.image_source(name) for name in self.stimulus_sets(self.subjects)]
+
+    @cached_property
+    def twins(self) -> list[list[str]]:
+        """The sets of names that are one picture: by pixels, or else by precomputed features.
+
+        They are found before any job, so that all populations get the same folds. Files that
+        cannot be read are passed over here, since `check` reports them.
+        """
+        from integrated_reliability.alignment.pictures import twins_in_file, twins_in_pixels
+
+        folders, twins = {}, []
+        for name in self.stimulus_sets(self.subjects):
+            with suppress(InputError):
+                path, made = self.dataset.image_source(name)
+                if not made and os.path.exists(path):
+                    folders[path] = self.dataset.image_prefix(name)
+        for path, prefix in sorted(folders.items()):
+            with suppress(InputError):
+                found = remembered(fingerprint(path), partial(twins_in_pixels, path))
+                twins += [[prefix + name for name in names] for names in found]
+        for population in () if folders else self.study.populations.values():
+            with suppress(InputError):
+                if population.feature_file:
+                    path, layers = population.feature_file
+                    find = partial(twins_in_file, path, layers)
+                    twins += remembered([fingerprint(path), layers], find)
+        return [list(names) for names in sorted({tuple(sorted(names)) for names in twins})]
+
+    def image_count(self, stimulus_set: str) -> int:
+        """Count a user's images, or take the largest number seen by a subject who saw this set."""
+        return count_files(self.dataset.image_source(stimulus_set)) or max(
+            size.images
+            for subject, size in self.sizes.items()
+            if stimulus_set in self.dataset.stimulus_sets(subject)
+        )
+
+    def _network(self, population: str) -> NetworkSource:
+        source = self.study.populations[population]
+        assert isinstance(source, NetworkSource)
+        return source
+
+    def resizing_job(self, population: str, stimulus_set: str) -> Job:
+        """Describe the job that prepares a set of stimuli for a population's networks."""
+        images = self.dataset.image_source(stimulus_set)
+        job = self._network(population).resizing_job(images, self.image_count(stimulus_set))
+        prefix = self.dataset.image_prefix(stimulus_set)
+        return job._replace(params={**job.params, "prefix": prefix})
+
+    def extraction_job(self, population: str, stimulus_set: str, seed: str) -> Job:
+        """Describe the job that shows them to one seed."""
+        return self._network(population).extraction_job(seed, self.image_count(stimulus_set))
+
+    def responses(self, subject: str) -> str:
+        """Give the path of a subject's stored responses."""
+        return layout.RESPONSES.format(dataset=self.name, subject=subject)
+
+    def first_responses(self, subject: str, basis: str | None = None) -> str:
+        """Give the first subject's responses, or a subject's own if a job needs nothing of them."""
+        needed = self.folds > 1 or (basis is not None and BASES[basis].needs_first_subject)
+        return self.responses(self.first if needed else subject)
+
+    def activations(self, population: str, subject: str, basis: str | None = None) -> list[str]:
+        """List all seeds' activations on a subject's images, and any more that the basis needs."""
+        with_first = basis is not None and BASES[basis].needs_first_subject
+        sets = self.stimulus_sets([subject, self.first] if with_first else [subject])
+        return self.study.populations[population].activation_files(self.name, sets)
+
+    @cached_property
+    def _decomposed_for(self) -> dict[str, str]:
+        """For each subject, the first one who saw the same images."""
+        firsts: dict[str, str] = {}
+        return {name: firsts.setdefault(self.dataset.design(name), name) for name in self.subjects}
+
+    def decompositions(self, population: str, subject: str, basis: str | None = None) -> list[str]:
+        """List the decompositions on a subject's images, and any more that the basis needs."""
+        with_first = basis is not None and BASES[basis].needs_first_subject
+        owners = [self._decomposed_for[subject], *([self.first] if with_first else [])]
+        return [
+            layout.DECOMPOSITIONS.format(dataset=self.name, subject=owner, population=population)
+            for owner in dict.fromkeys(owners)
+        ]
+
+    def summaries(self, population: str, basis: str) -> list[str]:
+        """List what each subject gives to the comparison between subjects."""
+        names = {"dataset": self.name, "population": population, "basis": basis}
+        return [layout.SUMMARY.format(subject=subject, **names) for subject in self.subjects]
+
+    def _for_each_analysis(self, pattern: str) -> list[str]:
+        return [
+            pattern.format(
+                dataset=self.name,
+                subject=subject or layout.BETWEEN_SUBJECTS,
+                population=population,
+                basis=basis,
+            )
+            for population in self.study.populations
+            for subject, basis in list_analyses(self.subjects, self.study.options.bases)
+        ]
+
+    @property
+    def scores(self) -> list[str]:
+        """The scores of each population, subject and basis, in the order of the tables' rows."""
+        return self._for_each_analysis(layout.SCORES)
+
+    @property
+    def subject_tables(self) -> list[str]:
+        """The parts of reliability.tsv, in the same order."""
+        return self._for_each_analysis(layout.SUBJECT_TABLE)
+
+    @property
+    def predictions(self) -> list[str]:
+        """The held-out predictions of each subject by each population."""
+        return [
+            layout.PREDICTIONS.format(dataset=self.name, subject=subject, population=population)
+            for subject in self.subjects
+            for population in self.study.populations
+        ]
+
+    @property
+    def tables(self) -> list[str]:
+        """The result tables."""
+        return [layout.TABLE.format(dataset=self.name, table=table) for table in layout.TABLES]
+
+    @property
+    def stored_stages(self) -> dict[str, list[str]]:
+        """The stored files of each stage behind the tables."""
+        decomposed = self.subjects if self.is_decomposed else []
+        stages: dict[str, list[str]] = {
+            "responses": [self.responses(subject) for subject in self.subjects],
+            "resized": [],
+            "checkpoints": [],
+            "activations": [],
+            "components": [
+                layout.COMPONENTS.format(dataset=self.name, subject=name) for name in decomposed
+            ],
+            "scores": self.scores,
+            "tables": self.tables,
+        }
+        sets = self.stimulus_sets(self.subjects)
+        for population in self.study.populations.values():
+            for stage, files in population.stored_stages(self.name, sets).items():
+                stages[stage] += files
+        return stages
+
+    def split_params(self, subject: str) -> Config:
+        """Say how a subject's images are split into training and test images."""
+        seed = self.study.options.analysis.seed if self.folds > 1 else 0
+        return {"name": subject, "folds": self.folds, "split_seed": seed, "twins": self.twins}
+
+    @property
+    def provenance_params(self) -> Config:
+        """The keys of the config that shape the tables."""
+        config = self.study.config
+        (entry,) = (entry for entry in config["datasets"] if entry["name"] == self.name)
+        keys = ("populations", "bases", "device", "analysis", "verdicts", "planner")
+        return {"dataset": entry} | {key: config[key] for key in keys}
+
+    def workload(self, subject: str, population: str | None = None) -> costs.Workload:
+        """Size one subject's analysis. Between subjects, the first stands for all."""
+        analysis = self.study.options.analysis
+        source = self.study.populations[population] if population else None
+        subject = self.first if subject == layout.BETWEEN_SUBJECTS else subject
+        stored = self.activations(population, subject) if population else []
+        return costs.Workload(
+            recording=self.sizes[subject],
+            folds=self.folds,
+            seeds=len(source.seeds) if source else 0,
+            layers=source.layer_count if source else 0,
+            targets=analysis.components * analysis.reference_seeds,
+            known_widths=_widths(stored[0]) if stored else (),
+        )
+
+    @cached_property
+    def workloads(self) -> list[costs.Workload]:
+        """The size of every subject's analysis with every population."""
+        populations = self.study.populations
+        return [self.workload(subject, name) for subject in self.subjects for name in populations]
+
+    def require_inputs(self) -> None:
+        """Raise an error unless the files that decide this dataset's jobs can be read."""
+        self.dataset.require_files(self.study.needs_images)
+        for file in self.images if self.study.needs_images else ():
+            content_hash(file)
+        _ = self.sizes
+
+
+class Plan:
+    """A whole run. `plan[name]` is the part for one dataset."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.datasets = {name: DatasetPlan(study, each) for name, each in study.datasets.items()}
+        self._default_analysis = resolve_options({})["analysis"]
+
+    def __getitem__(self, dataset: str) -> DatasetPlan:
+        """Give the part for one dataset."""
+        return self.datasets[dataset]
+
+    def require_inputs(self) -> None:
+        """Raise an error unless the files that decide the jobs can be read.
+
+        Without this, Snakemake would take the results of a missing file for finished.
+        """
+        for dataset in self.datasets.values():
+            dataset.require_inputs()
+        for population in self.study.populations.values():
+            population.require_inputs()
+
+    def population_params(self, population: str) -> Config:
+        """Describe a population to the jobs that score it."""
+        source = self.study.populations[population]
+        return {"name": source.name, "seeds": source.seeds, "synthetic": source.synthetic}
+
+    def analysis_params(self, *ignored: str) -> Config:
+        """Give the `analysis` keys, with defaults for those whose change must not rerun a job.
+
+        `folds` is always among those, since a job takes its folds from `split_params`.
+        """
+        defaults = {key: self._default_analysis[key] for key in ("folds", *ignored)}
+        return asdict(self.study.options.analysis) | defaults
+
+    @property
+    def downloads(self) -> list[str]:
+        """The outputs whose jobs need the network."""
+        datasets, populations = self.study.datasets.values(), self.study.populations.values()
+        return [
+            *(path for dataset in datasets for path in dataset.downloads(self.study.needs_images)),
+            *(path for population in populations for path in population.downloads),
+        ]
+
+    @property
+    def extra_targets(self) -> list[str]:
+        """The outputs that only some kinds of dataset or population have."""
+        datasets, populations = self.study.datasets.values(), self.study.populations.values()
+        return [
+            *(path for dataset in datasets for path in dataset.extra_targets(self.study.needs)),
+            *(path for population in populations for path in population.extra_targets),
+        ]
