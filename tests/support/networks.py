@@ -6,8 +6,8 @@ import zipfile
 import numpy as np
 from PIL import Image
 
+from integrated_reliability.common.schemas import schema, schema_problems, with_defaults
 from integrated_reliability.networks.sources.registry import parse_population
-from integrated_reliability.pipeline.config import schema, schema_problems, with_defaults
 
 PREPROCESS = {"size": 8, "mean": [0.5, 0.4, 0.3], "std": [0.2, 0.25, 0.3]}
 ZOO = "zoo/tiny-imagenet-resnet18"

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.networks import architectures
-from integrated_reliability.pipeline.fingerprint import fingerprint
 from tests.support.networks import LAB_POPULATION, PREPROCESS, lab_network, source, write_lab
 
 LOADER = """

@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 from torch import nn
 
-from integrated_reliability.check import check
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks import npz
 from integrated_reliability.networks.extraction import extract_activations
 from integrated_reliability.networks.features import import_features, open_features
+from integrated_reliability.pipeline.check import check
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.plan import Plan
+from integrated_reliability.pipeline.plan import Plan
+from integrated_reliability.pipeline.study import Study
 from integrated_reliability.storage.activations import SeedActivations
 from integrated_reliability.storage.stimuli import write_stimuli
-from integrated_reliability.study import Study
 from tests.support.networks import normalised, pixels, source, write_images
 
 

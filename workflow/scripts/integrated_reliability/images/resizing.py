@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import open_images
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.stimuli import write_stimuli
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.checkpoints import weights_sha256
 from integrated_reliability.networks.extractor import Activations, Extractor
 from integrated_reliability.networks.published import complete_preprocess, find
 from integrated_reliability.networks.runtime import one_thread
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.activations import images_at_once, write_activations
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.container import metadata_of

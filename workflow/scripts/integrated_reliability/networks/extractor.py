@@ -13,12 +13,12 @@ import torch
 from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from integrated_reliability.common.inspection import refuse
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.pooling import Pooler, default_layers, pooler_for
 from integrated_reliability.networks.runtime import as_input, find_device
 from integrated_reliability.networks.taps import find_layer, survey, watching_layers
 from integrated_reliability.networks.tokens import TokenSurvey
-from integrated_reliability.pipeline.config import refuse
 from integrated_reliability.storage.activations import check_units, images_at_once
 
 Activations = dict[str, np.ndarray]

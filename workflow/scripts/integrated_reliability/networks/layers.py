@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from integrated_reliability.common.schemas import schema
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.catalogue import split_own
@@ -14,7 +15,6 @@ from integrated_reliability.networks.runtime import as_input
 from integrated_reliability.networks.sources.network import Network
 from integrated_reliability.networks.taps import survey
 from integrated_reliability.networks.tokens import TokenSurvey
-from integrated_reliability.pipeline.config import schema
 
 
 def describe_layers(

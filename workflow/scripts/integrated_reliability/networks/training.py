@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from safetensors.torch import save
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.one_cycle import OneCycleSGD
 from integrated_reliability.networks.runtime import as_input, find_device, one_thread, seeded
 from integrated_reliability.networks.small_resnet import SmallResNet
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 from integrated_reliability.storage.container import software_versions
 from integrated_reliability.storage.stimuli import open_stimuli

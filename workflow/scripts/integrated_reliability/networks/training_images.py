@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.images.resizing import resize_picture
 from integrated_reliability.images.sources import broken_links, open_images
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.stimuli import write_stimuli
 
 _TEST_FOLDERS = ("test", "val", "valid", "validation")

@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
+from integrated_reliability.common import layout
+from integrated_reliability.common.costs import Cost
+from integrated_reliability.common.fingerprint import fingerprint, members_sha256, visible_files
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline import layout
-from integrated_reliability.pipeline.costs import Cost
-from integrated_reliability.pipeline.fingerprint import fingerprint, members_sha256, visible_files
-from integrated_reliability.pipeline.inspection import Inspection
 
 # A population in the config, after it has passed its schema.
 Entry = Mapping[str, Any]

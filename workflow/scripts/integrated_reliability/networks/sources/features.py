@@ -12,6 +12,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Self
 
+from integrated_reliability.common.fingerprint import fingerprint
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.errors import listing
 from integrated_reliability.networks.sources.base import (
     START_MINUTES,
@@ -24,8 +26,6 @@ from integrated_reliability.networks.sources.base import (
     refusal,
 )
 from integrated_reliability.networks.sources.seed_files import as_patterns, seed_files
-from integrated_reliability.pipeline.fingerprint import fingerprint
-from integrated_reliability.pipeline.inspection import Inspection
 
 # Of features larger than this in all, only the last layers are compared; importing checks values.
 _QUICK_BYTES = 500_000_000

@@ -11,6 +11,10 @@ from importlib import metadata
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+from integrated_reliability.common.fingerprint import file_sha256, fingerprint, remembered
+from integrated_reliability.common.inspection import Inspection, refuse
+from integrated_reliability.common.layout import LIBRARY
+from integrated_reliability.common.schemas import schema, with_defaults
 from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks import catalogue
 from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, hub_repository, split_own
@@ -28,10 +32,6 @@ from integrated_reliability.networks.sources.base import (
     refusal,
 )
 from integrated_reliability.networks.sources.seed_files import as_patterns, matching_files
-from integrated_reliability.pipeline.config import refuse, schema, with_defaults
-from integrated_reliability.pipeline.fingerprint import file_sha256, fingerprint, remembered
-from integrated_reliability.pipeline.inspection import Inspection
-from integrated_reliability.pipeline.layout import LIBRARY
 
 if TYPE_CHECKING:
     from torch import nn

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import hub_repository, is_from_a_library
 from integrated_reliability.networks.published import check_download, load_from_hub
 from integrated_reliability.networks.sources.base import Entry, InputFile, Params, refusal
@@ -18,7 +19,6 @@ from integrated_reliability.networks.sources.network import (
     Network,
     NetworkSource,
 )
-from integrated_reliability.pipeline.inspection import Inspection
 
 if TYPE_CHECKING:
     from torch import nn

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import SMALL_RESNET
 from integrated_reliability.networks.sources.base import (
     START_MINUTES,
@@ -31,7 +32,6 @@ from integrated_reliability.networks.sources.network import (
     seed_number,
     without,
 )
-from integrated_reliability.pipeline.inspection import Inspection
 
 if TYPE_CHECKING:
     from torch import nn

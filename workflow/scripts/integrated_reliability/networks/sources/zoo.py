@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.networks.catalogue import ZOO_SEEDS, ZOOS
 from integrated_reliability.networks.sources.base import Entry, InputFile, Params, refusal
 from integrated_reliability.networks.sources.network import (
@@ -23,7 +24,6 @@ from integrated_reliability.networks.zoo import (
     member_checksum,
     read_checkpoint_bytes,
 )
-from integrated_reliability.pipeline.fingerprint import fingerprint
 
 if TYPE_CHECKING:
     from torch import nn
