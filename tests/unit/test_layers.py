@@ -15,7 +15,17 @@ from integrated_reliability.pipeline.code_digest import imported_names
 PACKAGE = "integrated_reliability"
 # As in docs/architecture.md: each may import only those before it.
 ORDER = [
-    *("version", "errors", "storage", "common", "pipeline", "download", "images", "networks"),
+    *(
+        "version",
+        "errors",
+        "guards",
+        "storage",
+        "common",
+        "pipeline",
+        "download",
+        "images",
+        "networks",
+    ),
     *("reliability", "alignment", "datasets", "control", "geometry"),
     *("analysis", "tables", "simulation"),
     *("figures", "nsd_outputs", "report", "notebook", "plots", "validation"),

@@ -71,6 +71,11 @@ properties:
     description: Numbers that were measured, although the check takes them for marks of missing data.
     type: array
     items: {type: number}
+  allow_copies:
+    description: >-
+      Trials, matrices and subjects that agree to within rounding were measured separately. Without
+      it, they are refused as copies.
+    type: boolean
   zscore:
     description: >-
       Z-score each channel in each session, where the trial table names two or more. Without it,

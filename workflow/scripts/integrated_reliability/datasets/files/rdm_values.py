@@ -7,13 +7,11 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.guards.copies import OVERRIDE, agree, evenly, unit_vectors
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
-from integrated_reliability.storage.copies import evenly
 
 # The triangles of a matrix may differ by this share of the cells' spread, as rounding makes them.
 _ASYMMETRY = 0.02
-# Two measured matrices differ by more than this share of their variance; rounded copies by less.
-_COPY = 1e-3
 # Copies are sought on this many images.
 _COMPARED_IMAGES = 200
 
@@ -72,13 +70,12 @@ def _refuse_copies(matrices: Mapping[str, np.ndarray]) -> None:
     }
     for (first, one), (second, other) in combinations(cells.items(), 2):
         both = ~np.isnan(one + other)
-        if (
-            both.sum() > FEWEST_STIMULI
-            and 1 - np.corrcoef(one[both], other[both])[0, 1] < _COPY / 2
+        if both.sum() > FEWEST_STIMULI and agree(
+            *unit_vectors(np.array([[one[both]], [other[both]]]))
         ):
             raise InputError(
                 f"{second} is a copy of {first}, up to rounding or scale, and would pass for a "
-                "repeat without noise. Give each session's matrix once."
+                f"repeat without noise. Give each session's matrix once. {OVERRIDE}"
             )
 
 
@@ -88,7 +85,7 @@ def checked_rdms(arrays: Mapping[str, np.ndarray], images: int, *, synthetic: bo
     Args:
         arrays: by a name for errors, one or more matrices, each square or condensed.
         images: how many are named.
-        synthetic: lets a simulation pass in which matrices agree.
+        synthetic: lets matrices agree, as those of a simulation or with `allow_copies` may.
     """
     if images < FEWEST_STIMULI:
         raise InputError(f"{images} images are too few for `rdms`. Give at least {FEWEST_STIMULI}.")

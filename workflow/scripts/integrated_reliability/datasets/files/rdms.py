@@ -99,4 +99,4 @@ def read_rdms(settings: SubjectFiles, images: list[str]) -> np.ndarray:
             arrays[path] = arrays[path][np.ix_(order, order)]
     for path, values in arrays.items():
         arrays[path] = np.where(np.isin(values, settings.missing_values), np.nan, values)
-    return checked_rdms(arrays, len(images), synthetic=settings.synthetic)
+    return checked_rdms(arrays, len(images), synthetic=settings.synthetic or settings.allow_copies)

@@ -11,7 +11,6 @@ import numpy as np
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.arrays import open_array
 from integrated_reliability.datasets.files.channels import choose_channels, label_channels
-from integrated_reliability.datasets.files.codes import mask_codes
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, read_test_images
 from integrated_reliability.datasets.files.formats import check_size
 from integrated_reliability.datasets.files.matrix import Matrix
@@ -27,11 +26,12 @@ from integrated_reliability.datasets.files.tables import ignored_columns
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
 from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
 from integrated_reliability.errors import InputError
+from integrated_reliability.guards.codes import mask_codes
+from integrated_reliability.guards.recordings import refuse_copied_trials
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.image_names import match_names
 from integrated_reliability.storage.rdms import pack_rdms
-from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses, write_responses
 
 # Float32 keeps three digits of a channel whose offset is this many times its range.
@@ -160,18 +160,22 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     with np.errstate(over="ignore"):
         values = recording.matrix.read(recording.chosen)
         values[is_blank] = np.nan
-        masked = mask_codes(settings, values, listed, recording.channels, recording.matrix.repeats)
+        masked = mask_codes(
+            values,
+            listed.images,
+            recording.channels,
+            path,
+            missing_values=settings.missing_values,
+            real_values=settings.real_values,
+            sessions=listed.sessions,
+            repeats=recording.matrix.repeats,
+        )
     present = _present_trials(path, values)
     kept = present[~in_short_sessions(listed.take(present.tolist()))]
     trials = listed.take(kept.tolist())
     values = values[kept] if len(kept) < len(values) else values
-    refuse_copied_trials(
-        values,
-        trials.images,
-        path,
-        sessions=trials.sessions,
-        may_lack_noise=settings.synthetic,
-    )
+    if not settings.allow_copies:
+        refuse_copied_trials(values, trials.images, path, may_lack_noise=settings.synthetic)
     refuse_drifting_runs(values, trials)
     if settings.zscore is None:
         refuse_confounded_sessions(values, trials)

@@ -40,6 +40,7 @@ class SubjectFiles:
     columns: Mapping[str, str | None] = field(default_factory=dict)
     missing_values: Sequence[float] = ()
     real_values: Sequence[float] = ()
+    allow_copies: bool = False
     zscore: bool | None = None
     synthetic: bool = False
     image_prefix: str = ""

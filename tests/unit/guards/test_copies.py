@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from integrated_reliability.storage.copies import copied_seeds, find_originals
+from integrated_reliability.guards.copies import copied_seeds, find_originals
+from integrated_reliability.guards.recordings import copied_subjects
 
 COPIES = {
     "exact": lambda x, rng: x,
@@ -42,3 +43,36 @@ def test_seeds_may_share_a_layer_but_not_all():
     assert not list(copied_seeds("abc", {"frozen": [0, 0, 0], "late": [0, 1, 2]}))
     (problem,) = copied_seeds("abc", {"frozen": [0, 0, 0], "late": [0, 1, 1]})
     assert "'b' and 'c'" in problem
+
+
+@pytest.mark.parametrize("units", [1, 20, 3000])
+def test_lightly_fine_tuned_seeds_are_no_copies(units):
+    rng = np.random.default_rng(0)
+    seeds = rng.normal(size=(240, units)) + 0.03 * rng.normal(size=(3, 240, units))
+    assert find_originals(list(seeds.astype("f2"))) == [0, 1, 2]
+
+
+def test_exact_takes_only_equal_arrays_for_copies():
+    first = np.random.default_rng(0).normal(size=(50, 9))
+    assert find_originals([first, first.round(2), first.copy()], exact=True) == [0, 1, 0]
+
+
+def test_copies_are_found_in_wide_layers_and_a_shared_stem_is_none():
+    rng = np.random.default_rng(0)
+    first, second, third = rng.normal(size=(3, 60, 9000))
+    third[:, :3000] = first[:, :3000]
+    copy = rng.permutation(second, axis=1) * rng.uniform(1, 5, 9000)
+    assert find_originals([first, second, third, copy.astype("f2")]) == [0, 1, 2, 1]
+
+
+@pytest.mark.parametrize("how", ["same table", "both reordered", "rows reordered", "other names"])
+def test_a_copied_subject_is_found(how):
+    rng = np.random.default_rng(0)
+    values = np.tile(rng.normal(size=(200, 20)), (3, 1)) + rng.normal(size=(600, 20))
+    images = np.tile(np.arange(200), 3).astype(str)
+    order = rng.permutation(600) if "reordered" in how else np.arange(600)
+    copy = (7 * rng.permutation(values[order], axis=1)).astype("f2").astype("f4")
+    names = {"both reordered": images[order], "other names": np.char.add("x", images)}
+    (problem,) = copied_subjects([("a", values, images), ("b", copy, names.get(how, images))])
+    assert "'a' and 'b'" in problem
+    assert "allow_copies" in problem

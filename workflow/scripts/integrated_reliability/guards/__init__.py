@@ -1,0 +1,1 @@
+"""Checks on arrays that may stop a run, and never change a number."""

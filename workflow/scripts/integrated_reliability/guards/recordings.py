@@ -1,0 +1,184 @@
+"""Where to look for copies in recordings: among one subject's trials, and among subjects."""
+
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.guards.copies import (
+    COARSEST,
+    MATCHING,
+    OVERRIDE,
+    agree,
+    evenly,
+    find_originals,
+    unit_vectors,
+    unusual_values,
+)
+
+# A copy is a copy in every channel, so a sample of channels and of pairs of trials shows it.
+_CHANNELS = 64
+_PAIRS = 100_000
+_ROWS = 256
+# Over fewer trials, channels agree by chance.
+_RUN = 16
+# Over no more channels, trials agree by chance.
+_FEWEST_CHANNELS = 8
+# How many of the runs, or trials, that agree best are put to the test.
+_CANDIDATES = 32
+# Z-scoring hides the grid of a rounded subject, and no two brains come this close.
+_SUBJECT_CLOSENESS = 0.005
+_FOLDER_OR_ENDING = re.compile(r".*[/\\]|\.[A-Za-z]{3,4}$")
+
+
+def _repeat_pairs(images: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Give (2, pairs) trials of one image, earlier first, and a code for which repeats they are."""
+    image = np.unique(images, return_inverse=True)[1]
+    order = np.argsort(image, kind="stable")
+    rank = np.arange(len(image)) - np.searchsorted(image[order], image[order])
+    steps = range(1, min(rank.max(), max(2, _PAIRS // len(image))) + 1)
+    later = np.concatenate([np.flatnonzero(rank >= step) for step in steps])
+    apart = np.repeat(steps, [np.count_nonzero(rank >= step) for step in steps])
+    return order[[later - apart, later]], apart * len(image) + rank[later]
+
+
+def _is_copied_run(sample: np.ndarray, pairs: np.ndarray) -> bool:
+    """Whether the later of (2, pairs) trials copy the earlier, in too many values for chance."""
+    first, second = unit_vectors(sample[pairs].swapaxes(1, 2))
+    same = agree(first, second)
+    varying = np.count_nonzero(first.any(axis=1) | second.any(axis=1))
+    return bool(same.sum() >= MATCHING * varying and unusual_values(first[same]).sum() >= 2 * _RUN)
+
+
+def _copied_runs(sample: np.ndarray, pairs: np.ndarray) -> Iterator[np.ndarray]:
+    """Cut ordered (2, pairs) trials into runs, and yield the first pair of each that is a copy."""
+    length = min(_RUN, pairs.shape[1])
+    starts = np.minimum(np.arange(0, pairs.shape[1], length), pairs.shape[1] - length)
+    runs, fits = pairs[:, starts[:, None] + np.arange(length)], []
+    for block in np.array_split(runs, 1 + len(starts) // 64, axis=1):
+        first, second = unit_vectors(sample[block].swapaxes(2, 3))
+        fits.append(np.sum(np.einsum("rct,rct->rc", first, second) > 1 - COARSEST, axis=1))
+    for run in np.argsort(-np.concatenate(fits), kind="stable")[:_CANDIDATES]:
+        if _is_copied_run(sample, runs[:, run]):
+            yield runs[:, run, 0]
+
+
+def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield single trials that agree: equal ones of any images, and (2, pairs) `repeats`."""
+    if sample.shape[1] <= _FEWEST_CHANNELS:
+        return
+    rows = sample.view(f"V{sample.itemsize * sample.shape[1]}").ravel()
+    _, first, which, times = np.unique(rows, True, True, True)
+    again = np.flatnonzero(first[which] != np.arange(len(rows)))
+    again = again[np.argsort(times[which[again]], kind="stable")[:_CANDIDATES]]
+    units = unit_vectors(sample)
+    blocks = np.array_split(repeats, 1 + repeats.shape[1] // 1024, axis=1)
+    fits = np.concatenate([np.einsum("pc,pc->p", *units[block]) for block in blocks])
+    closest = repeats[:, np.argsort(-fits)[:_CANDIDATES]]
+    for pair in np.c_[[first[which[again]], again], closest].T:
+        # With no other columns to show what is typical, only the precision of float32 is excused.
+        if agree(*units[pair, None], closeness=1e-11)[0]:
+            # Trials of sparse counts agree by chance, but then others differ by only a few spikes.
+            differing = np.count_nonzero(sample != sample[pair[0]], axis=1)
+            nearest = differing[differing > 0].min(initial=_CHANNELS)
+            if (
+                nearest > max(_FEWEST_CHANNELS, sample.shape[1] / 2)
+                and len(np.unique(sample[pair[0]])) > 5
+            ):
+                yield pair
+
+
+def refuse_copied_trials(
+    values: np.ndarray, images: Sequence[str], where: str, *, may_lack_noise: bool = False
+) -> None:
+    """Refuse trials, runs or sessions that are copies of others: exact, rounded or rescaled.
+
+    Args:
+        values: (trials, channels) as recorded, with NaN where missing.
+        images: (trials,) the image that each trial showed.
+        where: names the responses in the error.
+        may_lack_noise: lets a simulation pass in which all repeats agree.
+    """
+    varying = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
+    if not varying.size:
+        return
+    sample = np.ascontiguousarray(values[:, varying[evenly(len(varying), _CHANNELS)]], float)
+    if np.isnan(sample).any():
+        sample = np.where(np.isnan(sample), np.nanmedian(sample, axis=0), sample)
+    pairs, searches = np.empty((2, 0), int), []
+    if len(set(images)) < len(images):
+        pairs, repeats = _repeat_pairs(images)
+        by_repeat = pairs[:, np.lexsort((pairs[1], repeats))]
+        spread = pairs[:, evenly(pairs.shape[1], _ROWS)]
+        if np.array_equal(*sample[spread]) or _is_copied_run(sample, spread):
+            if may_lack_noise:
+                return
+            raise InputError(
+                f"In {where}, all repeats of an image are identical, up to rounding or scale, so "
+                "they say nothing about noise. Give the single trials, or each image's average "
+                f"only once. {OVERRIDE}"
+            )
+        # A run that was pasted twice is at one distance from its copy.
+        by_distance = pairs[:, np.lexsort((pairs[1], pairs[1] - pairs[0]))]
+        searches = [_copied_runs(sample, by_distance), _copied_runs(sample, by_repeat)]
+    for search in (_copied_trials(sample, pairs), *searches):
+        for one, other in search:
+            raise InputError(
+                f"In {where}, trial {other + 1:,} (of {str(images[other])!r}) is a copy of trial "
+                f"{one + 1:,}, up to rounding or scale, and those after it may be too. Copies pass "
+                "for repeats without noise. Keep each recorded trial once, and write NaN for a "
+                f"missing one. {OVERRIDE}"
+            )
+
+
+class _Views:
+    """What is kept of a subject, so that only one is in memory at a time.
+
+    A copy shows in the mean response to each image, which no order of the trials changes; or in
+    the rows as they stand, whatever the trial table says; or in each channel's sorted values.
+    """
+
+    def __init__(self, values: np.ndarray, images: Sequence[str]) -> None:
+        trials: dict[str, list[int]] = {}
+        for trial, image in enumerate(images):
+            trials.setdefault(_FOLDER_OR_ENDING.sub("", image), []).append(trial)
+        # By a hash of the name, so that all subjects keep the same images.
+        kept = sorted(trials, key=lambda name: zlib.crc32(name.encode()))[:_ROWS]
+        self.means = {name: values[trials[name]].mean(axis=0) for name in kept}
+        self.trials, rows = len(values), evenly(len(values), _ROWS)
+        blocks = np.array_split(values, 1 + values.size // 2**22, axis=1)
+        ordered = np.hstack([np.sort(block, axis=0)[rows] for block in blocks])
+        self.rows = [values[rows]]
+        # Counts and ranks can have one histogram without being copies.
+        graded = ordered[:, np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0) >= 50]
+        shapes = unit_vectors(graded[:, :_CHANNELS].T)
+        if len(shapes) and np.linalg.matrix_rank(shapes, tol=1e-4) > _FEWEST_CHANNELS:
+            self.rows.append(graded)
+
+    def copies(self, other: "_Views") -> bool:
+        shared = sorted(self.means.keys() & other.means.keys())
+        views = [tuple(np.array([one.means[name] for name in shared]) for one in (self, other))]
+        if self.trials == other.trials:
+            views += zip(self.rows, other.rows, strict=False)
+        return any(
+            len(pair[0]) >= _RUN and find_originals(pair, _SUBJECT_CLOSENESS) == [0, 0]
+            for pair in views
+        )
+
+
+def copied_subjects(subjects: Iterable[tuple[str, np.ndarray, Sequence[str]]]) -> Iterator[str]:
+    """Name each subject that copies an earlier one, from names, (trials, channels) and images."""
+    earlier: dict[str, _Views] = {}
+    for name, values, images in subjects:
+        own = _Views(values, images)
+        original = next((other for other, theirs in earlier.items() if own.copies(theirs)), None)
+        if original is None:
+            earlier[name] = own
+        else:
+            yield (
+                f"The subjects {original!r} and {name!r} have the same responses, but for "
+                "rounding, scale or order, and would agree perfectly. Remove the copy, or give "
+                f"each its own recording. {OVERRIDE}"
+            )
