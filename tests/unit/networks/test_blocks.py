@@ -4,7 +4,7 @@ from torch import nn
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.architectures import build
-from integrated_reliability.networks.blocks import find_blocks, thinned
+from integrated_reliability.networks.blocks import main_blocks, thinned
 from integrated_reliability.networks.extractor import Extractor
 from integrated_reliability.networks.taps import survey
 from tests.support.networks import PREPROCESS, lab_network
@@ -18,7 +18,8 @@ def numbered(prefix, *numbers):
     ("name", "expected"),
     [
         ("resnet18", ["maxpool", *numbered("layer", 1, 2, 3, 4)]),
-        ("resnet101", ["maxpool", *numbered("layer", 1, 2, 3, 4)]),
+        ("resnet50", ["maxpool", *numbered("layer", 1, 2, 3, 4)]),
+        ("timm/resnet18", ["maxpool", *numbered("layer", 1, 2, 3, 4)]),
         ("alexnet", [*numbered("features.", 2, 5, 7, 9), "avgpool"]),
         ("timm/convnext_tiny", ["stem", *numbered("stages.", 0, 1, 2, 3)]),
         ("timm/vit_base_patch16_224", ["patch_embed", *numbered("blocks.", *range(1, 12, 2))]),
@@ -27,8 +28,9 @@ def numbered(prefix, *numbers):
 def test_published_networks_give_their_stages(name, expected):
     with torch.device("meta"):
         network = build({"name": name, "arguments": {}})
-        layers = survey(network, torch.empty(3, 3, 224, 224))
-    assert thinned(find_blocks(network, layers)) == expected
+        inputs = torch.empty(3, 3, 224, 224)
+        layers = survey(network, inputs)
+    assert thinned(main_blocks(network, layers, inputs)) == expected
 
 
 @pytest.mark.parametrize(

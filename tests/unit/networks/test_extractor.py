@@ -226,23 +226,22 @@ def test_torchvisions_transformer_gives_its_class_token():
     assert_close(found["encoder"], network(normalised(IMAGES)))
 
 
-@pytest.mark.slow
-def test_tokens_that_are_not_in_row_order_give_timms_own_map():
-    arguments = {"img_size": (128, 128), "stages": (1, 1, 1, 1), "embed_dim": 32}
-    network, images = build({"name": "timm/hiera_tiny_224", "arguments": arguments}), pixels(2, 128)
-    maps = network.forward_intermediates(normalised(images), intermediates_only=True)
-    layers = [f"blocks.{number}" for number in range(4)]
-    found = record(network, *layers, images=images, kind="mean", grid=2)
+@pytest.mark.parametrize(
+    ("name", "arguments", "size"),
+    [
+        ("hiera_tiny_224", {"img_size": (64, 64), "stages": (1, 1, 1, 1), "embed_dim": 32}, 64),
+        ("vit_tiny_r_s16_p8_224", {"img_size": 160, "depth": 1}, 160),
+    ],
+    ids=["not in row order", "behind a convolutional stem"],
+)
+def test_measured_tokens_give_timms_own_map(name, arguments, size):
+    network, images = build({"name": f"timm/{name}", "arguments": arguments}), pixels(2, size)
+    maps = network.forward_intermediates(normalised(images), intermediates_only=True)[:3]
+    layers = [f"0.blocks.{number}" for number in range(len(maps))]
+    # Inside another module, the model is not known as timm's.
+    found = record(nn.Sequential(network), *layers, images=images)
     for layer, expected in zip(layers, maps, strict=True):
-        assert_close(found[layer], nn.functional.adaptive_avg_pool2d(expected, 2))
-
-
-@pytest.mark.slow
-def test_tokens_behind_a_deep_convolutional_stem_give_timms_own_map():
-    network = build({"name": "timm/vit_small_r26_s32_224", "arguments": {"depth": 1}})
-    images = pixels(2, 224)
-    (expected,) = network.forward_intermediates(normalised(images), intermediates_only=True)
-    assert_close(record(network, "blocks.0", images=images)["blocks.0"], expected)
+        assert_close(found[layer], expected)
 
 
 class Transformer(nn.Module):
@@ -373,6 +372,23 @@ def test_memory_does_not_grow_with_the_images(tmp_path):
         return highest
 
     assert peak(2000) < 1.2 * peak(200)
+
+
+@pytest.mark.parametrize(
+    "allow",
+    [
+        lambda: setattr(torch.backends, "fp32_precision", "tf32"),
+        lambda: setattr(torch.backends.cudnn.conv, "fp32_precision", "tf32"),
+        lambda: torch.set_float32_matmul_precision("medium"),
+    ],
+)
+def test_a_users_file_cannot_leave_tf32_on(allow):
+    allow()
+    record(nn.Sequential(nn.Flatten()), "0")
+    cudnn, mkldnn, matmul = torch.backends.cudnn, torch.backends.mkldnn, torch.backends.cuda.matmul
+    switches = (matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv)
+    assert {switch.fp32_precision for switch in switches} == {"ieee"}
+    assert (matmul.allow_tf32, cudnn.allow_tf32) == (False, False)
 
 
 def test_a_missing_gpu_is_refused_and_never_replaced_by_the_cpu():

@@ -15,9 +15,9 @@ from integrated_reliability.networks import hugging_face
 from integrated_reliability.networks.extractor import pooled_activations
 from integrated_reliability.networks.layers import describe_layers
 from integrated_reliability.networks.processors import measure_processor
-from integrated_reliability.networks.published import complete_preprocess, download_weights
+from integrated_reliability.networks.published import complete_preprocess, download_weights, find
 from integrated_reliability.networks.runtime import as_input
-from tests.support.hub import TOKENS, save_vit, serve_hub
+from tests.support.hub import COMMIT, TOKENS, save_vit, serve_hub
 from tests.support.networks import normalised, pixels, source
 
 NAME, FOLDER = "hf/lab/tiny", Path("hub/lab/tiny")
@@ -37,10 +37,10 @@ def asked(tmp_path, monkeypatch):
         yield files
 
 
-def downloaded(**keys):
+def downloaded(name=NAME, **keys):
     """Download the model, then take the Hub and its cache away."""
-    population = source(architecture=NAME, **keys)
-    download_weights(NAME, "DEFAULT", population.downloads[0])
+    population = source(architecture=name, **keys)
+    download_weights(name, "DEFAULT", population.downloads[0])
     for folder in ("hub", "cache"):
         shutil.rmtree(folder)
     hugging_face._fetch_card.cache_clear()
@@ -89,17 +89,83 @@ def test_untrained_and_fine_tuned_seeds_work_offline():
     torch.testing.assert_close(loaded(population)(inputs).logits, tuned[0](inputs).logits)
 
 
-def test_a_model_of_images_and_text_gives_its_image_encoder():
+@pytest.mark.parametrize("with_tokenizer", [False, True])
+def test_a_model_of_images_and_text_gives_its_image_encoder(with_tokenizer):
     text = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     config = transformers.CLIPConfig(
         text_config=text | {"intermediate_size": 8}, vision_config=TOKENS
     )
     model = transformers.CLIPModel(config).eval()
     model.save_pretrained(FOLDER)
-    transformers.CLIPImageProcessorPil(size=16, crop_size=16).save_pretrained(FOLDER)
+    processor = transformers.CLIPImageProcessorPil(size=16, crop_size=16)
+    if with_tokenizer:
+        processor = transformers.CLIPProcessor(processor, transformers.CLIPTokenizer())
+    processor.save_pretrained(FOLDER)
+    assert (FOLDER / "preprocessor_config.json").exists() is not with_tokenizer
     inputs = normalised(IMAGES)
     expected = model.vision_model(inputs).pooler_output
     torch.testing.assert_close(loaded(downloaded())(inputs).pooler_output, expected)
+
+
+def published(model, **pooling):
+    """Upload a model, download it, and record its main blocks."""
+    model.eval().save_pretrained(FOLDER)
+    transformers.ViTImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(FOLDER)
+    return list(pooled_activations(loaded(downloaded()), IMAGES, [], pooling, HALVES).values())
+
+
+def assert_states(found, states):
+    for ours, theirs in zip(found, states, strict=True):
+        np.testing.assert_allclose(ours, theirs.flatten(1).detach(), atol=1e-5)
+
+
+def test_dino_needs_no_pooler():
+    model = transformers.ViTModel(transformers.ViTConfig(**TOKENS), add_pooling_layer=False)
+    found = published(model)
+    states = model(normalised(IMAGES, HALVES), output_hidden_states=True).hidden_states
+    assert_states(found, [state[:, 1:].mT for state in states])
+
+
+def test_mae_sees_every_patch_in_its_place():
+    decoder = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.ViTMAEConfig(**TOKENS, **{f"decoder_{k}": v for k, v in decoder.items()})
+    model = transformers.ViTMAEForPreTraining(config)
+    found = published(model)
+    model.config.mask_ratio = 0.0
+    shuffled = model.vit(normalised(IMAGES, HALVES), output_hidden_states=True)
+    places = shuffled.ids_restore[..., None]
+    assert_states(found, [s[:, 1:].take_along_dim(places, 1).mT for s in shuffled.hidden_states])
+    (problem,) = source(architecture=NAME, arguments={"mask_ratio": 0.5}).inspect({}).problems
+    assert "Remove `mask_ratio`" in problem
+
+
+def test_a_distilled_model_gives_its_class_tokens_and_no_classifier():
+    model = transformers.DeiTForImageClassificationWithTeacher(transformers.DeiTConfig(**TOKENS))
+    found = published(model, tokens="class")
+    states = model(normalised(IMAGES, HALVES), output_hidden_states=True).hidden_states
+    assert_states(found, [state[:, 0] for state in states[1:]])
+
+
+def test_a_commit_is_fetched_kept_apart_and_recorded(monkeypatch):
+    def fetch(name, file, revision):
+        revisions.add(revision)
+        return from_hub(name, file, revision=revision)
+
+    revisions, from_hub = set(), huggingface_hub.hf_hub_download
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fetch)
+    save_vit(FOLDER)
+    population = downloaded(f"{NAME}@{COMMIT}")
+    assert revisions == {COMMIT}
+    assert population.inspect({}).problems == []
+    assert population.downloads != source(architecture=NAME).downloads
+    assert find(population.network.published).full_name == f"{NAME}@{COMMIT}"
+
+
+def test_a_text_model_is_pointed_to_features():
+    transformers.GPT2Config(architectures=["GPT2LMHeadModel"]).save_pretrained(FOLDER)
+    (problem,) = source(architecture=NAME).inspect({}).problems
+    assert "takes no images" in problem
+    assert "`features`" in problem
 
 
 @pytest.mark.parametrize("layers", [2, 4])
@@ -132,6 +198,7 @@ def test_a_wrong_name_or_argument_and_a_model_without_images_are_named():
     shutil.copytree(FOLDER, "hub/lab/text", ignore=shutil.ignore_patterns("preprocessor*"))
     assert "Check the name" in problem("hf/lab/other")
     assert "no vision model" in problem("hf/lab/text")
+    assert "Correct `arguments`" in problem(NAME, arguments={"num_hidden_layers": "two"})
     assert "has no 'num_layer'" in problem(NAME, arguments={"num_layer": 2})
 
 

@@ -144,6 +144,14 @@ def test_a_faulty_architecture_is_named(change, cause):
     assert cause in problems(**change)
 
 
+def test_a_network_without_main_blocks_is_named_by_its_population():
+    Path("flat.py").write_text("from torch.nn import Flatten")
+    keys = {"architecture": "flat.py:Flatten", "preprocess": LAB_POPULATION["preprocess"]}
+    (problem,) = inspected(name="flat", pretrained=False, seeds=[1], **keys).problems
+    assert problem.startswith("The population 'flat' ")
+    assert "no main block" in problem
+
+
 def test_untrained_seeds_differ():
     found = inspected(architecture="small-resnet", pretrained=False, seeds=[1, 2])
     assert found.problems == []

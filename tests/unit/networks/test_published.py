@@ -134,6 +134,20 @@ def test_checkpoints_take_the_librarys_input_only_with_its_own_classes(tmp_path,
     assert suggested.items() <= complete_preprocess({}, {"name": name}).items()
 
 
+def test_weights_that_were_trained_with_quick_gelu_get_it():
+    def activation(**keys):
+        arguments = {"depth": 1, "embed_dim": 12, "img_size": 64} | keys.pop("arguments", {})
+        name = "timm/vit_base_patch32_clip_224.openai"
+        keys |= {"arguments": arguments, "preprocess": {"size": 64}}
+        population = source(architecture=name, **keys)
+        is_told = "QuickGELU" in "".join(population.inspect({}).findings)
+        return type(build(population.network.architecture).blocks[0].mlp.act).__name__, is_told
+
+    assert activation() == ("QuickGELU", True)
+    assert activation(arguments={"act_layer": "gelu"}) == ("GELU", False)
+    assert activation(pretrained=False, seeds=[1]) == ("GELU", False)
+
+
 def test_an_untrained_zoo_network_starts_kaiming_uniform_by_fan_in():
     for module in build({"name": ZOO, "arguments": {}}).modules():
         if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):

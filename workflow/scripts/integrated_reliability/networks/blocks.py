@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import torch
 from torch import nn
 
 from integrated_reliability.networks.catalogue import MOST_BLOCKS
+from integrated_reliability.networks.library_maps import library_blocks
 from integrated_reliability.networks.taps import Layer
 
 # A ResNet has this many stages, and those are its main blocks however deep each is.
@@ -70,8 +72,8 @@ def _to_open(calls: Sequence[_Call], inside: Mapping[str, list[_Call]]) -> _Call
     return None
 
 
-def find_blocks(network: nn.Module, layers: Mapping[str, Layer]) -> list[str]:
-    """Name the outputs of the blocks in the order that they run, but for the classifier."""
+def _find_blocks(network: nn.Module, layers: Mapping[str, Layer]) -> list[str]:
+    """Name the outputs of the blocks in the order that they run, but for the classifiers."""
     inside = _calls_by_caller(network, layers)
     calls = list(inside.get("", []))
     while opened := _to_open(calls, inside):
@@ -86,9 +88,17 @@ def find_blocks(network: nn.Module, layers: Mapping[str, Layer]) -> list[str]:
         elif is_bare and call.is_flat == ends[-1].is_flat:
             # A bare convolution ends with the norm, activation and pooling that follow it.
             ends[-1] = call
-    if len(ends) > 1 and ends[-1].is_flat:
-        ends.pop()
-    return [call.layer for call in ends if call.layer]
+    names = [call.layer for call in ends if call.layer]
+    # A distilled network has two classifiers, side by side and of one size.
+    classes = layers[names[-1]].shape if names and ends[-1].is_flat else None
+    while len(names) > 1 and layers[names[-1]].shape == classes:
+        names.pop()
+    return names
+
+
+def main_blocks(network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor) -> list[str]:
+    """Take a library's word for its own model, and find the blocks of any other."""
+    return library_blocks(network, layers, inputs) or _find_blocks(network, layers)
 
 
 def thinned(blocks: Sequence[str]) -> list[str]:

@@ -56,7 +56,7 @@ def split_own(architecture: str) -> tuple[str, str] | None:
 
 
 def hub_repository(architecture: str) -> str | None:
-    """Give the OWNER/NAME of a Hugging Face model, or None for any other architecture."""
+    """Give the OWNER/NAME[@REVISION] of a Hugging Face model, or None for any other."""
     is_on_hub = architecture.startswith("hf/") and not split_own(architecture)
     return architecture.removeprefix("hf/") if is_on_hub else None
 

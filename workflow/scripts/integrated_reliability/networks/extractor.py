@@ -15,9 +15,10 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from integrated_reliability.common.inspection import refuse
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks.blocks import main_blocks
 from integrated_reliability.networks.pooling import Pooler, default_layers, pooler_for
 from integrated_reliability.networks.runtime import as_input, find_device
-from integrated_reliability.networks.taps import find_layer, survey, watching_layers
+from integrated_reliability.networks.taps import find_layer, is_inside, survey, watching_layers
 from integrated_reliability.networks.tokens import TokenSurvey
 from integrated_reliability.storage.activations import check_units, images_at_once
 
@@ -46,10 +47,6 @@ def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
     return bool(np.abs(first - second).max() <= tolerance * np.abs(first).max())
 
 
-def _inside(module: str, container: str) -> bool:
-    return f"{module}.".startswith(f"{container}.")
-
-
 def folded(network: nn.Module, tapped: Collection[str]) -> nn.Module:
     """Make a faster, channels-last copy, with batch norm folded into the convolutions.
 
@@ -69,7 +66,7 @@ def folded(network: nn.Module, tapped: Collection[str]) -> nn.Module:
             type(convolution) is nn.Conv2d
             and type(norm) is nn.BatchNorm2d
             and uses[first] == uses[second] == 1
-            and not any(_inside(first, tap) and not _inside(second, tap) for tap in tapped)
+            and not any(is_inside(first, tap) and not is_inside(second, tap) for tap in tapped)
         ):
             fast.set_submodule(first, fuse_conv_bn_eval(convolution, norm))
             fast.set_submodule(second, nn.Identity())
@@ -81,7 +78,7 @@ class Extractor:
 
     `pooling` and `preprocess` have the keys of a population's; the latter needs `size`, `mean` and
     `std`. A layer whose value for an image is not a function of that image alone is refused.
-    With no `layers`, it records the main blocks.
+    With no `layers`, it records the main blocks, but for those `passed_over` as not poolable.
     """
 
     def __init__(
@@ -105,7 +102,10 @@ class Extractor:
         tokens, pooling = TokenSurvey(network, known, inputs), _POOLING | dict(pooling)
         self.poolers: dict[str, Pooler] = {}
         problems = []
-        layers = layers or default_layers(known, network, pooling, tokens)
+        self.passed_over: list[str] = []
+        if not layers:
+            blocks = main_blocks(network, known, inputs)
+            layers, self.passed_over = default_layers(blocks, known, network, pooling, tokens)
         for name in layers:
             try:
                 find_layer(name, known)

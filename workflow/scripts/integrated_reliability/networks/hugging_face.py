@@ -5,6 +5,7 @@ safetensors file: the repository's tensors, with the model's `Card` in its metad
 """
 
 import functools
+import inspect
 import json
 import os
 import shutil
@@ -42,8 +43,9 @@ def _fetch(repository: str, file: str, revision: str | None = None) -> Path:
     """Fetch a file into the Hub's cache. It raises FileNotFoundError if the model has none."""
     from huggingface_hub import errors, hf_hub_download
 
+    name, _, stated = repository.partition("@")
     try:
-        return Path(hf_hub_download(repository, file, revision=revision))
+        return Path(hf_hub_download(name, file, revision=revision or stated or None))
     except errors.RemoteEntryNotFoundError as error:
         raise FileNotFoundError(file) from error
     # Its HTTP client has errors of its own.
@@ -74,7 +76,21 @@ def _model_class(repository: str, config: Mapping[str, Any]) -> Any:
             "does not have, and a repository's own code is never run. Name a timm model as "
             "timm/NAME. Load any other in a function of your own, as FILE.py:NAME."
         )
+    if "pixel_values" not in inspect.signature(found.forward).parameters:
+        raise InputError(
+            f"hf/{repository} is a {name}, which takes no images. Compute its features yourself, "
+            "and give them as the population's `features`; docs/models.md has a recipe."
+        )
     return found
+
+
+def _processor_settings(repository: str, revision: str) -> dict[str, Any]:
+    """A processor of images and text keeps its image settings inside its own file."""
+    # A mirror of the Hub may refuse a file that is absent, rather than say so.
+    with suppress(FileNotFoundError, InputError, KeyError):
+        whole = _read_json(_fetch(repository, "processor_config.json", revision))
+        return dict(whole["image_processor"])
+    return _read_json(_fetch(repository, "preprocessor_config.json", revision))
 
 
 @functools.cache
@@ -84,7 +100,7 @@ def _fetch_card(repository: str) -> Card:
         # The cache keeps each commit's files in a folder of its name.
         revision, config = path.parent.name, _read_json(path)
         _model_class(repository, config)
-        settings = _read_json(_fetch(repository, "preprocessor_config.json", revision))
+        settings = _processor_settings(repository, revision)
     except FileNotFoundError as error:
         raise InputError(
             f"hf/{repository} has no {error}, so it is no vision model of transformers. "
@@ -155,16 +171,36 @@ def _configured(repository: str, card: Card, arguments: Mapping[str, Any]) -> tu
         raise InputError(
             f"The config of hf/{repository} has no {listing(unknown)}. Correct `arguments`."
         )
-    config.update(dict(arguments))
+    if config.model_type == "vit_mae":
+        if arguments.get("mask_ratio"):
+            raise InputError(f"hf/{repository} would hide patches at random. Remove `mask_ratio`.")
+        arguments = {**arguments, "mask_ratio": 0.0}
+    try:
+        config.update(dict(arguments))
+    # Each config checks its entries in its own way.
+    except Exception as error:
+        raise InputError(f"hf/{repository}: {error}. Correct `arguments`.") from error
     return model, config
 
 
+def _in_order(embeddings: Any, inputs: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """MAE sorts its patches by `noise`, which is random unless it is given, even with no mask."""
+    import torch
+
+    ranks = torch.arange(embeddings.patch_embeddings.num_patches, device=inputs[0].device)
+    return inputs, options | {"noise": ranks.expand(len(inputs[0]), -1)}
+
+
 def _seeing_part(model: Any) -> Any:
-    """Take the image encoder of a model that also reads text, such as CLIP."""
+    """Take the image encoder of a model that also reads text, as CLIP does, or redraws, as MAE."""
     network = getattr(model, "vision_model", model)
-    # As timm's models say it: the class token comes first, and the registers follow it.
-    if registers := getattr(model.config, "num_register_tokens", 0):
-        network.num_prefix_tokens = 1 + registers
+    if model.config.model_type == "vit_mae":
+        network = model.base_model
+        network.embeddings.register_forward_pre_hook(_in_order, with_kwargs=True)
+    # As timm's models say it: the class token is first, then any distillation token or registers.
+    others = getattr(model.config, "num_register_tokens", int(model.config.model_type == "deit"))
+    if others:
+        network.num_prefix_tokens = 1 + others
     return network.eval()
 
 
@@ -196,8 +232,16 @@ def load(repository: str, card: Card, arguments: Mapping[str, Any], path: str) -
         output_loading_info=True,
         ignore_mismatched_sizes=True,
     )
+    missing = set(report["missing_keys"])
+    # DINO, for one, is saved without the optional pooler.
+    if "add_pooling_layer" in inspect.signature(model).parameters and getattr(
+        network, "pooler", None
+    ):
+        pooler = {f"pooler.{name}" for name in network.pooler.state_dict()}
+        if pooler and pooler <= missing:
+            network.pooler, missing = None, missing - pooler
     faults = {
-        "it lacks": report["missing_keys"],
+        "it lacks": missing,
         "it has no place for": report["unexpected_keys"],
         "shapes differ for": [name for name, *_ in report["mismatched_keys"]],
     }

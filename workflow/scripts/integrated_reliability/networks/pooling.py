@@ -1,14 +1,14 @@
 """Reduce a layer's output, a map, tokens or a vector, to (images, units)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.blocks import find_blocks, thinned
+from integrated_reliability.networks.blocks import thinned
 from integrated_reliability.networks.catalogue import UNIT_BUDGET
 from integrated_reliability.networks.taps import Layer, Shape
 from integrated_reliability.networks.tokens import TokenMap, TokenSurvey
@@ -177,25 +177,26 @@ def pooler_for(
 
 
 def default_layers(
+    blocks: Sequence[str],
     layers: Mapping[str, Layer],
     network: nn.Module,
     pooling: Mapping[str, Any],
     token_survey: TokenSurvey,
-) -> list[str]:
-    """Choose among the main blocks to which `pooling` applies."""
-    blocks = find_blocks(network, layers)
+) -> tuple[list[str], list[str]]:
+    """Choose among the main `blocks` to which `pooling` applies, and name the others."""
     # Before the first attention, the class token is the same for every image.
     blocks = blocks[1:] if pooling["tokens"] == "class" and len(blocks) > 1 else blocks
-    usable, reason = [], ""
+    usable, refused = [], {}
     for name in blocks:
         try:
             pooler_for(name, layers, network, pooling, token_survey)
             usable.append(name)
         except InputError as error:
-            reason = f" {error}"
-    if not usable:
+            refused[name] = f" {error}"
+    # A last vector cannot stand for a network whose every map or list of tokens was refused.
+    if not usable or (refused and all(len(layers[name].shape or ()) < 2 for name in usable)):
         raise InputError(
-            f"The network has no main block that can be recorded.{reason} Or else give `layers`; "
-            "`integrated-reliability layers` lists them."
+            f"The network has no main block that can be recorded.{next(iter(refused.values()), '')}"
+            " Or else give `layers`; `integrated-reliability layers` lists them."
         )
-    return thinned(usable)
+    return thinned(usable), list(refused)

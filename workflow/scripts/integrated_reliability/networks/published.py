@@ -61,7 +61,7 @@ def find(architecture: Mapping[str, Any]) -> Published:
     """Look up `name`, which may end in the tag of its `weights`."""
     if repository := hub_repository(architecture["name"]):
         card = hugging_face.find_card(repository, architecture.get("download"))
-        return Published("hf", repository, card.revision, card)
+        return Published("hf", repository.partition("@")[0], card.revision, card)
     library, _, rest = architecture["name"].rpartition("/")
     model, _, tag = rest.partition(".")
     weights = architecture.get("weights", "DEFAULT")
@@ -125,7 +125,13 @@ def complete_preprocess(
 
 
 def _arguments_of_weights(found: Published) -> dict[str, Any]:
-    """Give what torchvision's builders change when they are handed weights."""
+    """Give the arguments without which published weights compute something else."""
+    if found.library == "timm":
+        # timm builds OpenAI's CLIP with GELU, and only notes what it was trained with.
+        return {"act_layer": "quick_gelu"} if "QuickGELU" in str(found.config.notes) else {}
+    if found.library == "hf":
+        return {}
+    # torchvision's builders make these changes when they are handed weights.
     if found.model in ("googlenet", "inception_v3"):
         auxiliary = found.model == "inception_v3"
         return {"transform_input": True, "init_weights": False, "aux_logits": auxiliary}
@@ -134,10 +140,18 @@ def _arguments_of_weights(found: Published) -> dict[str, Any]:
     return {}
 
 
+def notes_on(architecture: Mapping[str, Any]) -> list[str]:
+    """Say how published weights change the network that their library's name builds."""
+    implied = _arguments_of_weights(find(architecture)) if "weights" in architecture else {}
+    if "act_layer" in implied and "act_layer" not in architecture["arguments"]:
+        return ["These weights were trained with QuickGELU, so it replaces timm's GELU."]
+    return []
+
+
 def require_stated_rescaling(architecture: Mapping[str, Any]) -> None:
     """Refuse checkpoints of a model whose weights do not show how it treated its input."""
     found = find(architecture)
-    implied = _arguments_of_weights(found) if found.library == "torchvision" else {}
+    implied = _arguments_of_weights(found)
     if "transform_input" in implied and "transform_input" not in architecture["arguments"]:
         auxiliary = str(implied["aux_logits"]).lower()
         raise InputError(
@@ -164,13 +178,11 @@ def _create(found: Published, arguments: Mapping[str, Any], *, download: bool) -
 def build_published(architecture: Mapping[str, Any]) -> Any:
     """Build a model with random weights, in the form that any published `weights` fit."""
     found = find(architecture)
-    implied = {}
     if "weights" in architecture and found.library == "timm" and not found.config.has_weights:
         raise InputError(
             f"timm has no weights for {found.model}. Give `checkpoints`, or `pretrained: false`."
         )
-    if "weights" in architecture and found.library == "torchvision":
-        implied = _arguments_of_weights(found)
+    implied = _arguments_of_weights(found) if "weights" in architecture else {}
     return _create(found, implied | architecture["arguments"], download=False)
 
 
@@ -183,8 +195,7 @@ def _shapes(network: Any) -> dict[str, tuple[int, ...]]:
 @functools.cache
 def _published_shapes(name: str, download: str | None) -> dict[str, tuple[int, ...]]:
     found = find({"name": name, "download": download})
-    implied = _arguments_of_weights(found) if found.library == "torchvision" else {}
-    return _shapes(_create(found, implied, download=False))
+    return _shapes(_create(found, _arguments_of_weights(found), download=False))
 
 
 def require_published_shapes(

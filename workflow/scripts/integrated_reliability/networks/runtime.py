@@ -48,14 +48,18 @@ def find_device(name: str) -> torch.device:
     """Give the named device, set up for full float32 and repeatable results."""
     require_device(name)
     device = torch.device(name)
-    if device.type == "cpu":
-        return device
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True, warn_only=True)
-    torch.backends.cudnn.benchmark = False
-    # By default cuDNN convolves in TF32, which keeps three decimal digits.
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_tf32 = False
+    # By default cuDNN convolves in TF32, which keeps three decimal digits, and a user's file may
+    # have allowed it elsewhere. PyTorch has two sets of switches, and raises if they disagree.
+    cudnn, mkldnn = torch.backends.cudnn, torch.backends.mkldnn
+    torch.set_float32_matmul_precision("highest")
+    cudnn.allow_tf32 = False
+    switches: list[Any] = [torch.backends, torch.backends.cuda.matmul, cudnn, cudnn.conv, cudnn.rnn]
+    for switch in (*switches, mkldnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
+        switch.fp32_precision = "ieee"
+    if device.type != "cpu":
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        cudnn.benchmark = False
     return device
 
 

@@ -37,6 +37,11 @@ class Layer(NamedTuple):
     shape: Shape | None
 
 
+def is_inside(module: str, container: str) -> bool:
+    """Whether a module is this container, or a part of it. The network itself is ""."""
+    return not container or f"{module}.".startswith(f"{container}.")
+
+
 def _nested_arrays(output: Any, place: str) -> Iterator[tuple[str, torch.Tensor]]:
     if torch.is_tensor(output):
         yield place, output

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from integrated_reliability.networks.library_maps import library_token_orders
 from integrated_reliability.networks.taps import Layer, watching_layers
 
 # The standard deviation of a field, in image sides: 0.29 for the whole image, 0.14 for a quarter.
@@ -87,13 +88,14 @@ def _patches_in_order(products: np.ndarray) -> tuple[int, ...] | None:
 class TokenSurvey:
     """The layers of a network that have two axes, for inputs like (images, channels, side, side).
 
-    The network runs only when a map is first asked for.
+    The network runs only when a map is first asked for, and is measured only for layers whose
+    map its library does not give.
     """
 
     def __init__(
         self, network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor
     ) -> None:
-        self._network, self._inputs = network, inputs
+        self._network, self._inputs, self._all_layers = network, inputs, layers
         shapes = {name: layer.shape or () for name, layer in layers.items()}
         self._shapes = {name: s for name, s in shapes.items() if len(s) == 2 and min(s) > 1}
         self._layers = {name: layers[name] for name in self._shapes}
@@ -131,19 +133,29 @@ class TokenSurvey:
                 maps[name] = TokenMap(axis, products.shape[1], patches)
         return maps
 
+    @functools.cached_property
+    def _from_library(self) -> dict[str, TokenMap]:
+        orders = library_token_orders(self._network, self._all_layers, self._inputs)
+        return {name: TokenMap(0, self._shapes[name][0], order) for name, order in orders.items()}
+
     def map_of(self, name: str) -> TokenMap | None:
         """Give a layer's map, or None if its tokens form none."""
         if name not in self._layers:
             return None
-        if name in self._measured:
-            return self._measured[name]
+        if name in self._from_library:
+            return self._from_library[name]
+        known = self._measured | self._from_library
+        if name in known:
+            return known[name]
         # Each token of an attention's own output looks everywhere. It is added to the tokens
-        # before it, so it has their order if the layers on both sides agree.
+        # before it, so it has their order if the layers on both sides agree. After a library's
+        # last block, nothing reorders them.
         order = list(self._layers)
         position, shape = order.index(name), self._shapes[name]
         before, after = (
-            next((self._measured[each] for each in side if each in self._measured), None)
+            next((known[each] for each in side if each in known), None)
             for side in (order[:position][::-1], order[position + 1 :])
         )
+        after = after or next(reversed(self._from_library.values()), None)
         fits = before and before == after and shape[before.axis] == before.length
         return before if fits else None

@@ -19,7 +19,7 @@ from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks import catalogue
 from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, hub_repository, split_own
 from integrated_reliability.networks.own_architecture import named_weights, source_files
-from integrated_reliability.networks.published import complete_preprocess
+from integrated_reliability.networks.published import complete_preprocess, notes_on
 from integrated_reliability.networks.sources.base import (
     START_MINUTES,
     Entry,
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 # Inside the folder for downloads.
 WEIGHTS = "networks/pretrained/{model}/{weights}.safetensors"
-MODEL_NAME = r"(?:timm/|torchvision/|hf/\w[\w.-]*/)?\w[\w.-]*"
+MODEL_NAME = r"(?:(?:timm/|torchvision/)?|hf/\w[\w.-]*/(?:\w[\w.-]*@)?)\w[\w.-]*"
 RESIZED = "results/{dataset}/resized/{population}/{stimulus_set}.h5"
 RECORDING_KEYS = ("layers", "pooling", "preprocess")
 ARCHITECTURE_KEYS = ("architecture", "architecture_files", "arguments")
@@ -106,7 +106,10 @@ class Network:
             raise refusal(population, f"must name a class or function, as in {name}:MyNet.")
         if hub_repository(name) is not None:
             if name.count("/") != 2 or not re.fullmatch(MODEL_NAME, name):
-                raise refusal(population, f"has the architecture {name!r}. Write hf/OWNER/NAME.")
+                raise refusal(
+                    population,
+                    f"has the architecture {name!r}. Write hf/OWNER/NAME, or hf/OWNER/NAME@COMMIT.",
+                )
             download = f"{downloads}/{WEIGHTS.format(model=name, weights='DEFAULT')}"
             architecture = architecture | {"download": download}
         pooling, preprocess = (
@@ -369,10 +372,18 @@ class NetworkSource(ModelSource):
         with found.collecting():
             preprocess = complete_preprocess(network.preprocess, network.published)
             found.findings.append(_describe_input(preprocess))
-            extractor = Extractor(built, network.layers, network.pooling, preprocess)
+            found.findings += notes_on(network.architecture)
+            try:
+                extractor = Extractor(built, network.layers, network.pooling, preprocess)
+            except InputError as error:
+                raise refusal(self.name, f"cannot be recorded. {error}") from error
             if not network.layers:
                 found.findings.append("No `layers` are given, so these main blocks are recorded.")
             found.findings += [f"{k}: {each.description}." for k, each in extractor.poolers.items()]
+            if extractor.passed_over:
+                found.findings.append(
+                    f"Passed over, as `pooling` does not apply: {listing(extractor.passed_over)}."
+                )
             found.units = extractor.units
             return extractor
         return None
