@@ -52,7 +52,7 @@ rule all:
         rules.tables.input,
         lambda w: PLAN.extra_targets,
         rules.simulation.input,
-        expand("results/{dataset}/figures/{name}.png", dataset=DATASETS, name=FIGURES),
+        expand("results/{dataset}/figures/{name}.png", dataset=DATASETS, name=layout.FIGURES),
         expand("results/{dataset}/findings.html", dataset=DATASETS),
         rules.draw_across_datasets.output if len(DATASETS) > 1 else [],
 
@@ -70,4 +70,4 @@ onerror:
     startup.repeat_errors(ENGINE.failed_logs())
 
 
-ENGINE.supervise(POLICY)
+ENGINE.supervise(PLAN)

@@ -1,5 +1,4 @@
 import math
-import re
 from dataclasses import asdict
 
 from integrated_reliability.pipeline import startup
@@ -7,8 +6,10 @@ from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.pipeline import handover, layout
 from integrated_reliability.common import costs
+from integrated_reliability.pipeline.batches import one_of
 from integrated_reliability.pipeline.code_digest import code_digest
-from integrated_reliability.pipeline.config import resolve, resolve_options
+from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.pipeline.engine import Engine
 from integrated_reliability.common.fingerprint import fingerprint, remember_hashes
 from integrated_reliability.pipeline.plan import Plan
@@ -26,21 +27,16 @@ try:
         Path(".snakemake", "settings"),
         is_job=ENGINE.is_job,
     )
-    DOWNLOADS = handover.without_braces(resolved["downloads"], Path(".snakemake", "links"))
+    DOWNLOADS = handover.folder_without_braces(resolved["downloads"])
     STUDY = Study.of(resolved, DOWNLOADS)
 except InputError as error:
     sys.exit(f"Error: {error}")
 
 PLAN = Plan(STUDY)
-POLICY = startup.RunPolicy(PLAN)
 DATASETS = STUDY.datasets
 POPULATIONS = STUDY.populations
 GPUS = int(STUDY.device != "cpu")
-
-
-def one_of(names):
-    """A wildcard constraint for exactly these names."""
-    return "|".join(map(re.escape, names)) or "(?!)"
+TABLES = {name: layout.TABLE.replace("{table}", name) for name in layout.TABLES}
 
 
 def populations_of(kind):
@@ -50,7 +46,7 @@ def populations_of(kind):
 
 def as_inputs(files):
     """Paths of `InputFile`s. A user's file is `ancient`: its hash, a param, says if it changed."""
-    return [path if made else ancient(path) for path, made in files]
+    return [path if made else ancient(handover.without_braces(path)) for path, made in files]
 
 
 def file_of(job):
@@ -58,12 +54,19 @@ def file_of(job):
     return as_inputs([job.file])[0] if job.file else []
 
 
-def code(script, loader=lambda wildcards: None):
+def scoring(batch, answer):
+    """A function of wildcards, which puts a question to the plan of that job."""
+    return lambda wildcards: answer(PLAN.scoring_job(batch.names(wildcards)))
+
+
+def code(script, loaders=lambda wildcards: [None]):
     """A param that changes with a script and the library code behind it.
 
-    If the script takes one entry from a registry, `loader` gives the function that imports it.
+    If the script takes entries from a registry, `loaders` lists the functions that import them.
     """
-    return lambda wildcards: code_digest(SCRIPTS / script, loader(wildcards))
+    return lambda wildcards: " ".join(
+        sorted({code_digest(SCRIPTS / script, loader) for loader in loaders(wildcards)})
+    )
 
 
 def untracked_program(script, arguments=lambda wildcards: []):
@@ -97,7 +100,7 @@ def sized(cost):
 
 def readable_inputs(wildcards):
     """An input function that adds no file, and stops the run if the user's cannot be read."""
-    POLICY.require_inputs()
+    startup.require_inputs(PLAN)
     return []
 
 

@@ -40,35 +40,31 @@ rule download_recordings:
         "{params.program:q} {output.file:q} --log {log:q}"
 
 
-rule import_responses:
-    """Read one subject's recordings into the stored format."""
-    input:
-        files=lambda w: as_inputs(IMPORTED[w.dataset].import_job(w.subject).inputs),
-    output:
-        responses="results/{dataset}/responses/{subject}.h5",
-    log:
-        "logs/{dataset}/import_responses/{subject}.log",
-    wildcard_constraints:
-        dataset=one_of(name for name, each in IMPORTED.items() if each.kind != "v4"),
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(lambda w: IMPORTED[w.dataset].import_memory_mb(w.subject)),
-        runtime=growing(lambda w: IMPORTED[w.dataset].import_minutes(w.subject)),
-    params:
-        kind=lambda w: IMPORTED[w.dataset].kind,
-        settings=lambda w: IMPORTED[w.dataset].import_job(w.subject).params,
-        code=code("import_responses.py", lambda w: IMPORTED[w.dataset].reader),
-    script:
-        "../scripts/import_responses.py"
+for batch in PLAN.import_batches:
 
-
-use rule import_responses as import_v4 with:
-    log:
-        "logs/{dataset}/import_v4/{subject}.log",
-    wildcard_constraints:
-        dataset=one_of(name for name, each in IMPORTED.items() if each.kind == "v4"),
+    rule:
+        name:
+            batch.rule
+        input:
+            files=batch.joined(
+                lambda w: as_inputs(IMPORTED[w.dataset].import_job(w.subject).inputs)
+            ),
+        output:
+            responses=batch.paths(layout.RESPONSES),
+        log:
+            batch.log("logs/{dataset}/import_responses/{subject}.log"),
+        wildcard_constraints:
+            **batch.constraints,
+        conda:
+            "../../envs/analysis.yaml"
+        threads: 1
+        resources:
+            **sized(batch.cost(lambda w: PLAN[w.dataset].import_cost(w.subject))),
+        params:
+            settings=batch.each(lambda w: PLAN[w.dataset].import_params(w.subject)),
+            code=code("import_responses.py", batch.each(lambda w: IMPORTED[w.dataset].reader)),
+        script:
+            "../scripts/import_responses.py"
 
 
 rule import_human_it_pictures:

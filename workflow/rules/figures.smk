@@ -1,10 +1,3 @@
-# In the order of the report. The last has a rule of its own, since only it needs the simulations.
-FIGURES = (
-    *("overview", "ranking", "curves", "layers", "similarity", "learning"),
-    *("gap", "ranks", "plan", "comparison", "figure1"),
-)
-
-
 rule simulate:
     """Simulate the paper's three scenarios, and estimate their correlations."""
     output:
@@ -39,9 +32,9 @@ rule draw_simulation:
         runtime=growing(5),
     params:
         settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi")},
-        code=code("draw_figure1.py"),
+        code=code("draw_simulation.py"),
     script:
-        "../scripts/draw_figure1.py"
+        "../scripts/draw_simulation.py"
 
 
 rule simulation:
@@ -53,16 +46,12 @@ rule simulation:
 rule draw_figures:
     """Draw a dataset's results."""
     input:
+        **TABLES,
         # In parts, so that no more than one is held with all its columns.
         dimensions=lambda w: PLAN[w.dataset].subject_tables,
-        pooled="results/{dataset}/pooled.tsv",
-        gap="results/{dataset}/gap.tsv",
-        plan="results/{dataset}/plan.tsv",
-        learning="results/{dataset}/learning.tsv",
-        ranking="results/{dataset}/ranking.tsv",
-        comparison="results/{dataset}/comparison.tsv",
+        simulation=rules.simulate.output.table,
     output:
-        **figure_outputs("results/{dataset}/figures", *FIGURES[:-1]),
+        **figure_outputs("results/{dataset}/figures", *layout.FIGURES),
     log:
         "logs/{dataset}/draw_figures.log",
     conda:
@@ -73,32 +62,10 @@ rule draw_figures:
     params:
         settings=STUDY.figures,
         margin=STUDY.options.verdicts.margin,
+        order=lambda w: PLAN[w.dataset].subject_tables,
         code=code("draw_figures.py"),
     script:
         "../scripts/draw_figures.py"
-
-
-rule draw_figure1:
-    """Draw Figure 1 with a dataset's results beside panel d."""
-    input:
-        simulation=rules.simulate.output.table,
-        dimensions=lambda w: PLAN[w.dataset].subject_tables,
-        pooled="results/{dataset}/pooled.tsv",
-    output:
-        **figure_outputs("results/{dataset}/figures", "figure1"),
-    log:
-        "logs/{dataset}/draw_figure1.log",
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        **sized(lambda w: costs.draw(PLAN[w.dataset].workloads, STUDY.figures)),
-    params:
-        settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi", "rows", "points")},
-        order=lambda w: PLAN[w.dataset].subject_tables,
-        code=code("draw_figure1.py"),
-    script:
-        "../scripts/draw_figure1.py"
 
 
 rule draw_universality:

@@ -176,7 +176,9 @@ rule extract_activations:
         weights=lambda w: file_of(
             PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed)
         ),
-        architecture=lambda w: ancient(POPULATIONS[w.population].network.files),
+        architecture=lambda w: as_inputs(
+            (path, False) for path in POPULATIONS[w.population].network.files
+        ),
         model=lambda w: POPULATIONS[w.population].network.downloads,
     output:
         activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",
@@ -194,30 +196,36 @@ rule extract_activations:
         settings=lambda w: PLAN[w.dataset]
         .extraction_job(w.population, w.stimulus_set, w.seed)
         .params,
-        code=code("extract_activations.py", lambda w: POPULATIONS[w.population].load),
+        code=code("extract_activations.py", lambda w: [POPULATIONS[w.population].load]),
     script:
         "../scripts/extract_activations.py"
 
 
-rule import_features:
-    """Store one seed's precomputed features as its activations."""
-    input:
-        features=lambda w: file_of(POPULATIONS[w.population].import_job(w.seed)),
-    output:
-        activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",
-    log:
-        "logs/{dataset}/import_features/{population}/{stimulus_set}/{seed}.log",
-    wildcard_constraints:
-        population=populations_of(ImportedSource),
-        stimulus_set=ImportedSource.ALL_IMAGES,
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        **sized(lambda w: POPULATIONS[w.population].import_job(w.seed).cost),
-    params:
-        settings=lambda w: POPULATIONS[w.population].import_job(w.seed).params,
-        kind=lambda w: POPULATIONS[w.population].kind,
-        code=code("import_features.py", lambda w: POPULATIONS[w.population].store),
-    script:
-        "../scripts/import_features.py"
+for batch in PLAN.feature_batches:
+
+    rule:
+        name:
+            batch.rule
+        input:
+            features=batch.joined(
+                lambda w: as_inputs(
+                    filter(None, [POPULATIONS[w.population].import_job(w.seed).file])
+                )
+            ),
+        output:
+            activations=batch.paths(layout.ACTIVATIONS),
+        log:
+            batch.log("logs/{dataset}/import_features/{population}/{stimulus_set}/{seed}.log"),
+        wildcard_constraints:
+            **batch.constraints,
+            stimulus_set=ImportedSource.ALL_IMAGES,
+        conda:
+            "../../envs/analysis.yaml"
+        threads: 1
+        resources:
+            **sized(batch.cost(lambda w: POPULATIONS[w.population].import_job(w.seed).cost)),
+        params:
+            settings=batch.each(lambda w: PLAN.feature_params(w.population, w.seed)),
+            code=code("import_features.py", batch.each(lambda w: POPULATIONS[w.population].store)),
+        script:
+            "../scripts/import_features.py"

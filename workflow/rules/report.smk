@@ -24,8 +24,8 @@ rule write_provenance:
 rule write_findings:
     """Put a dataset's findings into words, on a page with its figures, tables and methods."""
     input:
-        **{name: f"results/{{dataset}}/{name}.tsv" for name in layout.TABLES},
-        figures=expand("results/{{dataset}}/figures/{name}.png", name=FIGURES),
+        **TABLES,
+        figures=expand("results/{{dataset}}/figures/{name}.png", name=layout.FIGURES),
         provenance=rules.write_provenance.output.record,
     output:
         page="results/{dataset}/findings.html",

@@ -95,8 +95,8 @@ rule backtest_planner:
         ),
     params:
         split=lambda w: PLAN[w.dataset].split_params(PLAN[w.dataset].first),
-        population=lambda w: PLAN.population_params(w.population),
-        analysis=PLAN.analysis_params("components", "reference_seeds", "control"),
+        population=lambda w: STUDY.population_params(w.population),
+        analysis=STUDY.analysis_params("components", "reference_seeds", "control"),
         code=code("backtest_planner.py"),
     script:
         "../scripts/backtest_planner.py"

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from integrated_reliability.figures.comparison import plot_comparison
 from integrated_reliability.figures.curves import plot_curves
+from integrated_reliability.figures.figure1 import plot_figure1
 from integrated_reliability.figures.files import read_dimensions, write_plot
 from integrated_reliability.figures.gap import plot_gap
 from integrated_reliability.figures.layers import plot_layers
@@ -34,3 +35,6 @@ with logged(snakemake.log[0]):
     write_plot(plot_gap(read_table(tables.gap), **style), files.gap)
     write_plot(plot_plan(read_table(tables.plan), reliability=reliability, **style), files.plan)
     write_plot(plot_comparison(read_table(tables.comparison), **style), files.comparison)
+    drawn = read_dimensions(tables.dimensions, pooled) if every_layer else reliability
+    simulation = read_table(tables.simulation)
+    write_plot(plot_figure1(simulation, reliability=drawn, **style), files.figure1)

@@ -1,4 +1,4 @@
-"""Store one seed's precomputed features as activations."""
+"""Store seeds' precomputed features as activations."""
 
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    source = SOURCES[snakemake.params.kind]
-    assert issubclass(source, ImportedSource)
-    source.store(
-        snakemake.input.features or "", snakemake.output.activations, snakemake.params.settings
-    )
+    for job, path in zip(snakemake.params.settings, snakemake.output.activations, strict=True):
+        source = SOURCES[job["kind"]]
+        assert issubclass(source, ImportedSource)
+        source.store(job["path"], path, job["params"])

@@ -1,5 +1,6 @@
-"""Store one subject's responses, with the reader of the dataset's kind."""
+"""Store subjects' responses, with the reader of the dataset's kind."""
 
+import logging
 from typing import TYPE_CHECKING
 
 from integrated_reliability.datasets.base import ImportedDataset
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    kind = KINDS[snakemake.params.kind]
-    assert issubclass(kind, ImportedDataset)
-    kind.reader()(snakemake.params.settings, snakemake.output.responses)
+    for job, path in zip(snakemake.params.settings, snakemake.output.responses, strict=True):
+        logging.info("Making %s", path)
+        kind = KINDS[job["kind"]]
+        assert issubclass(kind, ImportedDataset)
+        kind.reader()(job["params"], path)

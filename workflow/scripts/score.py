@@ -1,11 +1,11 @@
-"""Score one population in one basis, against one subject or between all of them."""
+"""Score one population: in all analyses of a small dataset, or in one of a large one."""
 
 from typing import TYPE_CHECKING
 
 from integrated_reliability.alignment.brain_components import read_components
 from integrated_reliability.alignment.population import Population
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.score import score
+from integrated_reliability.analysis.score import score_population
 from integrated_reliability.analysis.store import read_summary, write_scores, write_summary
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import logged
@@ -14,17 +14,23 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    files, params = snakemake.input, snakemake.params
-    settings = AnalysisSettings(**params.analysis)
-    between = [read_summary(path) for path in files.get("summaries", [])]
-    scores, summary = score(
-        params.basis,
-        Subject.stored(files.responses, files.first, **params.split, with_values=not between),
-        Population.stored(files.activations, **params.population, decomposed=files.decomposed),
+    files, params = snakemake.input, snakemake.params.settings
+    settings = AnalysisSettings(**params["analysis"])
+    summaries = list(map(read_summary, params["summaries"]))
+    decomposed, stored = files.get("decomposed", []), files.get("components")
+    # No name holds the subjects or their components, so that the driver can let them go.
+    found = score_population(
+        list(map(tuple, params["analyses"])),
+        {
+            split["name"]: Subject.stored(path, files.first, **split, with_values=not summaries)
+            for path, split in zip(files.responses, params["splits"], strict=True)
+        },
+        Population.stored(files.activations, **params["population"], decomposed=decomposed),
         settings,
-        components=read_components(files.components) if files.get("components") else None,
-        between=between,
+        components={params["splits"][0]["name"]: read_components(stored)} if stored else None,
+        summaries=summaries,
     )
-    write_scores(snakemake.output.scores, scores, settings)
-    if snakemake.output.get("summary"):
-        write_summary(snakemake.output.summary, summary)
+    for path, (scores, summary) in zip(snakemake.output.scores, found.values(), strict=True):
+        write_scores(path, scores, settings)
+        if snakemake.output.get("summary"):
+            write_summary(snakemake.output.summary, summary)

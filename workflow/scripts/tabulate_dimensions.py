@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    table = dimension_table(
-        read_scores([snakemake.input.scores]), VerdictSettings(**snakemake.params.settings)
-    )
-    write_table(snakemake.output.table, table)
+    settings = VerdictSettings(**snakemake.params.settings)
+    for scores, path in zip(snakemake.input.scores, snakemake.output.tables, strict=True):
+        write_table(path, dimension_table(read_scores([scores]), settings))

@@ -1,14 +1,14 @@
 """The one path from responses and features to scores, for the workflow and for notebooks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 
-from integrated_reliability.alignment.brain_components import RegionComponents
+from integrated_reliability.alignment.brain_components import RegionComponents, decompose_regions
 from integrated_reliability.alignment.population import Features, Layer, Population
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Basis, Inputs
 from integrated_reliability.analysis.pooling import layer_scores
-from integrated_reliability.analysis.registry import BASES, list_analyses
+from integrated_reliability.analysis.registry import BASES, Analysis, list_analyses
 from integrated_reliability.analysis.scored import (
     ALL_SUBJECTS,
     Key,
@@ -17,6 +17,8 @@ from integrated_reliability.analysis.scored import (
 )
 from integrated_reliability.common.progress import progress
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
+
+Components = Mapping[str, RegionComponents]
 
 
 class _Joined:
@@ -35,7 +37,7 @@ class _Joined:
         return self._features[key]
 
 
-class _Analysis:
+class _Scorer:
     """One basis for one subject, or between all of them, which takes one layer at a time."""
 
     def __init__(
@@ -44,29 +46,23 @@ class _Analysis:
         subject: Subject,
         features: _Joined,
         settings: AnalysisSettings,
-        components: Mapping[str, RegionComponents] | None,
+        components: Components,
         between: Sequence[SubjectSummary] = (),
     ) -> None:
         entry, population = BASES[basis], features.population
         self.own = self._anchor = features.on(subject.split.images)
         if entry.needs_first_subject:
             self._anchor = features.on(subject.anchor.images)
-        if entry.needs_components and components is None and not between:
-            raise ValueError(f"The basis {basis!r} needs the subject's components.")
-        inputs = Inputs(subject, self.own, components or {}, settings)
+        inputs = Inputs(subject, self.own, components, settings)
         self._basis: Basis
         if not between:
-            self._basis, self.who, replicates = (
-                entry.within_subject()(inputs),
-                subject.name,
-                "trials",
-            )
+            self._basis, who, replicates = entry.within_subject()(inputs), subject.name, "trials"
         elif entry.between_subjects:
             self._basis = entry.between_subjects()(inputs, between)
-            self.who, replicates = ALL_SUBJECTS, "subjects"
+            who, replicates = ALL_SUBJECTS, "subjects"
         else:
             raise ValueError(f"The basis {basis!r} cannot compare subjects.")
-        self._key = Key(self.who, "", population.name, "", basis, replicates)
+        self._key = Key(who, "", population.name, "", basis, replicates)
         self._synthetic = population.synthetic or bool(subject.responses.metadata.get("synthetic"))
         self.scores: list[LayerScores] = []
         self.summary = SubjectSummary(inputs.test_pictures, {})
@@ -83,35 +79,80 @@ class _Analysis:
                 self.summary.arrays[measurement.region, name] = measurement.summary
 
 
-def score(
-    basis: str,
-    subject: Subject,
+def _within_subjects(
+    analyses: Sequence[Analysis],
+    subjects: Mapping[str, Subject],
+    features: _Joined,
+    settings: AnalysisSettings,
+    components: dict[str, Components],
+) -> dict[Analysis, _Scorer]:
+    scorers: dict[Analysis, _Scorer] = {}
+    for name, basis in analyses:
+        if name is not None:
+            if BASES[basis].needs_components and name not in components:
+                components[name] = decompose_regions(subjects[name])
+            own = components.get(name, {})
+            scorers[name, basis] = _Scorer(basis, subjects[name], features, settings, own)
+    return scorers
+
+
+def score_population(
+    analyses: Sequence[Analysis],
+    subjects: Mapping[str, Subject],
     population: Population,
     settings: AnalysisSettings,
     *,
-    components: Mapping[str, RegionComponents] | None = None,
-    between: Sequence[SubjectSummary] = (),
-) -> tuple[list[LayerScores], SubjectSummary]:
-    """Score every layer of a population against every region, in one basis.
+    components: dict[str, Components] | None = None,
+    summaries: Sequence[SubjectSummary] = (),
+) -> dict[Analysis, tuple[list[LayerScores], SubjectSummary]]:
+    """Score every layer of a population against every region.
+
+    It goes layer by layer, so that all bases, and all subjects who saw the same images, share each
+    Gram matrix and decomposition. An analysis gives the same scores alone as with others.
 
     Args:
-        basis: a name in `BASES`.
-        subject: whose trials are the brain's replicates; with `between`, the first subject.
+        analyses: all of `list_analyses`, or some.
+        subjects: those that the analyses name. Between subjects, the first lends its images.
         population: whose seeds are the model's replicates.
         settings: the config's `analysis`.
-        components: the subject's `decompose_regions`, if the basis needs them.
-        between: every subject's summary from an earlier call, to make subjects the replicates.
+        components: the subjects' PCs as far as they are known. Those that a basis needs are added,
+            so one dict can serve several populations.
+        summaries: every subject's summary from earlier calls, for one basis between subjects.
 
     Returns:
-        The scores of each layer and region, and this subject's summary.
+        For each analysis in turn, the scores of each layer and region, and its summary.
     """
-    features = _Joined(population)
-    analysis = _Analysis(basis, subject, features, settings, components, between)
-    # The basis has taken what it needs of the responses, and the rest may be gigabytes.
-    del subject, components
-    for name in progress(analysis.own.layers, f"{analysis.who}, {basis}"):
-        analysis.add(name, cache(partial(Features.layer, name=name)))
-    return analysis.scores, analysis.summary
+    features, first = _Joined(population), next(iter(subjects.values()))
+    components = {} if components is None else components
+    scorers = _within_subjects(analyses, subjects, features, settings, components)
+    by_images: dict[Features, list[_Scorer]] = {}
+    for scorer in scorers.values():
+        by_images.setdefault(scorer.own, []).append(scorer)
+    names, firsts = list(subjects), features.on(first.split.images)
+    between = {basis: first for name, basis in analyses if name is None}
+    # The bases have taken what they need of the responses, and the rest may be gigabytes.
+    del subjects, components, first
+    for layer in progress(firsts.layers, population.name):
+        # The first subject's images are everyone's anchor, so they stay open beside each other set.
+        opened = lru_cache(2)(partial(Features.layer, name=layer))
+        for group in by_images.values():
+            opened(firsts)
+            for scorer in group:
+                scorer.add(layer, opened)
+        for basis, subject in between.items():
+            if (None, basis) not in scorers:
+                each = summaries or [scorers[name, basis].summary for name in names]
+                scorers[None, basis] = _Scorer(basis, subject, features, settings, {}, each)
+            scorers[None, basis].add(layer, opened)
+    return {key: (scorers[key].scores, scorers[key].summary) for key in analyses}
+
+
+def score(
+    basis: str, subject: Subject, population: Population, settings: AnalysisSettings
+) -> tuple[list[LayerScores], SubjectSummary]:
+    """Call `score_population` for one subject in one basis."""
+    analysis = subject.name, basis
+    return score_population([analysis], {subject.name: subject}, population, settings)[analysis]
 
 
 def score_together(
@@ -119,33 +160,9 @@ def score_together(
     subjects: Mapping[str, Subject],
     population: Population,
     settings: AnalysisSettings,
-    components: Mapping[str, Mapping[str, RegionComponents]],
+    components: Mapping[str, Components],
 ) -> list[LayerScores]:
-    """Give what `score` would for each of `list_analyses`, in that order.
-
-    It goes layer by layer, so that all bases, and all subjects who saw the same images, share each
-    Gram matrix and decomposition.
-    """
-    features, first = _Joined(population), next(iter(subjects.values()))
-    analyses: dict[tuple[str | None, str], _Analysis] = {
-        (name, basis): _Analysis(basis, subject, features, settings, components.get(name))
-        for name, subject in subjects.items()
-        for basis in bases
-    }
-    by_images: dict[Features, list[_Analysis]] = {}
-    for analysis in analyses.values():
-        by_images.setdefault(analysis.own, []).append(analysis)
-    order, firsts = list_analyses(list(subjects), bases), features.on(first.split.images)
-    for layer in progress(firsts.layers, population.name):
-        # The first subject's images are everyone's anchor, so they stay open beside each other set.
-        opened = lru_cache(2)(partial(Features.layer, name=layer))
-        for group in by_images.values():
-            opened(firsts)
-            for analysis in group:
-                analysis.add(layer, opened)
-        for basis in (basis for name, basis in order if name is None):
-            if (None, basis) not in analyses:
-                between = [analyses[name, basis].summary for name in subjects]
-                analyses[None, basis] = _Analysis(basis, first, features, settings, None, between)
-            analyses[None, basis].add(layer, opened)
-    return [scored for key in order for scored in analyses[key].scores]
+    """Call `score_population` for all analyses."""
+    analyses = list_analyses(list(subjects), bases)
+    found = score_population(analyses, subjects, population, settings, components=dict(components))
+    return [scored for scores, _ in found.values() for scored in scores]

@@ -29,6 +29,11 @@ class RecordingSize(NamedTuple):
     images: int
     channels: int
 
+    @property
+    def values(self) -> int:
+        """Count the responses, and the cells of a matrix of images for each repeat."""
+        return self.trials * (self.channels + self.images)
+
 
 class Cost(NamedTuple):
     """What a job asks the scheduler for."""
@@ -62,6 +67,14 @@ class Workload(NamedTuple):
 def _cost(values: float, operations: float) -> Cost:
     """Convert a count of float32 values and of arithmetic operations."""
     return Cost(_BASE_MB + 4.4e-6 * values, _BASE_MINUTES + operations / _OPERATIONS_PER_MINUTE)
+
+
+def in_turn(pieces: list[Cost]) -> Cost:
+    """Size a job that does several pieces of work, and starts Python only once."""
+    longest = max(piece.minutes for piece in pieces)
+    # A tenth of a minute covers what a piece does besides arithmetic.
+    work = sum(max(piece.minutes - _BASE_MINUTES, 0) + 0.1 for piece in pieces[1:])
+    return Cost(max(piece.mem_mb for piece in pieces), max(longest, pieces[0].minutes + work))
 
 
 def _decomposition(work: Workload) -> tuple[float, float]:
@@ -174,6 +187,13 @@ def score_geometry_between_subjects(work: Workload, subjects: int) -> Cost:
         work._replace(recording=RecordingSize(subjects * images, images, 0))
     )
     return Cost(mem_mb + 4.4e-6 * subjects * images**2, minutes)
+
+
+def score_together(pieces: list[Cost], works: list[Workload]) -> Cost:
+    """Size a job that does these pieces for all subjects, whose data and scores it holds."""
+    mem_mb, minutes = in_turn(pieces)
+    held = _cost(10 * sum(work.recording.values for work in works), 0), summarise(works)
+    return Cost(mem_mb + sum(part.mem_mb - _BASE_MB for part in held), minutes)
 
 
 def tabulate(work: Workload) -> Cost:

@@ -1,4 +1,4 @@
-"""All use of Snakemake's internals: its config, graph of jobs, records, scheduler and log.
+"""All use of Snakemake's internals, for which pyproject.toml pins its minor version.
 
 Snakemake's hooks run neither in a module, nor in a dry run, nor when it sees nothing to do. So
 this workflow steps in where Snakemake builds the graph, which it does for every command and target.
@@ -8,115 +8,33 @@ import functools
 import os
 import re
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-from snakemake.io import AnnotatedString, IOCache, IOFile
+from snakemake.io import IOCache, IOFile
 from snakemake.logging import ColorizingTextHandler, logger
-from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.utils import update_config
 from snakemake_interface_storage_plugins.io import WILDCARD_REGEX
 
+from integrated_reliability.common.schemas import Config
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline import config_files, shelf
-from integrated_reliability.pipeline.config import Config
+from integrated_reliability.pipeline import config_files, shelf, startup
+from integrated_reliability.pipeline.batches import SHARED
 from integrated_reliability.pipeline.machine import memory_for_jobs_mb
+from integrated_reliability.pipeline.outdated import JobRecord, StoredResults, is_recorded
+from integrated_reliability.pipeline.plan import Plan
 from integrated_reliability.pipeline.progress_line import ProgressLine
 
 # Enough to fill a fast line, and few enough to be polite to a public server.
 _DOWNLOADS_AT_ONCE = 4
-# Snakemake dates a folder that is an output by this file in it.
-_STAMP = ".snakemake_timestamp"
 
 
-class Policy(Protocol):
-    """What the workflow decides about a run."""
-
-    def require_ready(self, outputs: list[str], *, uses_local_gpu: bool) -> None:
-        """Exit unless the jobs that make these outputs can succeed."""
-
-    def claim(self, config_name: str) -> None:
-        """Note which config runs the datasets."""
-
-    def is_dropped(self, wildcards: dict[str, str]) -> bool:
-        """Tell whether a result belongs to something that the config no longer names."""
-
-    def stays(self, path: str) -> bool:
-        """Tell whether a result stays in place until its own job runs again."""
-
-
-def _same_date(recorded: float, found: float) -> bool:
-    """Some archives and disks keep only whole or even seconds."""
-    return abs(recorded - found) < (2 if found.is_integer() else 1e-3)
-
-
-def _date_of(path: str | Path) -> float:
-    stamp = Path(path, _STAMP)
-    return (stamp if stamp.exists() else Path(path)).lstat().st_mtime
-
-
-def _results() -> Iterator[str]:
-    """Walk results/. A folder that is itself an output counts as one result."""
-    for parent, folders, files in os.walk(shelf.RESULTS, followlinks=True):
-        if _STAMP in files or Path(parent) == shelf.SHELF:
-            folders.clear()
-            yield parent
-        else:
-            yield from (os.path.join(parent, name) for name in files)
-
-
-def _additions(folder: str) -> list[str]:
-    """List what the user has put into a folder of maps, which Snakemake would empty."""
-    return [
-        str(file)
-        for file in Path(folder).iterdir()
-        if file.name != _STAMP
-        and (not file.name.endswith((".nii.gz", ".mgz")) or _date_of(file) > _date_of(folder))
-    ]
-
-
-def _wildcards_of(rule: Any, path: str) -> dict[str, str] | None:
-    """Match a path to a rule's outputs, whichever names the config now allows in them."""
-    for output in rule.output:
-        names = [match["name"] for match in WILDCARD_REGEX.finditer(output)]
-        parts = WILDCARD_REGEX.sub("\0", output).split("\0")
-        if match := re.fullmatch("([^/]+)".join(map(re.escape, parts)), path):
-            return dict(zip(names, match.groups(), strict=True))
-    return None
-
-
-def _keep_braces(rule: Any) -> None:
-    """Take the paths from a rule's input functions literally; Snakemake seeks wildcards in them."""
-    expand = rule._apply_wildcards
-
-    def literal(concretize: Any, path: Any, values: Any, function: Any, *rest: Any) -> Any:
-        if function is None or "{" not in str(path):
-            return concretize(path, values, function, *rest)
-        escaped = AnnotatedString(str(path).replace("{", "{brace}"))
-        escaped.flags = getattr(path, "flags", {})
-        return concretize(escaped, {"brace": "{"}, function, *rest)
-
-    def expand_literally(new: Any, old: Any, values: Any, **options: Any) -> Any:
-        if old is rule.input:
-            options["concretize"] = functools.partial(literal, options["concretize"])
-        return expand(new, old, values, **options)
-
-    rule._apply_wildcards = expand_literally
-
-
-def _wake_once(scheduler: Any, delay: float) -> None:
-    """Wake the scheduler after `delay` seconds, in place of any wake that is pending.
-
-    Snakemake adds a timer at every wake, so each finished job would cost one more every second.
-    """
-    if pending := getattr(scheduler, "pending_wake", None):
-        pending.cancel()
-    scheduler.pending_wake = threading.Timer(delay, scheduler._open_jobs.release)
-    scheduler.pending_wake.daemon = True
-    scheduler.pending_wake.start()
+def _as_expression(output: str) -> str:
+    """Match a rule's output, whichever names the config now allows in it."""
+    names = [f"(?P<{match['name']}>[^/]+)" for match in WILDCARD_REGEX.finditer(output)]
+    parts = map(re.escape, WILDCARD_REGEX.sub("\0", output).split("\0"))
+    return "".join(part + name for part, name in zip(parts, [*names, ""], strict=True))
 
 
 class Engine:
@@ -150,7 +68,7 @@ class Engine:
             if not self.is_job:
                 raise
 
-    def supervise(self, policy: Policy) -> None:
+    def supervise(self, plan: Plan) -> None:
         """Take charge of the rules that were added since this object was made."""
         for rule in self._workflow.rules:
             params = set() if rule.name in self._foreign_rules else set(rule.params.keys())
@@ -158,12 +76,9 @@ class Engine:
                 self._rules[rule.name] = rule
             elif "program" in params:
                 self._downloads.add(rule.name)
-            if params & {"code", "program"}:
-                _keep_braces(rule)
-        JobScheduler._schedule_reevalutation = _wake_once
         if not self.is_job:
             build = self._workflow._build_dag
-            self._workflow._build_dag = functools.partial(self._build, build, policy)
+            self._workflow._build_dag = functools.partial(self._build, build, plan)
 
     def pending_rules(self) -> list[str]:
         """Name the rules that would run without being forced on the command line."""
@@ -180,7 +95,7 @@ class Engine:
         """List the logs of the jobs that failed."""
         return [path for job in self._workflow.scheduler.failed for path in job.log]
 
-    def _build(self, build: Callable[[], None], policy: Policy) -> None:
+    def _build(self, build: Callable[[], None], plan: Plan) -> None:
         workflow, dag = self._workflow, self._workflow.dag
         runs = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
         # Files stay where they are while another Snakemake works in this folder.
@@ -209,9 +124,9 @@ class Engine:
         outputs = [str(path) for job in pending for path in job.output]
         if runs and not workflow.execution_settings.no_hooks:
             on_gpu = workflow.local_exec and any(job.resources.get("gpu") for job in pending)
-            policy.require_ready(outputs, uses_local_gpu=on_gpu)
+            startup.require_ready(plan, outputs, uses_local_gpu=on_gpu)
         if moves:
-            self._shelve(policy, set(outputs), doubted)
+            self._shelve(plan, set(outputs), doubted)
 
     def _limit_resources(self) -> None:
         """Set the limits that the user has not. Snakemake lowers a larger request to the limit."""
@@ -221,6 +136,11 @@ class Engine:
         for name, limit in limits.items():
             if self._workflow.global_resources.get(name).value is None:
                 self._workflow.register_resource(name, limit)
+        # The default of 100 jobs a second never binds, but each finished job would leave a timer
+        # that wakes the scheduler every second.
+        scheduling = self._workflow.scheduling_settings
+        if (rate := scheduling.max_jobs_per_timespan) and rate.max_jobs / rate.timespan >= 100:
+            scheduling.max_jobs_per_timespan = None
 
     def _show_progress(self) -> None:
         """Shorten what the terminal gets, unless the user has chosen how much to see."""
@@ -237,57 +157,36 @@ class Engine:
         """Drop what Snakemake remembers about files; its own `clear` keeps the folders' lists."""
         self._workflow.iocache = IOCache(self._workflow.iocache.max_wait_time)
 
-    def _record(self, path: str) -> Any:
-        return self._workflow.persistence.metadata(IOFile(path))
-
-    def _is_recorded(self, path: str, file: str | Path) -> bool:
-        """Tell whether `file` is the very one that Snakemake's record of `path` describes."""
-        record = self._record(path)
-        return bool(record and record.endtime and _same_date(record.endtime, _date_of(file)))
+    def _record(self, path: str) -> JobRecord | None:
+        record = self._workflow.persistence.metadata(IOFile(path))
+        if not (record and record.endtime):
+            return None
+        # A rule that no longer exists is taken for ours: a shared job's rule goes with its dataset.
+        if record.rule not in self._rules and self._workflow.is_rule(record.rule):
+            return None
+        return JobRecord(record.endtime, record.input or [])
 
     def _doubted(self, *, bring_back: bool) -> Iterator[str]:
         """Yield this workflow's outputs that no record vouches for, such as a restored backup."""
         for job in self._workflow.dag.jobs:
             for path in map(str, job.output if job.rule.name in self._rules else ()):
                 if os.path.exists(path):
-                    if not self._is_recorded(path, path):
+                    if not is_recorded(self._record(path), path):
                         yield path
-                elif bring_back:
-                    with suppress(FileNotFoundError):
-                        if self._is_recorded(path, shelf.place_of(path)):
-                            shelf.bring_back(path)
-                            self._forget_files()
+                elif bring_back and is_recorded(self._record(path), shelf.place_of(path)):
+                    shelf.bring_back(path)
+                    self._forget_files()
 
-    def _shelve(self, policy: Policy, pending: set[str], doubted: set[str]) -> None:
-        """Shelve what this run leaves outdated, and what it could not make again if replaced."""
+    def _shelve(self, plan: Plan, pending: set[str], doubted: set[str]) -> None:
         files = self._workflow.config_settings.configfiles
-        policy.claim(" ".join(map(os.path.relpath, files)) or "config.yaml")
+        config_name = " ".join(map(os.path.relpath, files)) or "config.yaml"
+        claimed = shelf.claim_datasets(config_name, plan.datasets)
+        # The rules for large datasets cover what a shared job, with its fixed names, makes.
+        general = (rule for name, rule in self._rules.items() if SHARED not in name)
+        outputs = (output for rule in general for output in rule.output)
+        results = StoredResults(plan, map(_as_expression, outputs), self._record, claimed)
         used = {str(path) for job in self._workflow.dag.jobs for path in (*job.input, *job.output)}
-
-        @functools.cache
-        def rests_on(path: str, *, remade: bool) -> bool:
-            """Follow the records back to something dropped, or also to something remade now."""
-            if remade and path in pending:
-                return True
-            record = self._record(path)
-            rule = self._rules.get(record.rule) if record else None
-            wildcards = _wildcards_of(rule, path) if rule else None
-            if wildcards is None or policy.stays(path):
-                return False
-            if path not in used and policy.is_dropped(wildcards):
-                return True
-            return any(rests_on(source, remade=remade) for source in record.input or ())
-
-        replaced = [path for path in sorted(pending) if os.path.exists(path)]
-        outdated = [
-            *(path for path in _results() if path not in used and rests_on(path, remade=True)),
-            *(file for path in replaced if os.path.isdir(path) for file in _additions(path)),
-            *(
-                path
-                for path in replaced
-                if path in doubted or "/checkpoints/" in path or rests_on(path, remade=False)
-            ),
-        ]
+        outdated = results.outdated(used, pending, doubted)
         for path in outdated:
             shelf.shelve(path)
         if outdated:

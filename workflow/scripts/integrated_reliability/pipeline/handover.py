@@ -9,10 +9,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from integrated_reliability.pipeline.config import Config
+from integrated_reliability.common.schemas import Config
 from integrated_reliability.storage.atomic import atomic_path
 
 _SETTINGS_VARIABLE = "INTEGRATED_RELIABILITY_SETTINGS"
+_LINKS = Path(".snakemake", "links")
 
 
 def _prepend(variable: str, folder: str) -> None:
@@ -34,17 +35,24 @@ def share_library(scripts: Path, *, uses_conda: bool) -> None:
     _prepend("PYTHONPATH", str(scripts))
 
 
-def without_braces(folder: str, links: Path) -> str:
-    """Name a folder of outputs so that Snakemake finds no wildcard in it: by a link, if need be."""
-    if "{" not in folder:
-        return os.path.normpath(folder)
-    target = os.path.abspath(folder)
-    link = links / hashlib.sha256(target.encode()).hexdigest()[:16]
-    for each in (target, links):
-        os.makedirs(each, exist_ok=True)
+def without_braces(path: str) -> str:
+    """Name a file or folder so that Snakemake finds no wildcard in it: by a link, if need be."""
+    if "{" not in path:
+        return path
+    target = Path(path).absolute()
+    folder = _LINKS / hashlib.sha256(os.fsencode(target)).hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    link = folder / target.name.replace("{", "(").replace("}", ")")
     with suppress(FileExistsError):
         link.symlink_to(target)
     return str(link)
+
+
+def folder_without_braces(folder: str) -> str:
+    """Do the same for a folder of outputs, which cannot be made through a link."""
+    if "{" in folder:
+        os.makedirs(folder, exist_ok=True)
+    return os.path.normpath(without_braces(folder))
 
 
 def share_settings(resolve: Callable[[], Config], folder: Path, *, is_job: bool) -> Config:

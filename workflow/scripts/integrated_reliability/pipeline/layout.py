@@ -15,5 +15,11 @@ DECOMPOSITIONS = "results/{dataset}/decompositions/{subject}/{population}.h5"
 SUBJECT_TABLE = "results/{dataset}/tables/{subject}/{population}/{basis}.tsv"
 # In place of a subject's name, which cannot start with an underscore.
 BETWEEN_SUBJECTS = "_between"
+
+# Every dataset's tables, and its figures in the order of the report.
 TABLES = ("reliability", "pooled", "gap", "plan", "learning", "comparison", "ranking")
 TABLE = "results/{dataset}/{table}.tsv"
+FIGURES = (
+    *("overview", "ranking", "curves", "layers", "similarity", "learning"),
+    *("gap", "ranks", "plan", "comparison", "figure1"),
+)

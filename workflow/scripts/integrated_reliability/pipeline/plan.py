@@ -5,21 +5,33 @@ out on first use and kept. Params are plain data, since Snakemake misses a chang
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from typing import Any
 
-from integrated_reliability.analysis.registry import BASES, list_analyses
+from integrated_reliability.analysis.registry import BASES, Analysis, list_analyses
 from integrated_reliability.common import costs
 from integrated_reliability.common.fingerprint import fingerprint, remembered
-from integrated_reliability.common.schemas import Config, resolve_options
-from integrated_reliability.datasets.base import Dataset, InputFile
+from integrated_reliability.common.schemas import Config
+from integrated_reliability.datasets.base import Dataset, ImportedDataset, InputFile
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.sources.base import Job, content_hash, count_files
+from integrated_reliability.networks.sources.base import (
+    ImportedSource,
+    Job,
+    content_hash,
+    count_files,
+)
 from integrated_reliability.networks.sources.network import NetworkSource
 from integrated_reliability.pipeline import layout
+from integrated_reliability.pipeline.batches import Batch, Names, batches, one_of, shared_jobs
 from integrated_reliability.pipeline.study import Study
+
+# A dataset is small up to this many `RecordingSize.values` in all its subjects, and precomputed
+# features up to this many minutes of copying. Doing all of it again then costs little.
+_SMALL_VALUES = 30_000_000
+_SMALL_MINUTES = 10
 
 
 def _widths(activations: str) -> tuple[int, ...]:
@@ -57,6 +69,14 @@ class DatasetPlan:
     def sizes(self) -> dict[str, costs.RecordingSize]:
         """About how large each subject's recording is."""
         return {subject: self.dataset.size(subject) for subject in self.subjects}
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether one job does a stage for all subjects. Unreadable files are left to `check`."""
+        try:
+            return sum(size.values for size in self.sizes.values()) <= _SMALL_VALUES
+        except (InputError, OSError):
+            return False
 
     @property
     def folds(self) -> int:
@@ -129,6 +149,20 @@ class DatasetPlan:
         """Describe the job that shows them to one seed."""
         return self._network(population).extraction_job(seed, self.image_count(stimulus_set))
 
+    @property
+    def _imported(self) -> ImportedDataset:
+        assert isinstance(self.dataset, ImportedDataset)
+        return self.dataset
+
+    def import_params(self, subject: str) -> Config:
+        """Say which reader stores a subject's responses, and give it its params."""
+        return {"kind": self._imported.kind, "params": self._imported.import_job(subject).params}
+
+    def import_cost(self, subject: str) -> costs.Cost:
+        """Size the reading of a subject."""
+        dataset = self._imported
+        return costs.Cost(dataset.import_memory_mb(subject), dataset.import_minutes(subject))
+
     def responses(self, subject: str) -> str:
         """Give the path of a subject's stored responses."""
         return layout.RESPONSES.format(dataset=self.name, subject=subject)
@@ -138,10 +172,9 @@ class DatasetPlan:
         needed = self.folds > 1 or (basis is not None and BASES[basis].needs_first_subject)
         return self.responses(self.first if needed else subject)
 
-    def activations(self, population: str, subject: str, basis: str | None = None) -> list[str]:
-        """List all seeds' activations on a subject's images, and any more that the basis needs."""
-        with_first = basis is not None and BASES[basis].needs_first_subject
-        sets = self.stimulus_sets([subject, self.first] if with_first else [subject])
+    def activations(self, population: str, *subjects: str) -> list[str]:
+        """List all seeds' activations on these subjects' images."""
+        sets = self.stimulus_sets(subjects)
         return self.study.populations[population].activation_files(self.name, sets)
 
     @cached_property
@@ -150,41 +183,36 @@ class DatasetPlan:
         firsts: dict[str, str] = {}
         return {name: firsts.setdefault(self.dataset.design(name), name) for name in self.subjects}
 
-    def decompositions(self, population: str, subject: str, basis: str | None = None) -> list[str]:
-        """List the decompositions on a subject's images, and any more that the basis needs."""
-        with_first = basis is not None and BASES[basis].needs_first_subject
-        owners = [self._decomposed_for[subject], *([self.first] if with_first else [])]
+    def decompositions(self, population: str, *subjects: str) -> list[str]:
+        """List the decompositions on these subjects' images."""
         return [
             layout.DECOMPOSITIONS.format(dataset=self.name, subject=owner, population=population)
-            for owner in dict.fromkeys(owners)
+            for owner in dict.fromkeys(self._decomposed_for[subject] for subject in subjects)
         ]
 
-    def summaries(self, population: str, basis: str) -> list[str]:
-        """List what each subject gives to the comparison between subjects."""
-        names = {"dataset": self.name, "population": population, "basis": basis}
-        return [layout.SUMMARY.format(subject=subject, **names) for subject in self.subjects]
-
-    def _for_each_analysis(self, pattern: str) -> list[str]:
+    @property
+    def analyses(self) -> list[Names]:
+        """Name what is scored for each population, in the order of the tables' rows."""
         return [
-            pattern.format(
-                dataset=self.name,
-                subject=subject or layout.BETWEEN_SUBJECTS,
-                population=population,
-                basis=basis,
-            )
-            for population in self.study.populations
+            {"dataset": self.name, "subject": subject or layout.BETWEEN_SUBJECTS, "basis": basis}
             for subject, basis in list_analyses(self.subjects, self.study.options.bases)
         ]
 
     @property
+    def all_analyses(self) -> list[Names]:
+        """Name the analyses of all populations."""
+        populations = self.study.populations
+        return [{**own, "population": name} for name in populations for own in self.analyses]
+
+    @property
     def scores(self) -> list[str]:
         """The scores of each population, subject and basis, in the order of the tables' rows."""
-        return self._for_each_analysis(layout.SCORES)
+        return [layout.SCORES.format(**names) for names in self.all_analyses]
 
     @property
     def subject_tables(self) -> list[str]:
         """The parts of reliability.tsv, in the same order."""
-        return self._for_each_analysis(layout.SUBJECT_TABLE)
+        return [layout.SUBJECT_TABLE.format(**names) for names in self.all_analyses]
 
     @property
     def predictions(self) -> list[str]:
@@ -203,7 +231,7 @@ class DatasetPlan:
     @property
     def stored_stages(self) -> dict[str, list[str]]:
         """The stored files of each stage behind the tables."""
-        decomposed = self.subjects if self.is_decomposed else []
+        decomposed = self.subjects if self.is_decomposed and not self.is_small else []
         stages: dict[str, list[str]] = {
             "responses": [self.responses(subject) for subject in self.subjects],
             "resized": [],
@@ -263,13 +291,93 @@ class DatasetPlan:
         _ = self.sizes
 
 
+@dataclass(frozen=True)
+class ScoringJob:
+    """All analyses of a population on a small dataset, or one of them on a large one."""
+
+    dataset: DatasetPlan
+    population: str
+    analyses: list[Analysis]
+
+    @property
+    def _subjects(self) -> list[str]:
+        return list(dict.fromkeys(subject or self.dataset.first for subject, _ in self.analyses))
+
+    @property
+    def loaders(self) -> list[Any]:
+        """The functions that import its bases."""
+        entries = ((subject, BASES[basis]) for subject, basis in self.analyses)
+        loaders = (own.within_subject if name else own.between_subjects for name, own in entries)
+        return list(dict.fromkeys(loaders))
+
+    @property
+    def inputs(self) -> dict[str, str | list[str]]:
+        """The files that it reads. Jobs on a large dataset share work through stored files."""
+        part, (subject, basis), shown = self.dataset, self.analyses[0], self._subjects
+        files: dict[str, str | list[str]] = {
+            "responses": list(map(part.responses, shown)),
+            "first": part.first_responses(shown[0], basis),
+        }
+        if BASES[basis].needs_first_subject:
+            shown = [*shown, part.first]
+        files["activations"] = part.activations(self.population, *shown)
+        if part.is_small:
+            return files
+        files["decomposed"] = part.decompositions(self.population, *shown)
+        names = {"dataset": part.name, "population": self.population, "basis": basis}
+        if subject is None:
+            files["summaries"] = [layout.SUMMARY.format(subject=s, **names) for s in part.subjects]
+        elif BASES[basis].needs_components:
+            files["components"] = layout.COMPONENTS.format(subject=subject, **names)
+        return files
+
+    @property
+    def params(self) -> Config:
+        """All that decides its result, besides its inputs and its code."""
+        part = self.dataset
+        ignored = set.intersection(*(set(BASES[basis].ignores) for _, basis in self.analyses))
+        return {
+            "analyses": [list(analysis) for analysis in self.analyses],
+            "splits": list(map(part.split_params, self._subjects)),
+            "population": part.study.population_params(self.population),
+            "analysis": part.study.analysis_params(*ignored),
+            # Snakemake sorts the inputs before it compares them.
+            "summaries": self.inputs.get("summaries", []),
+        }
+
+    @property
+    def cost(self) -> costs.Cost:
+        """What it asks the scheduler for."""
+        part = self.dataset
+        works = {name: part.workload(name, self.population) for name in self._subjects}
+        pieces = [
+            BASES[basis].cost(works[subject])
+            if subject
+            else BASES[basis].between_cost(works[part.first], len(part.subjects))
+            for subject, basis in self.analyses
+        ]
+        if not part.is_small:
+            return pieces[0]
+        shared = costs.decompose_brain, costs.decompose_layers
+        pieces += [cost(work) for work in works.values() for cost in shared]
+        return costs.score_together(pieces, list(works.values()))
+
+
+def _few_features(source: ImportedSource) -> list[Names] | None:
+    """Name a population's seeds, if one job is to store them all."""
+    with suppress(InputError, OSError):
+        cost = costs.in_turn([source.import_job(seed).cost for seed in source.seeds])
+        if cost.minutes <= _SMALL_MINUTES:
+            return [{"population": source.name, "seed": seed} for seed in source.seeds]
+    return None
+
+
 class Plan:
     """A whole run. `plan[name]` is the part for one dataset."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
         self.datasets = {name: DatasetPlan(study, each) for name, each in study.datasets.items()}
-        self._default_analysis = resolve_options({})["analysis"]
 
     def __getitem__(self, dataset: str) -> DatasetPlan:
         """Give the part for one dataset."""
@@ -285,18 +393,65 @@ class Plan:
         for population in self.study.populations.values():
             population.require_inputs()
 
-    def population_params(self, population: str) -> Config:
-        """Describe a population to the jobs that score it."""
+    @property
+    def import_batches(self) -> list[Batch]:
+        """The rules that store responses. NSD and the demo have their own."""
+        pieces: dict[str, list[Names] | None] = {
+            name: [{"dataset": name, "subject": subject} for subject in part.subjects]
+            if part.is_small
+            else None
+            for name, part in self.datasets.items()
+            if isinstance(part.dataset, ImportedDataset)
+        }
+        return batches("import_responses", "dataset", pieces)
+
+    @property
+    def feature_batches(self) -> list[Batch]:
+        """The rules that store precomputed features."""
+        pieces = {
+            name: _few_features(source)
+            for name, source in self.study.populations.items()
+            if isinstance(source, ImportedSource)
+        }
+        return batches("import_features", "population", pieces)
+
+    def feature_params(self, population: str, seed: str) -> Config:
+        """Say which source stores a seed's features, and give it its file and params."""
         source = self.study.populations[population]
-        return {"name": source.name, "seeds": source.seeds, "synthetic": source.synthetic}
+        assert isinstance(source, ImportedSource)
+        job = source.import_job(seed)
+        return {
+            "kind": source.kind,
+            "path": job.file.path if job.file else "",
+            "params": job.params,
+        }
 
-    def analysis_params(self, *ignored: str) -> Config:
-        """Give the `analysis` keys, with defaults for those whose change must not rerun a job.
+    @property
+    def scoring_batches(self) -> list[Batch]:
+        """The rules that score. Each basis has its own, so that resources can be set for each."""
+        small = {name: part.analyses for name, part in self.datasets.items() if part.is_small}
+        large = {"dataset": one_of(name for name in self.datasets if name not in small)}
+        within = large | {"subject": "[^_/][^/]*"}
+        return [
+            *(Batch(BASES[name].rule, constraints=within | {"basis": name}) for name in BASES),
+            Batch("score_between_subjects", [{"subject": layout.BETWEEN_SUBJECTS}], large),
+            *shared_jobs("score", small),
+        ]
 
-        `folds` is always among those, since a job takes its folds from `split_params`.
-        """
-        defaults = {key: self._default_analysis[key] for key in ("folds", *ignored)}
-        return asdict(self.study.options.analysis) | defaults
+    @property
+    def table_batches(self) -> list[Batch]:
+        """The rules that write the parts of reliability.tsv."""
+        parts = self.datasets.items()
+        pieces = {name: part.all_analyses if part.is_small else None for name, part in parts}
+        return batches("tabulate_dimensions", "dataset", pieces)
+
+    def scoring_job(self, pieces: Sequence[Any]) -> ScoringJob:
+        """Describe the job for these `Batch.names`."""
+        analyses = [
+            (None if piece.subject == layout.BETWEEN_SUBJECTS else piece.subject, piece.basis)
+            for piece in pieces
+        ]
+        return ScoringJob(self[pieces[0].dataset], pieces[0].population, analyses)
 
     @property
     def downloads(self) -> list[str]:

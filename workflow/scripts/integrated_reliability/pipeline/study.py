@@ -1,16 +1,17 @@
 """A config, parsed once into typed objects."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Self
 
-from integrated_reliability.common.inspection import Inspection
+from integrated_reliability.common.inspection import Inspection, refuse
+from integrated_reliability.common.schemas import Config, resolve_options
 from integrated_reliability.datasets.base import Dataset, Needs
 from integrated_reliability.datasets.registry import parse_dataset
 from integrated_reliability.networks.sources.base import ModelSource
 from integrated_reliability.networks.sources.registry import parse_population
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
-from integrated_reliability.pipeline.config import Config, refuse
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,23 @@ class Study:
             simulation=config["simulation"],
             config=config,
         )
+
+    def population_params(self, population: str) -> Config:
+        """Describe a population to the jobs that score it."""
+        source = self.populations[population]
+        return {"name": source.name, "seeds": source.seeds, "synthetic": source.synthetic}
+
+    @cached_property
+    def _default_analysis(self) -> Config:
+        return dict(resolve_options({})["analysis"])
+
+    def analysis_params(self, *ignored: str) -> Config:
+        """Give the `analysis` keys, with defaults for those whose change must not rerun a job.
+
+        `folds` is always among those, since a job takes its folds from `split_params`.
+        """
+        defaults = {key: self._default_analysis[key] for key in ("folds", *ignored)}
+        return asdict(self.options.analysis) | defaults
 
     @property
     def needs_images(self) -> bool:

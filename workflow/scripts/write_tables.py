@@ -1,0 +1,29 @@
+"""Write all of a dataset's tables."""
+
+from typing import TYPE_CHECKING
+
+from integrated_reliability.analysis.store import read_pools, read_scores
+from integrated_reliability.pipeline.analysis_settings import PlannerSettings, VerdictSettings
+from integrated_reliability.pipeline.jobs import logged
+from integrated_reliability.storage.tables import concatenate_tables, write_table
+from integrated_reliability.tables.comparison import comparison_table
+from integrated_reliability.tables.forecast import forecast_table, learning_table
+from integrated_reliability.tables.means import with_means
+from integrated_reliability.tables.pooled import gap_table, pooled_table
+from integrated_reliability.tables.ranking import ranking_table
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    files, scores, settings = snakemake.output, snakemake.input.scores, snakemake.params.settings
+    concatenate_tables(files.reliability, snakemake.input.dimensions)
+    # Scores are read anew for each table, since all of them together may not fit into memory.
+    planner = PlannerSettings(**settings["planner"])
+    write_table(files.plan, forecast_table(read_scores(scores), planner))
+    write_table(files.learning, learning_table(read_scores(scores)))
+    pools = with_means(read_pools(scores))
+    write_table(files.pooled, pooled_table(pools, VerdictSettings(**settings["verdicts"])))
+    write_table(files.gap, gap_table(pools))
+    write_table(files.comparison, comparison_table(pools))
+    write_table(files.ranking, ranking_table(pools))
