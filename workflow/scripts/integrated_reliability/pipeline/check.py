@@ -1,20 +1,14 @@
 """Read a study's inputs before any long job, and collect all that is wrong."""
 
 import os
-from itertools import combinations
 
-from integrated_reliability.alignment.copied_subjects import copied_subjects
-from integrated_reliability.common.fingerprint import remembered
 from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.errors import listing
 from integrated_reliability.pipeline.plan import DatasetPlan, Plan
 from integrated_reliability.storage.image_names import match_names
 
 # Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.
 MAX_DECOMPOSED = 30_000
-# Trials x channels, about a second of reading.
-_QUICK_VALUES = 20_000_000
 
 
 def _size_problems(plan: DatasetPlan) -> list[str]:
@@ -25,30 +19,6 @@ def _size_problems(plan: DatasetPlan) -> list[str]:
         for subject, size in plan.sizes.items()
         if min(size.images, size.channels) > MAX_DECOMPOSED and plan.is_decomposed
     ]
-
-
-def _copied_subjects(plan: DatasetPlan) -> list[str]:
-    """Compare a lab's subjects, once for each state of their files. Large ones only if alike."""
-    if not isinstance(plan.dataset, FilesDataset):
-        return []
-    from integrated_reliability.datasets.files.responses import load_responses
-
-    sizes = plan.sizes
-    pairs = [
-        (one, other)
-        for one, other in combinations(sizes, 2)
-        if max(sizes[name].trials * sizes[name].channels for name in (one, other)) <= _QUICK_VALUES
-        or sizes[one].channels == sizes[other].channels
-    ]
-    dataset = plan.dataset
-    params = {name: dataset.import_job(name).params for pair in pairs for name in pair}
-
-    def compare() -> list[str]:
-        return list(
-            copied_subjects((name, load_responses(dataset.recording(name))) for name in params)
-        )
-
-    return remembered(params, compare) if params else []
 
 
 def _describe_twins(twins: list[list[str]]) -> list[str]:
@@ -89,7 +59,6 @@ def check(plan: Plan) -> Inspection:
                 image_counts[name] = max(size.images for size in part.sizes.values())
                 whole.problems += _size_problems(part)
                 whole.findings += _describe_twins(part.twins)
-                whole.problems += _copied_subjects(part)
     to_store: dict[str, int] = {}
     for name, population in study.populations.items():
         found = population.inspect(image_counts)
