@@ -218,6 +218,12 @@ properties:
         maxItems: 3
         items: {type: integer, minimum: 0, maximum: 255}
         default: [128, 128, 128]
+  allow_copies:
+    description: >-
+      Seeds that agree to within rounding were trained separately. Without it, they are refused as
+      copies.
+    type: boolean
+    default: false
   synthetic:
     description: Label this population's results as synthetic.
     type: boolean

@@ -67,6 +67,25 @@ def test_a_seed_saved_again_in_half_precision_is_refused(dtype):
     assert "'seed1' and 'seed3' are identical" in problems()
 
 
+def test_lightly_fine_tuned_seeds_are_no_copies():
+    network = lab_network(1)
+    for weights in network.parameters():
+        weights.data *= 1 + 0.02 * torch.randn(weights.shape)
+    torch.save(network.state_dict(), "seeds/seed3.pt")
+    found = inspected(**LAB_POPULATION)
+    assert found.problems == []
+    assert "share" not in "".join(found.findings)
+
+
+def test_allow_copies_overrides_the_refusal():
+    torch.save(lab_network(1).state_dict(), "seeds/seed3.pt")
+    for seed in (1, 2):
+        np.savez(f"f{seed}.npz", image=np.arange(20), late=np.sin(np.arange(60)).reshape(20, 3))
+    for keys in (LAB_POPULATION, {"features": "f*.npz"}):
+        assert "`allow_copies: true`" in inspected(**keys).problems[0]
+        assert inspected(**keys, allow_copies=True).problems == []
+
+
 def test_seeds_that_share_a_frozen_layer_run():
     network = lab_network(3)
     network.stage1 = lab_network(1).stage1

@@ -7,7 +7,6 @@ UNIT_BUDGET = 32_768
 # The most main blocks that are recorded when a population names no layers.
 MOST_BLOCKS = 8
 SMALL_RESNET = "small-resnet"
-SMALL_RESNET_INPUT = {"size": 32, "mean": [0.5] * 3, "std": [0.25] * 3}
 SMALL_RESNET_WIDTHS = (16, 32, 64)
 
 
@@ -42,6 +41,11 @@ ZOOS = {
         },
     ),
 }
+# The input of each architecture that is named here.
+INPUTS = {
+    SMALL_RESNET: {"size": 32, "mean": [0.5] * 3, "std": [0.25] * 3},
+    **{name: zoo.preprocess for name, zoo in ZOOS.items()},
+}
 # The 20 seeds of the paper's population.
 ZOO_SEEDS = range(1, 97, 5)
 ZOO_POOLING = {"kind": "max", "grid": 1}
@@ -63,4 +67,4 @@ def hub_repository(architecture: str) -> str | None:
 
 def is_from_a_library(architecture: str) -> bool:
     """Whether an architecture is torchvision's, timm's or from Hugging Face."""
-    return not (architecture in ZOOS or architecture == SMALL_RESNET or split_own(architecture))
+    return not (architecture in INPUTS or split_own(architecture))

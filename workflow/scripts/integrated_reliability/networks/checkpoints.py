@@ -213,21 +213,11 @@ def load_trained(architecture: Mapping[str, Any], path: str) -> nn.Module:
     return load_file(build({**architecture, "arguments": arguments}), path)
 
 
-def weights_sha256(network: nn.Module) -> str:
+def weights_sha256(network: nn.Module, rounded_to: torch.dtype | None = None) -> str:
     """Hash a network's tensors, whatever file or format they came from."""
     digest = hashlib.sha256()
     for name, tensor in sorted(network.state_dict().items()):
+        tensor = tensor.detach().to("cpu", rounded_to).contiguous()
         digest.update(f"{name}{tuple(tensor.shape)}".encode())
-        digest.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        digest.update(tensor.view(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()
-
-
-def sample_weights(network: nn.Module) -> torch.Tensor:
-    """Take up to 64 values, evenly spread, from each of a network's floating-point tensors."""
-    tensors = (each.flatten() for each in network.state_dict().values() if each.is_floating_point())
-    return torch.cat([each[:: len(each) // 64 + 1].float() for each in tensors] or [torch.ones(0)])
-
-
-def equal_but_for_rounding(first: torch.Tensor, second: torch.Tensor) -> bool:
-    """Whether weights differ by no more than saving them in float16 or bfloat16 does."""
-    return torch.allclose(first, second, rtol=torch.finfo(torch.bfloat16).eps, atol=1e-7)

@@ -7,22 +7,21 @@ import numpy as np
 import torch
 from torch import nn
 
-from integrated_reliability.networks.checkpoints import equal_but_for_rounding, sample_weights
+from integrated_reliability.guards.copies import find_originals
+from integrated_reliability.networks.checkpoints import weights_sha256
 from integrated_reliability.networks.extractor import Activations, Extractor, agree
-from integrated_reliability.storage.copies import find_originals
 
-# Few enough to be quick, and enough that two seeds do not match by accident.
+# The fewest that the check for copies takes.
 _IMAGES = 16
-# A map of more units is compared by its channels' means. Among very many sparse units, most would
-# have a twin in so few images by chance.
+# A map of more units is kept as its channels' means, so that all seeds fit in memory.
 _MOST_UNITS = 2048
 
 
 class Probe(NamedTuple):
-    """A seed's activations (images, units), and some of its weights if they came from a file."""
+    """A seed's activations (images, units), and the hashes of its weights in half precision."""
 
     activations: Activations
-    weights: torch.Tensor | None
+    hashes: set[str]
 
 
 def _varied_pixels(count: int, size: int) -> np.ndarray:
@@ -50,23 +49,16 @@ def probe(extractor: Extractor, loaded: nn.Module | None) -> Probe:
             if values.shape[1] > _MOST_UNITS:
                 values = values.reshape(len(values), extractor.poolers[layer].shape[0], -1).mean(2)
             parts[layer].append(values)
-    activations = {layer: np.concatenate(values) for layer, values in parts.items()}
-    return Probe(activations, None if loaded is None else sample_weights(loaded))
+    halves = (torch.float16, torch.bfloat16)
+    hashes = set() if loaded is None else {weights_sha256(loaded, half) for half in halves}
+    return Probe({layer: np.concatenate(values) for layer, values in parts.items()}, hashes)
 
 
 def find_seed_originals(probes: Sequence[Probe]) -> dict[str, list[int]]:
     """Give each layer's `find_originals`."""
     # Deep layers magnify the rounding of half-precision weights until it passes for a difference.
-    distinct: list[Probe] = []
-    for seed in probes:
-        distinct.append(next((each for each in distinct if _same_weights(each, seed)), seed))
+    seeds = [next((each for each in probes if each.hashes & seed.hashes), seed) for seed in probes]
     return {
-        layer: find_originals([seed.activations[layer] for seed in distinct])
+        layer: find_originals([seed.activations[layer] for seed in seeds])
         for layer in probes[0].activations
     }
-
-
-def _same_weights(first: Probe, second: Probe) -> bool:
-    if first.weights is None or second.weights is None:
-        return False
-    return equal_but_for_rounding(first.weights, second.weights)

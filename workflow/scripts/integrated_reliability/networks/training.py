@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import save
+from torch.optim.lr_scheduler import OneCycleLR
 
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.one_cycle import OneCycleSGD
 from integrated_reliability.networks.runtime import as_input, find_device, one_thread, seeded
 from integrated_reliability.networks.small_resnet import SmallResNet
+from integrated_reliability.networks.training_record import FORMAT_VERSION
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 from integrated_reliability.storage.container import software_versions
 from integrated_reliability.storage.stimuli import open_stimuli
 
-FORMAT_VERSION = 1
 # As large as the default training batch, so that testing needs no more memory.
 _EVALUATION_BATCH = 128
 
@@ -48,12 +48,10 @@ def train_seed(
     network.to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
     # Even batches: a last one of a few images would upset batch norm.
     steps = max(len(labels) // recipe["batch_size"], 1)
-    optimiser = OneCycleSGD(
-        network.parameters(),
-        steps * recipe["epochs"],
-        recipe["learning_rate"],
-        recipe["weight_decay"],
+    optimiser = torch.optim.SGD(
+        network.parameters(), momentum=0.9, nesterov=True, weight_decay=recipe["weight_decay"]
     )
+    schedule = OneCycleLR(optimiser, recipe["learning_rate"], steps * recipe["epochs"])
     generator = np.random.default_rng(seed)
     with one_thread():
         for epoch in range(1, recipe["epochs"] + 1):
@@ -70,7 +68,10 @@ def train_seed(
                 )
                 if not loss.isfinite():
                     raise InputError(f"Seed {seed} diverged. Lower `train.learning_rate`.")
-                optimiser.step(loss)
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                schedule.step()
                 total += loss.item()
             logging.info("Epoch %d: mean loss %.4f", epoch, total / steps)
     return network.eval()

@@ -5,7 +5,7 @@ import os
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 from integrated_reliability.common import layout
@@ -87,22 +87,6 @@ def count_files(images: InputFile) -> int | None:
     return None
 
 
-def note_copied_seeds(
-    seeds: Sequence[str], originals: Mapping[str, list[int]], found: Inspection
-) -> None:
-    """Report seeds that copy another, given each layer's `storage.copies.find_originals`."""
-    from integrated_reliability.storage.copies import copied_seeds
-
-    copies = list(copied_seeds(seeds, originals))
-    found.problems += copies
-    shared = [layer for layer, each in originals.items() if len(set(each)) < len(seeds)]
-    if shared and not copies:
-        found.findings.append(
-            f"Some seeds share {listing(shared)} and count once there; with one left, r_xx is "
-            "unknown."
-        )
-
-
 @dataclass(frozen=True)
 class ModelSource(ABC):
     """One entry of the config's `populations`. A new kind extends one of the two subclasses.
@@ -120,6 +104,7 @@ class ModelSource(ABC):
 
     name: str
     synthetic: bool
+    allow_copies: bool = field(default=False, kw_only=True)
 
     @classmethod
     @abstractmethod
@@ -195,6 +180,23 @@ class ModelSource(ABC):
 
     def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:  # noqa: B027
         """Add what is particular to this kind of source."""
+
+    def _note_copies(
+        self, seeds: Sequence[str], originals: Mapping[str, list[int]], found: Inspection
+    ) -> None:
+        """Report seeds that copy another, given each layer's `guards.copies.find_originals`."""
+        from integrated_reliability.guards.copies import copied_seeds
+
+        if self.allow_copies:
+            return
+        copies = list(copied_seeds(seeds, originals))
+        found.problems += copies
+        shared = [layer for layer, each in originals.items() if len(set(each)) < len(seeds)]
+        if shared and not copies:
+            found.findings.append(
+                f"Some seeds share {listing(shared)} and count once there; with one left, r_xx is "
+                "unknown."
+            )
 
     def _note_size(self, units: int, images: Mapping[str, int], found: Inspection) -> None:
         found.units = units

@@ -4,8 +4,7 @@
 # ruff: noqa: D102
 
 import functools
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Any
 
 from integrated_reliability.networks import published
 from integrated_reliability.networks.catalogue import is_from_a_library
@@ -13,16 +12,11 @@ from integrated_reliability.networks.sources.base import Entry, InputFile, Param
 from integrated_reliability.networks.sources.network import (
     ARCHITECTURE_KEYS,
     RECORDING_KEYS,
-    Network,
     NetworkSource,
 )
-from integrated_reliability.networks.sources.seed_files import as_patterns, seed_files
-
-if TYPE_CHECKING:
-    from torch import nn
+from integrated_reliability.networks.sources.seed_files import seed_files
 
 
-@dataclass(frozen=True)
 class Checkpoints(NetworkSource):
     """An `architecture` with `checkpoints`."""
 
@@ -34,22 +28,13 @@ class Checkpoints(NetworkSource):
         "Register them as buffers, and save the checkpoints again."
     )
 
-    patterns: tuple[str, ...]
-    prefix: str | None
-
     @classmethod
     def claims(cls, entry: Entry) -> bool:
         return "architecture" in entry and "checkpoints" in entry
 
-    @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
-        patterns, prefix = as_patterns(entry["checkpoints"]), entry.get("checkpoint_prefix")
-        network = Network.parse(entry, downloads)
-        return cls(entry["name"], entry["synthetic"], network, device, patterns, prefix)
-
     @functools.cached_property
     def _files(self) -> dict[str, str]:
-        return seed_files(self.name, "checkpoints", self.patterns)
+        return seed_files(self.name, "checkpoints", self.entry["checkpoints"])
 
     @property
     def seeds(self) -> list[str]:
@@ -60,15 +45,15 @@ class Checkpoints(NetworkSource):
 
     def weights(self, seed: str) -> Params:
         weights, network = super().weights(seed), self.network
-        if self.prefix:
-            weights["prefix"] = self.prefix
+        if "checkpoint_prefix" in self.entry:
+            weights["prefix"] = self.entry["checkpoint_prefix"]
         unstated = [key for key in ("size", "mean", "std") if key not in network.stated_preprocess]
         if unstated and network.published and network.architecture["arguments"]:
             weights["input_from_library"] = unstated
         return weights
 
     @staticmethod
-    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+    def load(architecture: Params, weights: Params, path: str) -> Any:
         from integrated_reliability.networks.architectures import build
         from integrated_reliability.networks.checkpoints import load_file
 

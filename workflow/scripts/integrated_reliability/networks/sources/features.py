@@ -22,10 +22,9 @@ from integrated_reliability.networks.sources.base import (
     InputFile,
     Job,
     Params,
-    note_copied_seeds,
     refusal,
 )
-from integrated_reliability.networks.sources.seed_files import as_patterns, seed_files
+from integrated_reliability.networks.sources.seed_files import Patterns, seed_files
 
 # Of features larger than this in all, only the last layers are compared; importing checks values.
 _QUICK_BYTES = 500_000_000
@@ -34,13 +33,15 @@ _COMPARED_IMAGES = 64
 _FEWEST_COMPARED = 16
 
 
-def _compare_seeds(files: Mapping[str, str], layers: Sequence[str], found: Inspection) -> None:
+def _originals(
+    files: Mapping[str, str], layers: Sequence[str], found: Inspection
+) -> dict[str, list[int]]:
     """Read the seeds layer by layer. Large files are read only until all seeds have differed."""
     import numpy as np
 
+    from integrated_reliability.guards.copies import copied_seeds, evenly, find_originals
     from integrated_reliability.networks.features import open_features
     from integrated_reliability.storage.blocks import SelectedRows
-    from integrated_reliability.storage.copies import copied_seeds, evenly, find_originals
 
     thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
     common = sorted(set.intersection(*(set(found.images[path]) for path in files.values())))
@@ -59,12 +60,12 @@ def _compare_seeds(files: Mapping[str, str], layers: Sequence[str], found: Inspe
                     chosen = np.array([rows[name] for name in compared], int)
                     samples.append(SelectedRows(file.read(layer), chosen))
             if len(samples) < len(files):
-                return
+                return {}
             if len(compared) >= _FEWEST_COMPARED:
                 originals[layer] = find_originals(samples)
         if not (thorough or any(copied_seeds(list(files), originals))):
             break
-    note_copied_seeds(list(files), originals, found)
+    return originals
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Features(ImportedSource):
     description = "brings `features`"
     keys = ("features", "layers")
 
-    patterns: tuple[str, ...]
+    patterns: Patterns
     layers: list[str] | None
 
     @classmethod
@@ -84,8 +85,7 @@ class Features(ImportedSource):
 
     @classmethod
     def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
-        patterns = as_patterns(entry["features"])
-        return cls(entry["name"], entry["synthetic"], patterns, entry.get("layers"))
+        return cls(entry["name"], entry["synthetic"], entry["features"], entry.get("layers"))
 
     @functools.cached_property
     def _files(self) -> dict[str, str]:
@@ -144,6 +144,7 @@ class Features(ImportedSource):
         ]
         comparable = {seed: path for seed, path in self._files.items() if path in alike}
         with found.collecting():
-            _compare_seeds(comparable, list(units[first]), found)
+            originals = _originals(comparable, list(units[first]), found)
+            self._note_copies(list(comparable), originals, found)
         found.findings += [f"{layer}: {count:,} units." for layer, count in units[first].items()]
         self._note_size(sum(units[first].values()), images, found)

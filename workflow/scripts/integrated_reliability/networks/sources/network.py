@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -17,7 +16,13 @@ from integrated_reliability.common.layout import LIBRARY
 from integrated_reliability.common.schemas import schema, with_defaults
 from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks import catalogue
-from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, hub_repository, split_own
+from integrated_reliability.networks.catalogue import (
+    INPUTS,
+    SMALL_RESNET,
+    ZOOS,
+    hub_repository,
+    split_own,
+)
 from integrated_reliability.networks.own_architecture import named_weights, source_files
 from integrated_reliability.networks.published import complete_preprocess, notes_on
 from integrated_reliability.networks.sources.base import (
@@ -28,10 +33,9 @@ from integrated_reliability.networks.sources.base import (
     ModelSource,
     Params,
     content_hash,
-    note_copied_seeds,
     refusal,
 )
-from integrated_reliability.networks.sources.seed_files import as_patterns, matching_files
+from integrated_reliability.networks.sources.seed_files import matching_files
 
 if TYPE_CHECKING:
     from torch import nn
@@ -57,16 +61,6 @@ MULTIPLY_ADDS_PER_MINUTE = 60 * 2e10
 def without(settings: Mapping[str, Any], *keys: str) -> Params:
     """Copy settings, but for some keys."""
     return {key: value for key, value in settings.items() if key not in keys}
-
-
-def numbered_seeds(numbers: Sequence[int]) -> list[str]:
-    """Name the seeds that the config gives as numbers."""
-    return [f"seed{int(number)}" for number in sorted(numbers)]
-
-
-def seed_number(seed: str) -> int:
-    """Undo `numbered_seeds`."""
-    return int(seed.removeprefix("seed"))
 
 
 @dataclass(frozen=True)
@@ -122,7 +116,7 @@ class Network:
             (catalogue.ZOO_POOLING if name in ZOOS else {"kind": "mean"}) | pooling,
             preprocess,
             tuple(entry.get("layers", ())),
-            as_patterns(entry.get("architecture_files", ())),
+            tuple(entry.get("architecture_files", ())),
         )
 
     @property
@@ -174,10 +168,7 @@ class Network:
             raise refusal(
                 self.population, "has no crop of its own. Give `preprocess.crop` a number."
             )
-        if self.name in ZOOS:
-            given = {**ZOOS[self.name].preprocess, **given}
-        elif self.name == SMALL_RESNET:
-            given = {**catalogue.SMALL_RESNET_INPUT, **given}
+        given = INPUTS.get(self.name, {}) | given
         if missing := [key for key in ("size", "mean", "std") if key not in given]:
             raise refusal(
                 self.population,
@@ -239,22 +230,46 @@ class NetworkSource(ModelSource):
     needs_images = True
     # If given, the check loads a seed twice, and says this of the architecture if the two differ.
     if_random: ClassVar[str | None] = None
+    # The seeds' numbers, unless the entry gives `seeds`. Without any, there is one network.
+    default_seeds: ClassVar[Sequence[int]] = ()
 
+    entry: Entry
     network: Network
     device: str
+    download_folder: str
+
+    @classmethod
+    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
+        """Keep the entry beside its network."""
+        network = cls._network(entry, downloads)
+        return cls(entry["name"], entry["synthetic"], entry, network, device, downloads)
+
+    @classmethod
+    def _network(cls, entry: Entry, downloads: str) -> Network:
+        """Read the entry's network, and refuse keys that do not go together."""
+        return Network.parse(entry, downloads)
+
+    @property
+    def seeds(self) -> list[str]:
+        """The numbered seeds, or the one network."""
+        numbers = sorted(self.entry.get("seeds", self.default_seeds))
+        return [f"seed{int(number)}" for number in numbers] or ["pretrained"]
 
     @staticmethod
-    @abstractmethod
-    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+    def load(architecture: Params, weights: Params, path: str) -> Any:
         """Build a seed, in eval mode, from its `weights` and the path of its `weights_file`.
 
         This runs in the job. Import torch inside it, and keep the code that it needs in the
         source's own module or outside this folder: only there does an edit compute results again.
         """
+        from integrated_reliability.networks.architectures import build
+
+        return build(architecture, weights.get("seed", 0))
 
     def weights(self, seed: str) -> Params:
         """Say what `load` needs to know about a seed."""
-        return {"origin": self.kind}
+        number = {"seed": int(seed.removeprefix("seed"))} if self.default_seeds else {}
+        return {"origin": self.kind, **number}
 
     def weights_file(self, seed: str) -> InputFile | None:
         """Locate the file that holds a seed's weights. Without one, `load` gets an empty path."""
@@ -312,7 +327,7 @@ class NetworkSource(ModelSource):
             "preprocess": network.preprocess,
             "device": self.device,
         }
-        if network.name in ZOOS or network.name == SMALL_RESNET:
+        if network.name in INPUTS:
             weights_mb = 50.0
         elif file and not file.made:
             weights_mb = os.path.getsize(file.path) / 1e6
@@ -351,7 +366,7 @@ class NetworkSource(ModelSource):
         except InputError:
             return None
         downloads = [os.path.exists(path) and os.path.getmtime(path) for path in self.downloads]
-        return [jobs, downloads, _inspecting_software()]
+        return [jobs, downloads, self.allow_copies, _inspecting_software()]
 
     def _inspect_networks(self, found: Inspection) -> None:
         from integrated_reliability.networks.architectures import build
@@ -418,4 +433,4 @@ class NetworkSource(ModelSource):
                 probes[seed] = probe
         if len(probes) > 1:
             originals = seed_probes.find_seed_originals(list(probes.values()))
-            note_copied_seeds(list(probes), originals, found)
+            self._note_copies(list(probes), originals, found)

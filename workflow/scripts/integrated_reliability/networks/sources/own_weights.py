@@ -3,11 +3,10 @@
 # The base classes document the methods.
 # ruff: noqa: D102
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from dataclasses import replace
 
 from integrated_reliability.networks.catalogue import split_own
-from integrated_reliability.networks.sources.base import Entry, Params, refusal
+from integrated_reliability.networks.sources.base import Entry
 from integrated_reliability.networks.sources.network import (
     ARCHITECTURE_KEYS,
     RECORDING_KEYS,
@@ -15,11 +14,7 @@ from integrated_reliability.networks.sources.network import (
     NetworkSource,
 )
 
-if TYPE_CHECKING:
-    from torch import nn
 
-
-@dataclass(frozen=True)
 class OwnWeights(NetworkSource):
     """A user's `architecture`, with no other source of weights."""
 
@@ -37,19 +32,5 @@ class OwnWeights(NetworkSource):
         return split_own(entry.get("architecture", "")) is not None
 
     @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
-        name = entry["name"]
-        if isinstance(entry.get("pretrained"), str):
-            raise refusal(name, f"{cls.description}, so it has no use for 'pretrained'. Remove it.")
-        network = replace(Network.parse(entry, downloads), loads_weights=True)
-        return cls(name, entry["synthetic"], network, device)
-
-    @property
-    def seeds(self) -> list[str]:
-        return ["pretrained"]
-
-    @staticmethod
-    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
-        from integrated_reliability.networks.architectures import build
-
-        return build(architecture, weights.get("seed", 0))
+    def _network(cls, entry: Entry, downloads: str) -> Network:
+        return replace(Network.parse(entry, downloads), loads_weights=True)

@@ -5,8 +5,7 @@
 
 import os
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Any
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import hub_repository, is_from_a_library
@@ -20,11 +19,7 @@ from integrated_reliability.networks.sources.network import (
     NetworkSource,
 )
 
-if TYPE_CHECKING:
-    from torch import nn
 
-
-@dataclass(frozen=True)
 class Pretrained(NetworkSource):
     """An `architecture` of a library, with no other source of weights."""
 
@@ -32,14 +27,12 @@ class Pretrained(NetworkSource):
     description = "is a single pretrained network (`pretrained: false` gives untrained seeds)"
     keys = ("architecture", "arguments", "pretrained", *RECORDING_KEYS)
 
-    download_folder: str
-
     @classmethod
     def claims(cls, entry: Entry) -> bool:
         return "architecture" in entry
 
     @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
+    def _network(cls, entry: Entry, downloads: str) -> Network:
         if not is_from_a_library(entry["architecture"]):
             raise refusal(
                 entry["name"],
@@ -53,12 +46,7 @@ class Pretrained(NetworkSource):
             "arguments": entry.get("arguments", {}),
             "weights": tag if isinstance(tag, str) else "DEFAULT",
         }
-        network = Network.parse(entry, downloads, architecture)
-        return cls(entry["name"], entry["synthetic"], network, device, downloads)
-
-    @property
-    def seeds(self) -> list[str]:
-        return ["pretrained"]
+        return Network.parse(entry, downloads, architecture)
 
     @property
     def downloads(self) -> list[str]:
@@ -75,7 +63,7 @@ class Pretrained(NetworkSource):
         return InputFile(self.downloads[0], made=True)
 
     @staticmethod
-    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+    def load(architecture: Params, weights: Params, path: str) -> Any:
         from integrated_reliability.networks.architectures import build
         from integrated_reliability.networks.checkpoints import load_file
 

@@ -1,5 +1,7 @@
 """The kinds of model source, and the choice among them."""
 
+from dataclasses import replace
+
 from integrated_reliability.errors import listing
 from integrated_reliability.networks.sources.base import Entry, ModelSource, refusal
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
@@ -28,8 +30,12 @@ def parse_population(entry: Entry, downloads: str, device: str) -> ModelSource:
     if kind is None:
         raise refusal(entry["name"], "needs `architecture`, `train` or `features`.")
     source = kind.parse(entry, downloads, device)
-    if unused := sorted(set(entry) - {"name", "synthetic", *kind.keys}):
+    keys = {"name", "synthetic", "allow_copies", *kind.keys}
+    # Only a library's weights have names.
+    if isinstance(entry.get("pretrained"), str) and kind is not Pretrained:
+        keys.discard("pretrained")
+    if unused := sorted(set(entry) - keys):
         raise refusal(
             source.name, f"{kind.description}, so it has no use for {listing(unused)}. Remove it."
         )
-    return source
+    return replace(source, allow_copies=entry.get("allow_copies", False))

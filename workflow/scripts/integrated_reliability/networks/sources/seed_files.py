@@ -12,6 +12,7 @@ from integrated_reliability.networks.sources.base import refusal
 
 # Each seed is a job, and r_xx compares all pairs. More are most likely a pattern's mistake.
 MAX_SEEDS = 1000
+Patterns = str | Sequence[str]
 
 
 @functools.cache
@@ -48,14 +49,9 @@ def _passed_over(pattern: str) -> dict[str, str]:
     return faults
 
 
-def as_patterns(value: str | Sequence[str]) -> tuple[str, ...]:
-    """Read a key that takes one pattern or a list."""
-    return (value,) if isinstance(value, str) else tuple(value)
-
-
-def matching_files(population: str, key: str, patterns: Sequence[str]) -> Iterator[tuple[str, str]]:
+def matching_files(population: str, key: str, patterns: Patterns) -> Iterator[tuple[str, str]]:
     """Yield each file that the patterns under a population's key match, with its pattern."""
-    for written in patterns:
+    for written in [patterns] if isinstance(patterns, str) else patterns:
         pattern = os.path.expanduser(written)
         for path, fault in _passed_over(pattern).items():
             raise refusal(
@@ -90,7 +86,7 @@ def _seed_name(file: str, pattern: str) -> str:
     return name if 0 < len(name.encode()) <= 100 else short_hash(name) + name[-40:]
 
 
-def seed_files(population: str, key: str, patterns: Sequence[str]) -> dict[str, str]:
+def seed_files(population: str, key: str, patterns: Patterns) -> dict[str, str]:
     """Map each seed's name to its file, in natural order."""
     files: dict[str, str] = {}
     taken: dict[str, str] = {}

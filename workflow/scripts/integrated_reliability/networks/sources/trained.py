@@ -5,9 +5,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import SMALL_RESNET
@@ -28,14 +27,10 @@ from integrated_reliability.networks.sources.network import (
     TORCH_MB,
     Network,
     NetworkSource,
-    numbered_seeds,
-    seed_number,
     without,
 )
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from integrated_reliability.networks.extractor import Extractor
 
 TRAINING_IMAGES = "results/networks/{population}/training-images.h5"
@@ -56,42 +51,34 @@ _CIFAR10_IMAGES = 60_000
 _IMAGES_TRIED = 200
 
 
-@dataclass(frozen=True)
 class Trained(NetworkSource):
-    """A population with `train`. `images` is its `train.images`, and `recipe` the other keys."""
+    """A population with `train`."""
 
     kind = "train"
     description = "has `train`"
     keys = ("train", "seeds", *RECORDING_KEYS)
-
-    numbers: tuple[int, ...]
-    images: str
-    recipe: Params
-    download_folder: str
+    default_seeds = DEFAULT_SEEDS
 
     @classmethod
     def claims(cls, entry: Entry) -> bool:
         return "train" in entry
 
     @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
+    def _network(cls, entry: Entry, downloads: str) -> Network:
         train, greyscale = entry["train"], entry.get("preprocess", {}).get("greyscale")
         arguments = {key: train[key] for key in ("widths", "blocks")}
         arguments["in_channels"] = 1 if greyscale else 3
-        return cls(
-            entry["name"],
-            entry["synthetic"],
-            Network.parse(entry, downloads, {"name": SMALL_RESNET, "arguments": arguments}),
-            device,
-            numbers=tuple(entry.get("seeds", DEFAULT_SEEDS)),
-            images=train["images"],
-            recipe=without(train, "images"),
-            download_folder=downloads,
-        )
+        return Network.parse(entry, downloads, {"name": SMALL_RESNET, "arguments": arguments})
 
     @property
-    def seeds(self) -> list[str]:
-        return numbered_seeds(self.numbers)
+    def images(self) -> str:
+        """Its `train.images`."""
+        return self.entry["train"]["images"]
+
+    @property
+    def recipe(self) -> Params:
+        """The other keys of `train`."""
+        return without(self.entry["train"], "images")
 
     @property
     def downloads(self) -> list[str]:
@@ -113,7 +100,7 @@ class Trained(NetworkSource):
         return InputFile(CHECKPOINT.format(population=self.name, seed=seed), made=True)
 
     @staticmethod
-    def load(architecture: Params, weights: Params, path: str) -> "nn.Module":
+    def load(architecture: Params, weights: Params, path: str) -> Any:
         from integrated_reliability.networks.checkpoints import load_trained
 
         return load_trained(architecture, path)
@@ -148,7 +135,7 @@ class Trained(NetworkSource):
         """Describe the job that trains a seed."""
         network, recipe, images = self.network, self.recipe, self._image_count
         params = {
-            "seed": seed_number(seed),
+            "seed": self.weights(seed)["seed"],
             "recipe": recipe,
             "preprocess": {key: network.preprocess[key] for key in NORMALISATION},
             "device": self.device,
