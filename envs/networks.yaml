@@ -11,6 +11,7 @@ dependencies:
   - pytorch=2.13.0
   - pyyaml=6.0.3
   - safetensors=0.8.0
+  - scipy=1.17.1
   - timm=1.0.27
   - torchvision=0.28.0
   - tqdm=4.70.1

@@ -12,10 +12,10 @@ properties:
   architecture:
     description: >-
       `FILE.py:NAME` for a class or function of yours, `torchvision/NAME`, `timm/NAME`,
-      `hf/OWNER/NAME` for a Hugging Face model, `zoo/tiny-imagenet-resnet18`,
-      `zoo/cifar10-resnet18`, `zoo/cifar100-resnet18` or
-      `small-resnet`. A bare name is looked up in torchvision, then in timm. Left out with `train`
-      and `features`.
+      `hf/OWNER/NAME` or `hf/OWNER/NAME@COMMIT` for a Hugging Face model, `baseline/pixels`,
+      `baseline/gabor`, `zoo/tiny-imagenet-resnet18`, `zoo/cifar10-resnet18`,
+      `zoo/cifar100-resnet18` or `small-resnet`. A bare name is looked up in torchvision, then in
+      timm. Left out with `train` and `features`.
     type: string
     minLength: 1
   architecture_files:

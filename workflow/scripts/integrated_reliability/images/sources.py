@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
+import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.images.arrays import open_array
+from integrated_reliability.images.arrays import ImageArray, open_array
 from integrated_reliability.images.decoding import as_shown, open_image
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.stimuli import holds_stimuli, open_stimuli
@@ -128,8 +129,12 @@ class ImageSource:
 
 
 @contextmanager
-def open_images(path: FilePath) -> Iterator[ImageSource]:
-    """Open a folder, a zip, an array or stored stimuli."""
+def open_images(path: FilePath | np.ndarray) -> Iterator[ImageSource]:
+    """Open a folder, a zip, a file with an array or stored stimuli, or take an array."""
+    if isinstance(path, np.ndarray):
+        array = ImageArray({"images": path}, Path("`images`"))
+        yield ImageSource("`images`", array.names, array.picture)
+        return
     with _opened(Path(path)) as (names, opener):
         if not names:
             raise InputError(

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 UNIT_BUDGET = 32_768
 # The most main blocks that are recorded when a population names no layers.
 MOST_BLOCKS = 8
+# ITU-R 601, as in Pillow and torchvision.
+LUMINANCE = (0.299, 0.587, 0.114)
 SMALL_RESNET = "small-resnet"
 SMALL_RESNET_WIDTHS = (16, 32, 64)
 
@@ -41,10 +43,17 @@ ZOOS = {
         },
     ),
 }
+# The side of each baseline's input, and the keys of `preprocess` that it takes.
+BASELINES = {"baseline/pixels": 64, "baseline/gabor": 128}
+BASELINE_KEYS = ("crop", "fit", "background")
 # The input of each architecture that is named here.
 INPUTS = {
     SMALL_RESNET: {"size": 32, "mean": [0.5] * 3, "std": [0.25] * 3},
     **{name: zoo.preprocess for name, zoo in ZOOS.items()},
+    **{
+        name: {"size": size, "mean": [0], "std": [1], "interpolation": "bilinear"}
+        for name, size in BASELINES.items()
+    },
 }
 # The 20 seeds of the paper's population.
 ZOO_SEEDS = range(1, 97, 5)

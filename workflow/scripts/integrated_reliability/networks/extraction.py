@@ -2,71 +2,90 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from torch import nn
 
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.checkpoints import weights_sha256
-from integrated_reliability.networks.extractor import Activations, Extractor
 from integrated_reliability.networks.published import complete_preprocess, find
-from integrated_reliability.networks.runtime import one_thread
 from integrated_reliability.storage.activations import images_at_once, write_activations
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.container import metadata_of
 from integrated_reliability.storage.stimuli import open_stimuli
 
+Batch = dict[str, np.ndarray]
+Settings = Mapping[str, Any]
 
-def _joined(batches: Iterable[Activations], count: int) -> Iterator[Activations]:
+
+def _joined(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
     """Join batches, `count` at a time: a layer is stored in tiles as tall as a batch."""
     batches = iter(batches)
     while some := list(islice(batches, count)):
         yield {layer: np.concatenate([batch.pop(layer) for batch in some]) for layer in [*some[0]]}
 
 
-def _extract(
-    network: nn.Module, images: FilePath, output: FilePath, settings: Mapping[str, Any]
+def _store_baseline(
+    load: Callable[[], Any], names: Sequence[str], pixels: Any, output: FilePath, about: Settings
 ) -> None:
-    preprocess = complete_preprocess(settings["preprocess"], settings["published"])
-    extractor = Extractor(
-        network, settings["layers"], settings["pooling"], preprocess, settings["device"]
-    )
+    model = load()
+    units = model.computes(pixels[0]).size
     metadata = {
-        **settings,
-        "architecture": {k: v for k, v in settings["architecture"].items() if k != "download"},
-        "layers": list(extractor.poolers),
-        "preprocess": preprocess,
-        "published": settings["published"] and find(settings["published"]).full_name,
-        "units": {name: pooler.units for name, pooler in extractor.poolers.items()},
-        "descriptions": {name: pooler.description for name, pooler in extractor.poolers.items()},
-        "weights_sha256": weights_sha256(network),
-        "folded": extractor.accelerate(),
+        **about,
+        "units": {model.layer: units},
+        "descriptions": {model.layer: model.description},
+        "pooling": None,
+        "weights_sha256": None,
     }
-    with open_stimuli(images) as (names, pixels):
-        resized = metadata_of(pixels.file)
-        metadata |= {key: resized[key] for key in ("images_sha256", "left_out")}
+    step = images_at_once(units)
+    starts = progress(range(0, len(names), step), model.layer)
+    write_activations(output, names, (model(pixels[at : at + step]) for at in starts), metadata)
+
+
+def _store_network(
+    load: Callable[[], Any], names: Sequence[str], pixels: Any, output: FilePath, about: Settings
+) -> None:
+    # A baseline's job would spend most of its time importing torch.
+    from integrated_reliability.networks.checkpoints import weights_sha256
+    from integrated_reliability.networks.extractor import Extractor
+    from integrated_reliability.networks.runtime import one_thread
+
+    with one_thread():
+        network, preprocess = load(), complete_preprocess(about["preprocess"], about["published"])
+        extractor = Extractor(
+            network, about["layers"], about["pooling"], preprocess, about["device"]
+        )
+        metadata = {
+            **about,
+            "architecture": {k: v for k, v in about["architecture"].items() if k != "download"},
+            "layers": list(extractor.poolers),
+            "preprocess": preprocess,
+            "published": about["published"] and find(about["published"]).full_name,
+            "units": {name: pooler.units for name, pooler in extractor.poolers.items()},
+            "descriptions": {name: each.description for name, each in extractor.poolers.items()},
+            "weights_sha256": weights_sha256(network),
+            "folded": extractor.accelerate(),
+        }
         logging.info("%d images, %d at a time: %s", len(names), extractor.batch_size, metadata)
         count = math.ceil(len(names) / extractor.batch_size)
-        batches = progress(extractor.batches(pixels, names), settings["seed"], count)
+        batches = progress(extractor.batches(pixels, names), about["seed"], count)
         together = max(images_at_once(extractor.units) // extractor.batch_size, 1)
         write_activations(output, names, _joined(batches, together), metadata)
 
 
 def extract_activations(
-    load: Callable[..., nn.Module],
-    weights: str,
-    images: FilePath,
-    output: FilePath,
-    settings: Mapping[str, Any],
+    load: Callable[..., Any], weights: str, images: FilePath, output: FilePath, settings: Settings
 ) -> None:
     """Load a seed with its source's `load`, and store its activations for resized `images`."""
+    store = _store_baseline if settings["is_baseline"] else _store_network
+    seed = partial(load, settings["architecture"], settings["weights"], weights)
     try:
-        with one_thread():
-            network = load(settings["architecture"], settings["weights"], weights)
-            _extract(network, images, output, settings)
+        with open_stimuli(images) as (names, pixels):
+            resized = metadata_of(pixels.file)
+            about = {**settings, **{key: resized[key] for key in ("images_sha256", "left_out")}}
+            store(seed, names, pixels, output, about)
     except InputError as error:
         raise InputError(f"{settings['population']}, {settings['seed']}: {error}") from error

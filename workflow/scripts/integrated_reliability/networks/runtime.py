@@ -10,9 +10,7 @@ import numpy as np
 import torch
 
 from integrated_reliability.errors import InputError
-
-# ITU-R 601, as in Pillow and torchvision.
-_LUMINANCE = (0.299, 0.587, 0.114)
+from integrated_reliability.networks.catalogue import LUMINANCE
 
 
 def require_device(name: str) -> None:
@@ -98,7 +96,7 @@ def as_input(
     """
     values = torch.tensor(np.ascontiguousarray(pixels), device=device).float() / 255
     if preprocess.get("greyscale"):
-        values = (values * values.new_tensor(_LUMINANCE)).sum(-1, keepdim=True)
+        values = (values * values.new_tensor(LUMINANCE)).sum(-1, keepdim=True)
     values = (values - values.new_tensor(preprocess["mean"])) / values.new_tensor(preprocess["std"])
     if preprocess.get("blue_first"):
         values = values.flip(-1)

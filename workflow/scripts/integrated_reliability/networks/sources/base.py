@@ -101,6 +101,8 @@ class ModelSource(ABC):
     description: ClassVar[str]
     keys: ClassVar[tuple[str, ...]]
     needs_images: ClassVar[bool]
+    # Whether it is a yardstick for the other models, and no network.
+    is_baseline: ClassVar[bool] = False
 
     name: str
     synthetic: bool
@@ -169,10 +171,13 @@ class ModelSource(ABC):
         found = Inspection()
         with found.collecting():
             seeds, _ = self.seeds, self.downloads
+            alone = (
+                "A baseline has no seeds" if self.is_baseline else "One network: r_xx is unknown"
+            )
             found.findings.append(
                 f"{len(seeds):,} seeds: {listing(seeds)}."
                 if len(seeds) > 1
-                else "One network: r_xx is unknown, so only the brain's ceiling applies."
+                else f"{alone}, so only the brain's ceiling applies."
             )
             self._inspect(images, found)
         found.problems = list(dict.fromkeys(found.problems))
@@ -208,7 +213,12 @@ class ModelSource(ABC):
 
     def _labels(self, seed: str) -> Params:
         """Give what the stored activations of every source must say about themselves."""
-        return {"population": self.name, "seed": seed, "synthetic": self.synthetic}
+        return {
+            "population": self.name,
+            "seed": seed,
+            "synthetic": self.synthetic,
+            "is_baseline": self.is_baseline,
+        }
 
 
 @dataclass(frozen=True)

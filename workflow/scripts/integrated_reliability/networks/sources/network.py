@@ -94,8 +94,8 @@ class Network:
             "arguments": entry.get("arguments", {}),
         }
         population, name = entry["name"], architecture["name"]
-        if name.startswith("zoo/") and name not in ZOOS:
-            raise refusal(population, f"names an unknown zoo. {suggestion(name, ZOOS)}")
+        if name.startswith(("zoo/", "baseline/")) and name not in INPUTS and not split_own(name):
+            raise refusal(population, f"names an unknown architecture. {suggestion(name, INPUTS)}")
         if name.endswith(".py"):
             raise refusal(population, f"must name a class or function, as in {name}:MyNet.")
         if hub_repository(name) is not None:

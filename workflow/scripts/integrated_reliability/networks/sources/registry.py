@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from integrated_reliability.errors import listing
 from integrated_reliability.networks.sources.base import Entry, ModelSource, refusal
+from integrated_reliability.networks.sources.baseline import Baseline
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
 from integrated_reliability.networks.sources.features import Features
 from integrated_reliability.networks.sources.own_weights import OwnWeights
@@ -16,6 +17,7 @@ from integrated_reliability.networks.sources.zoo import Zoo
 SOURCES: dict[str, type[ModelSource]] = {
     Features.kind: Features,
     Trained.kind: Trained,
+    Baseline.kind: Baseline,
     Checkpoints.kind: Checkpoints,
     Untrained.kind: Untrained,
     Zoo.kind: Zoo,
