@@ -119,6 +119,11 @@ properties:
           minItems: 1
           uniqueItems: true
           items: {type: string, minLength: 1}
+        rdm_values:
+          description: >-
+            What the cells of `rdms` are. Similarities are subtracted from the greatest. Without it,
+            they are dissimilarities, and the run asks if they do not behave as such.
+          enum: [dissimilarities, similarities]
         variable:
           description: >-
             The array to read, where a .npz, .mat or HDF5 file holds several; `data/rates` for one

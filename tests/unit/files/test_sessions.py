@@ -86,3 +86,14 @@ def test_a_trial_without_a_session_is_refused():
     values, images = recordings()
     with pytest.raises(InputError, match="no session in 89 of its rows, first on line 3"):
         load(save(values, images, session=["day1"] + [""] * 89))
+
+
+def test_sessions_with_a_few_images_of_their_own_are_z_scored_only_on_request():
+    values, images = recordings(images=300, repeats=4)
+    subject = save(values, images, session=np.arange(1200) % 300 // 10)
+    with pytest.raises(InputError, match=r"holds 10% of their signal.*`zscore: false`"):
+        load(subject)
+    np.testing.assert_array_equal(load(subject, zscore=False).values, values)
+    assert load(subject, zscore=True).metadata["sessions"] == 30
+    scattered = np.random.default_rng(0).permutation(1200) // 40
+    assert load(save(values, images, session=scattered)).metadata["sessions"] == 30

@@ -94,7 +94,7 @@ def test_memory_follows_the_mask_and_not_the_volume(monkeypatch):
     mask[3, 4] = 1
     entry = subject(series, mask=save_volume("mask.nii", mask))
     tracemalloc.start()
-    found = load(entry, synthetic=True)
+    found = load(entry, allow_copies=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found.values[:, 0].tolist() == list(range(400))

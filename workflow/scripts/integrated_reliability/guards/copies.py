@@ -14,7 +14,7 @@ import numpy as np
 # Replicates that correlate at 0.999 differ by twenty times as much.
 ARITHMETIC = 1e-4
 # The most of a column's variance that rounding to a visible grid may excuse.
-COARSEST = 0.02
+_COARSEST = 0.02
 # Rounding can wipe out a few faint columns, so a copy need not match in every one.
 MATCHING = 0.8
 _FLOAT32 = 1e-13
@@ -63,7 +63,7 @@ def agree(first: np.ndarray, second: np.ndarray, closeness: float = ARITHMETIC) 
     # Against the median direction, since one large shared direction makes all columns agree.
     typical = variances[len(variances) // 2] if variances.size else 0
     # Values on one grid, such as counts, are copied exactly: only a coarser grid excuses anything.
-    rounding = np.minimum(2 * np.abs(_rounding(first) - _rounding(second)), COARSEST)
+    rounding = np.minimum(2 * np.abs(_rounding(first) - _rounding(second)), _COARSEST)
     unexplained = 1 - np.einsum("pn,pn->p", first, second) ** 2
     return np.asarray(unexplained <= np.maximum(rounding, max(closeness * typical, _FLOAT32)))
 

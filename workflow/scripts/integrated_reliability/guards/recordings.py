@@ -8,7 +8,6 @@ import numpy as np
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.copies import (
-    COARSEST,
     MATCHING,
     OVERRIDE,
     agree,
@@ -24,7 +23,7 @@ _PAIRS = 100_000
 _ROWS = 256
 # Over fewer trials, channels agree by chance.
 _RUN = 16
-# Over no more channels, trials agree by chance.
+# With no more independent channels, as in very smooth data, single trials agree by chance.
 _FEWEST_CHANNELS = 8
 # How many of the runs, or trials, that agree best are put to the test.
 _CANDIDATES = 32
@@ -56,33 +55,34 @@ def _copied_runs(sample: np.ndarray, pairs: np.ndarray) -> Iterator[np.ndarray]:
     """Cut ordered (2, pairs) trials into runs, and yield the first pair of each that is a copy."""
     length = min(_RUN, pairs.shape[1])
     starts = np.minimum(np.arange(0, pairs.shape[1], length), pairs.shape[1] - length)
-    runs, fits = pairs[:, starts[:, None] + np.arange(length)], []
+    runs, left = pairs[:, starts[:, None] + np.arange(length)], []
     for block in np.array_split(runs, 1 + len(starts) // 64, axis=1):
         first, second = unit_vectors(sample[block].swapaxes(2, 3))
-        fits.append(np.sum(np.einsum("rct,rct->rc", first, second) > 1 - COARSEST, axis=1))
-    for run in np.argsort(-np.concatenate(fits), kind="stable")[:_CANDIDATES]:
+        left.append(np.log(1 + 1e-9 - np.einsum("rct,rct->rc", first, second)).sum(axis=1))
+    for run in np.argsort(np.concatenate(left))[:_CANDIDATES]:
         if _is_copied_run(sample, runs[:, run]):
             yield runs[:, run, 0]
 
 
 def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarray]:
     """Yield single trials that agree: equal ones of any images, and (2, pairs) `repeats`."""
-    if sample.shape[1] <= _FEWEST_CHANNELS:
+    spread = np.linalg.svd(unit_vectors(sample[evenly(len(sample), _ROWS)].T), compute_uv=False)
+    if np.count_nonzero(spread > spread[0] / 50) <= _FEWEST_CHANNELS:
         return
     rows = sample.view(f"V{sample.itemsize * sample.shape[1]}").ravel()
     _, first, which, times = np.unique(rows, True, True, True)
     again = np.flatnonzero(first[which] != np.arange(len(rows)))
     again = again[np.argsort(times[which[again]], kind="stable")[:_CANDIDATES]]
-    units = unit_vectors(sample)
+    units, visible = unit_vectors(sample), sample.std(axis=0) / 5
     blocks = np.array_split(repeats, 1 + repeats.shape[1] // 1024, axis=1)
     fits = np.concatenate([np.einsum("pc,pc->p", *units[block]) for block in blocks])
     closest = repeats[:, np.argsort(-fits)[:_CANDIDATES]]
     for pair in np.c_[[first[which[again]], again], closest].T:
-        # With no other columns to show what is typical, only the precision of float32 is excused.
         if agree(*units[pair, None], closeness=1e-11)[0]:
-            # Trials of sparse counts agree by chance, but then others differ by only a few spikes.
-            differing = np.count_nonzero(sample != sample[pair[0]], axis=1)
-            nearest = differing[differing > 0].min(initial=_CHANNELS)
+            # Sparse trials agree by chance, but then other trials come close too.
+            apart = np.abs(sample - sample[pair[0]])
+            others = apart.any(axis=1) & (np.arange(len(sample)) != pair[1])
+            nearest = np.sum(apart[others] > visible, axis=1).min(initial=_CHANNELS)
             if (
                 nearest > max(_FEWEST_CHANNELS, sample.shape[1] / 2)
                 and len(np.unique(sample[pair[0]])) > 5

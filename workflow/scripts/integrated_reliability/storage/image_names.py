@@ -80,10 +80,13 @@ def match_names(wanted: Sequence[str], available: Sequence[str], where: str) -> 
         else:
             found[name] = fits[0]
     if missing:
-        nearest = get_close_matches(missing[0], available, n=1)
+        # A number that is spelled like another is not that image: -1 is no slip for 1.
+        is_number = re.fullmatch(r"-?\d+", missing[0])
+        nearest = [] if is_number else get_close_matches(missing[0], available, n=1)
         hint = f" The nearest to {missing[0]!r} is {nearest[0]!r}." if nearest else ""
         raise InputError(
             f"{len(missing):,} of {len(found) + len(missing):,} images are not in {where}: "
-            f"{listing(missing)}.{hint} Correct the names, or add the images."
+            f"{listing(missing)}.{hint} Correct the names, or add the images. For a blank trial, "
+            "write n/a in the trial table."
         )
     return [found[name] for name in wanted]

@@ -1,13 +1,12 @@
 """Responses in a binary array with two or three named axes."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from integrated_reliability.datasets.files.containers import StoredArray, find_array
-from integrated_reliability.datasets.files.formats import BLOCK_VALUES, reading
+from integrated_reliability.datasets.files.formats import BLOCK_VALUES, check_size, reading
 from integrated_reliability.datasets.files.matrix import (
     Matrix,
     check_real,
@@ -33,7 +32,7 @@ def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) ->
     check_real(path, source.dtype)
     axes = axes[::-1] if array.is_reversed else axes
     # Axes of length 1 that have no meaning come first, and vanish in the last reshape.
-    named = [name for name in ("repeats", "images", "trials", "channels") if name in axes]
+    named = [name for name in ("repeats", "images", "trials", "x", "y", "channels") if name in axes]
     order = [name for name in axes if name not in named] + named
     sizes = {**dict(zip(axes, source.shape, strict=True)), "channels": int(chosen.sum())}
     values = np.empty([sizes[name] for name in order], float_type(source.dtype))
@@ -48,7 +47,7 @@ def _read(path: str, array: StoredArray, axes: list[str], chosen: np.ndarray) ->
             block = np.where(array.is_missing(block), np.nan, block)
         target[(*before, slice(written, written + block.shape[axis]))] = block
         written += block.shape[axis]
-    return values.reshape(math.prod(values.shape[:-1]), -1)
+    return values.reshape(-1, math.prod(sizes.get(name, 1) for name in ("x", "y", "channels")))
 
 
 def _all_axes(settings: SubjectFiles, shape: tuple[int, ...], trials: Trials) -> list[str]:
@@ -56,18 +55,33 @@ def _all_axes(settings: SubjectFiles, shape: tuple[int, ...], trials: Trials) ->
     long = [at for at, length in enumerate(shape) if length != 1]
     if len(long) == len(shape) or len(long) != (len(settings.axes) or 2):
         return checked_axes(settings, shape, trials)
-    # GLMsingle stores surface or masked data as (voxels, 1, 1, trials).
-    if len(shape) == 4 and long == [0, 3] and not settings.axes:
-        settings = replace(settings, axes=["channels", row_axis(settings)])
     names = dict(zip(long, checked_axes(settings, [shape[at] for at in long], trials), strict=True))
     return [names.get(at, str(at)) for at in range(len(shape))]
+
+
+def _open_volume(path: str, array: StoredArray, rows: str) -> Matrix:
+    """Open (x, y, z, trials), as GLMsingle stores it. A surface is (vertices, 1, 1, trials)."""
+    *grid, _ = array.shape
+
+    def read(chosen: np.ndarray) -> np.ndarray:
+        with reading(path, "an array"):
+            values = _read(path, array, ["x", "y", "channels", rows], np.ones(grid[2], bool))
+        return values if chosen.all() else values[:, chosen]
+
+    check_size(path, array.shape[3], math.prod(grid))
+    if grid[1:] == [1, 1]:
+        return Matrix(grid[0], read)
+    names = [f"{x}_{y}_{z}" for x, y, z in np.ndindex(*grid)]
+    notes = [f"read as volumes of {' x '.join(map(str, grid))}"]
+    return Matrix(len(names), read, names=names, notes=notes)
 
 
 def open_array(settings: SubjectFiles, ending: str, trials: Trials) -> Matrix:
     """Check an array's shape against its table."""
     path = settings.responses
     array = find_array(path, ending, settings.variable)
-    check_real(path, array.dtype)
+    if len(array.shape) == 4 and array.shape[3] == len(trials) and not settings.axes:
+        return _open_volume(path, array, row_axis(settings))
     axes = _all_axes(settings, array.shape, trials)
     sizes = dict(zip(axes, array.shape, strict=True))
 

@@ -1,8 +1,8 @@
-"""Find the one array of responses in a .npy, .npz, .mat or HDF5 file. Nothing is unpickled."""
+"""Find an array in a .npy, .npz, .mat, netCDF or HDF5 file. Nothing is unpickled."""
 
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
@@ -11,19 +11,12 @@ import h5py
 import numpy as np
 from numpy.lib import format as npy
 
-from integrated_reliability.datasets.files.formats import reading
+from integrated_reliability.datasets.files.formats import ending_of, reading
 from integrated_reliability.errors import InputError, listing, suggestion
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "sparse", "int", "uint")
 # Attributes, in lower case and without underscores, that hold the code of a missing value.
-_CODE_ATTRIBUTES = (
-    "fillvalue",
-    "missingvalue",
-    "missingvalues",
-    "missing",
-    "nodata",
-    "nodatavalue",
-)
+_CODE_ATTRIBUTE = re.compile(r"fillvalue|missing(values?)?|nodata(value)?")
 _MASK = re.compile(
     r"(^|[/_.])(is_?)?(mask|masked|valid|invalid|missing|bad|good)($|_)", re.IGNORECASE
 )
@@ -77,26 +70,42 @@ def _npz(path: str) -> dict[str, StoredArray]:
     return arrays
 
 
-def _declared_missing(item: h5py.Dataset) -> Callable[[np.ndarray], np.ndarray] | None:
-    """Read HDF5's own fill value, and the attributes of netCDF's conventions."""
-    if item.dtype.kind not in "iuf":
+def _declared_missing(
+    attributes: Mapping[str, Any], dtype: np.dtype, fill: Any = 0
+) -> Callable[[np.ndarray], np.ndarray] | None:
+    """Read the attributes of netCDF's conventions. HDF5's own `fill` says nothing if it is 0."""
+    if dtype.kind not in "iuf":
         return None
     stated = {
-        key: np.ravel(item.attrs[name]).astype(float)
-        for name in item.attrs
-        if (key := name.lower().replace("_", ""))
-        in (*_CODE_ATTRIBUTES, "validrange", "validmin", "validmax")
+        key: np.ravel(attributes[name]).astype(float)
+        for name in attributes
+        if _CODE_ATTRIBUTE.fullmatch(key := name.lower().replace("_", ""))
+        or key in ("validrange", "validmin", "validmax")
     }
-    codes = [code for key in _CODE_ATTRIBUTES for code in stated.get(key, [])]
-    # A fill value of 0 is HDF5's default, and says nothing.
-    if item.fillvalue:
-        codes.append(item.fillvalue)
-    if not stated and not codes:
+    codes = [code for key in stated if _CODE_ATTRIBUTE.fullmatch(key) for code in stated[key]]
+    if not stated and not fill:
         return None
     low = stated.get("validmin", stated.get("validrange", [-np.inf]))[0]
     high = stated.get("validmax", stated.get("validrange", [np.inf]))[-1]
-    exact = np.array(codes, item.dtype if item.dtype.kind == "f" else float)
+    exact = np.array([*codes, fill] if fill else codes, dtype if dtype.kind == "f" else float)
     return lambda block: np.isin(block, exact) | (block < low) | (block > high)
+
+
+def _in_memory(values: np.ndarray, **more: Any) -> StoredArray:
+    return StoredArray(values.shape, values.dtype, lambda: values, **more)
+
+
+def _netcdf(path: str) -> dict[str, StoredArray]:
+    """Read netCDF 4, which is HDF5, or the classic format."""
+    if h5py.is_hdf5(path):
+        return _hdf5(path)
+    from scipy.io import netcdf_file
+
+    with netcdf_file(path, mmap=False) as file:
+        return {
+            name: _in_memory(item.data, is_missing=_declared_missing(vars(item), item.data.dtype))
+            for name, item in file.variables.items()
+        }
 
 
 def _hdf5(path: str) -> dict[str, StoredArray]:
@@ -113,7 +122,7 @@ def _hdf5(path: str) -> dict[str, StoredArray]:
             item.dtype if is_number else np.dtype(str),
             partial(load, name),
             is_reversed=from_matlab,
-            is_missing=_declared_missing(item),
+            is_missing=_declared_missing(item.attrs, item.dtype, item.fillvalue),
         )
 
     arrays: dict[str, StoredArray] = {}
@@ -125,12 +134,17 @@ def _hdf5(path: str) -> dict[str, StoredArray]:
 
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, StoredArray]]:
-    """Walk a MATLAB struct that is in memory."""
-    if value.dtype.names and value.size == 1:
-        for field in value.dtype.names:
-            yield from _fields(f"{name}/{field}", value[field].item())
-    else:
+    """Walk a MATLAB struct that is in memory. A struct array's fields of one shape are stacked."""
+    if not value.dtype.names:
         yield name, StoredArray(value.shape, value.dtype, getattr(value, "toarray", lambda: value))
+        return
+    for field in value.dtype.names:
+        entries = list(value[field].flat)
+        if len(entries) == 1:
+            yield from _fields(f"{name}/{field}", entries[0])
+        elif len({entry.shape for entry in entries}) == 1:
+            stacked = np.array(entries).reshape(*value.squeeze().shape, *entries[0].shape)
+            yield f"{name}/{field}", _in_memory(stacked)
 
 
 def _mat(path: str) -> dict[str, StoredArray]:
@@ -153,37 +167,47 @@ def _mat(path: str) -> dict[str, StoredArray]:
     return arrays
 
 
-_READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat}
+_READERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".nc": _netcdf}
 
 
-def _choose(path: str, arrays: dict[str, StoredArray], variable: str | None) -> str:
+def list_arrays(path: str) -> dict[str, StoredArray]:
+    """Give a file's arrays by name. That of a .npy file has the empty name."""
+    with reading(path, f"a {ending_of(path)} file"):
+        return _READERS.get(ending_of(path), _hdf5)(path)
+
+
+def _is_matrix(shape: tuple[int, ...]) -> bool:
+    return sum(length > 1 for length in shape) > 1
+
+
+def choose_array(
+    path: str,
+    arrays: Mapping[str, StoredArray],
+    variable: str | None,
+    fits: Callable[[tuple[int, ...]], bool] = _is_matrix,
+) -> StoredArray:
+    """Take the named array, or the only one of numbers whose shape `fits`."""
     if variable is not None and "" not in arrays:
-        for name in (variable.strip("/"), variable.replace(".", "/")):
-            if name in arrays:
-                return name
-        raise InputError(f"{path} has no array {variable!r}. {suggestion(variable, arrays)}")
-    matrices = [
-        name
-        for name, array in arrays.items()
-        if array.dtype.kind in "biuf" and sum(length > 1 for length in array.shape) > 1
-    ]
-    if len(matrices) == 1 or len(arrays) == 1:
-        return (matrices or list(arrays))[0]
-    raise InputError(
-        f"{path} holds {len(arrays)} arrays, {len(matrices)} of them matrices of numbers: "
-        f"{listing(matrices or arrays, 20)}. Name the responses in `variable`."
-    )
-
-
-def find_array(path: str, ending: str, variable: str | None) -> StoredArray:
-    """Find the named array, or the only matrix of numbers."""
-    with reading(path, f"a {ending} file"):
-        arrays = _READERS.get(ending, _hdf5)(path)
-    name = _choose(path, arrays, variable)
+        names = [
+            name for name in (variable.strip("/"), variable.replace(".", "/")) if name in arrays
+        ]
+        if not names:
+            raise InputError(f"{path} has no array {variable!r}. {suggestion(variable, arrays)}")
+    else:
+        names = [
+            name for name, one in arrays.items() if one.dtype.kind in "biuf" and fits(one.shape)
+        ]
+        if len(names) != 1 and len(arrays) != 1:
+            raise InputError(
+                f"{path} holds {len(arrays)} arrays, {len(names)} of them of a shape that could "
+                f"fit: {listing(names or arrays, 20)}. Name the one to read in `variable`."
+            )
+    name = next(iter(names or arrays))
     if arrays[name].dtype.hasobject:
         raise InputError(
             f"{path} holds pickled objects or cells, which are not loaded, since a pickle can run "
-            "code. Save a plain array of numbers, with NaN where a value is missing or masked."
+            "code. Save a plain array of numbers, with NaN where a value is missing or masked. "
+            "For GLMsingle's output, set its option `wanthdf5` to 1."
         )
     for other, array in arrays.items():
         if other != name and _MASK.search(other) and array.shape == arrays[name].shape:
@@ -191,4 +215,13 @@ def find_array(path: str, ending: str, variable: str | None) -> StoredArray:
                 f"{path} has a `{other}` beside {name!r}, which could mark the good values or the "
                 "bad ones. Save the responses without it, with NaN where a value is missing."
             )
+    if arrays[name].dtype.kind not in "biuf":
+        raise InputError(
+            f"{path} holds values of type {arrays[name].dtype}. Save an array of real numbers."
+        )
     return arrays[name]
+
+
+def find_array(path: str, ending: str, variable: str | None) -> StoredArray:
+    """Find the named array, or the only matrix of numbers."""
+    return choose_array(path, list_arrays(path), variable)

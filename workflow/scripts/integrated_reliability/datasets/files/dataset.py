@@ -23,7 +23,6 @@ from integrated_reliability.datasets.base import (
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.fingerprint import fingerprint
 from integrated_reliability.pipeline.inspection import Inspection
 
 # A file may stack several matrices, and is not opened only to size a job.
@@ -123,8 +122,7 @@ class FilesDataset(ImportedDataset):
     def import_job(self, subject: str) -> ImportJob:
         """Describe a subject's job, with the hashes that decide whether it is read again."""
         recording = self.recording(subject)
-        hashes = {path: fingerprint(path) for path in recording.paths}
-        params: dict[str, Any] = {"subject": asdict(replace(recording, sha256=hashes))}
+        params: dict[str, Any] = {"subject": asdict(recording.hashed())}
         # Otherwise the images only vouch for the table's names, and shape nothing that is stored.
         if (recording.image_order or recording.image_prefix) and recording.images:
             from integrated_reliability.images.sources import list_images
@@ -159,6 +157,9 @@ class FilesDataset(ImportedDataset):
                 inspection.inspect_test_set(self.recordings[0], found)
             with found.collecting():
                 inspection.refuse_shared_names(self.recordings, needs, found)
+            with found.collecting():
+                sizes = {name: self.size(name) for name in self.subjects}
+                inspection.inspect_copies(self.recordings, sizes, found)
         return found
 
 

@@ -1,8 +1,10 @@
 """The formats of a lab's files, the largest that are read, and the frame around reading one."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from html import unescape
 
 from integrated_reliability.errors import InputError
 
@@ -18,6 +20,8 @@ MAX_TRIALS = 2_000_000
 MAX_CHANNELS = 2_000_000
 MAX_VALUES = 10_000_000_000
 MAX_TEXT_BYTES = 500_000_000
+MAX_CELLS = 50_000_000
+MAX_VOXELS = 100_000_000
 # Binary arrays are read this many values at a time.
 BLOCK_VALUES = 2**22
 
@@ -31,6 +35,18 @@ def ending_of(path: str) -> str:
         f"{path} is not in a format that responses are read from. "
         f"Save it as one of {', '.join((*ARRAYS, *TEXT, *VOLUMES, *SURFACES))}."
     )
+
+
+def data_files(path: str) -> list[str]:
+    """Name the files in which a GIfTI file keeps its values, as SPM's does."""
+    if not (path.lower().endswith(".gii") and os.path.isfile(path)):
+        return []
+    with open(path, "rb") as file:
+        # With values inside, the file is long and its first array says so.
+        text = file.read(2**20)
+        text += file.read() if b"ExternalFileBinary" in text else b""
+    names = dict.fromkeys(re.findall(rb"""ExternalFileName\s*=\s*["']([^"']+)""", text))
+    return [os.path.join(os.path.dirname(path), unescape(name.decode())) for name in names]
 
 
 def is_long_text(path: str) -> bool:
@@ -54,11 +70,11 @@ def check_size(path: str, trials: int, channels: int) -> None:
         )
 
 
-def check_text_size(path: str) -> None:
-    """Refuse an oversized table before any of it is read."""
-    if (size := os.path.getsize(path)) > MAX_TEXT_BYTES:
+def check_text_size(path: str, size: int) -> None:
+    """Refuse a table of too many bytes, once unpacked, before any of it is read."""
+    if size > MAX_TEXT_BYTES:
         raise InputError(
-            f"{path} has {size / 1e6:,.0f} MB, and the limit for text files is "
+            f"{path} has {size / 1e6:,.0f} MB of text, and the limit is "
             f"{MAX_TEXT_BYTES / 1e6:,.0f} MB. Save responses as .npy or HDF5, and take unused "
             "columns out of tables."
         )

@@ -3,19 +3,21 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import permutations
+from dataclasses import asdict
+from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from integrated_reliability.alignment.split import split_images
-from integrated_reliability.datasets.base import Needs
+from integrated_reliability.datasets.base import Needs, RecordingSize
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.fixed_split import read_test_images, require_shown
 from integrated_reliability.datasets.files.formats import check_text_size
 from integrated_reliability.datasets.files.rdms import rdm_images
 from integrated_reliability.datasets.files.responses import (
     load_rdms,
+    load_responses,
     open_recording,
     read_recording,
     stored_names,
@@ -24,9 +26,11 @@ from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_sho
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials, read_trials
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.guards.recordings import copied_subjects
 from integrated_reliability.images.inspection import unreadable
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.networks.features import open_features
+from integrated_reliability.pipeline.fingerprint import remembered
 from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.image_names import bare_name, fitting_names, match_names
@@ -139,7 +143,7 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
         note = f"dissimilarity matrices of {len(trials):,} images: {stored.metadata['rdms']}"
         return [note], Coverage(stored.images, set(stored.regions))
     if formats.is_long_text(settings.responses):
-        check_text_size(settings.responses)
+        check_text_size(settings.responses, os.path.getsize(settings.responses))
         images = stored_names(settings, trials.shown().images)
         return [_describe_trials(images), "its job checks the long text file"], Coverage(
             images, None
@@ -227,6 +231,28 @@ def refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: I
                         "images with their folder. If they are the same pictures, give both "
                         "subjects the same `images`."
                     )
+
+
+def inspect_copies(
+    subjects: Sequence[SubjectFiles], sizes: Mapping[str, RecordingSize], found: Inspection
+) -> None:
+    """Compare subjects, once for each state of their files. Large ones only if alike in size."""
+    compared = {
+        one.name: one
+        for pair in combinations((one for one in subjects if not one.allow_copies), 2)
+        for own in [[sizes[one.name] for one in pair]]
+        if max(size.trials * size.channels for size in own) <= _QUICK_VALUES
+        or own[0].channels == own[1].channels
+        for one in pair
+    }
+
+    def compare() -> list[str]:
+        read = ((name, load_responses(one)) for name, one in compared.items())
+        return list(copied_subjects((name, own.values, own.images) for name, own in read))
+
+    if compared:
+        state = {name: asdict(one.hashed()) for name, one in compared.items()}
+        found.problems += remembered(state, compare)
 
 
 def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:

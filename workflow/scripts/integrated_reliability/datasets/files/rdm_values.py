@@ -12,7 +12,7 @@ from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 
 # The triangles of a matrix may differ by this share of the cells' spread, as rounding makes them.
 _ASYMMETRY = 0.02
-# Copies are sought on this many images.
+# Copies and similarities are sought on this many images.
 _COMPARED_IMAGES = 200
 
 
@@ -41,7 +41,8 @@ def _squares(values: np.ndarray, images: int, where: str) -> list[np.ndarray]:
 
 def _symmetric(matrix: np.ndarray, where: str) -> np.ndarray:
     """Check one matrix, and give its cells above the diagonal from whichever triangle has them."""
-    if np.isinf(matrix).any():
+    # Fisher's z of a correlation matrix is infinite on the diagonal, which is never used.
+    if np.isinf(matrix).sum() > np.isinf(matrix.diagonal()).sum():
         raise InputError(f"{where} holds infinite values. Use NaN for what is missing.")
     sides = [squareform(side, "tovector", checks=False) for side in (matrix, matrix.T)]
     filled = [side for side in sides if np.nan_to_num(side).any()]
@@ -53,12 +54,33 @@ def _symmetric(matrix: np.ndarray, where: str) -> np.ndarray:
             f"{where} is not symmetric. Check that its rows and columns are in one order; if "
             "they are, average it with its transpose."
         )
-    if np.fmin.reduce(matrix.diagonal()) > max(np.nanmedian(cells), 0):
+    if (np.diff(cells) >= 0).all() and (cells % 1 == 0).all() and cells[-1] >= len(matrix) - 2:
         raise InputError(
-            f"The diagonal of {where} is higher than most cells, as that of similarities is. "
-            "Give dissimilarities, such as 1 - r."
+            f"The cells of {where} only count upwards, like the first column of a table of pairs. "
+            "Save the dissimilarities alone, in the order of SciPy's `pdist`, or a square matrix."
         )
     return cells
+
+
+def _looks_like_similarities(matrix: np.ndarray, diagonal: np.ndarray) -> bool:
+    """Whether the diagonal is high, or triples of images behave as they do under similarity.
+
+    If a is close to b and b to c, then a is close to c. So once each row's and column's mean is
+    removed, the product of a triangle's cells tends to be negative for distances of any kind, and
+    positive for similarities.
+    """
+    some = evenly(len(matrix), _COMPARED_IMAGES)
+    cells = matrix[np.ix_(some, some)].astype(float)
+    np.fill_diagonal(cells, np.nan)
+    if np.fmin.reduce(diagonal) > max(np.nanmedian(cells), 0):
+        return True
+    known = ~np.isnan(cells)
+    cells = np.where(known, cells - np.nanmean(cells), 0)
+    rows = cells.sum(axis=1) / (known.sum(axis=1) - 1).clip(1)
+    cells = known * (cells - rows - rows[:, None])
+    triangles, squares = np.sum(cells @ cells * cells), cells**2
+    by_chance = np.sqrt(6 * np.sum(squares @ squares * squares))
+    return bool(triangles > max(5 * by_chance, 0.05 * squares.sum() ** 1.5))
 
 
 def _refuse_copies(matrices: Mapping[str, np.ndarray]) -> None:
@@ -79,25 +101,43 @@ def _refuse_copies(matrices: Mapping[str, np.ndarray]) -> None:
             )
 
 
-def checked_rdms(arrays: Mapping[str, np.ndarray], images: int, *, synthetic: bool) -> np.ndarray:
+def checked_rdms(
+    arrays: Mapping[str, np.ndarray],
+    images: int,
+    *,
+    synthetic: bool,
+    rdm_values: str = "",
+    orders: Mapping[str, tuple[int, list[int]]] | None = None,
+) -> np.ndarray:
     """Give float32 (matrices, images, images), with 0 on the diagonal and NaN where missing.
 
     Args:
         arrays: by a name for errors, one or more matrices, each square or condensed.
         images: how many are named.
         synthetic: lets matrices agree, as those of a simulation or with `allow_copies` may.
+        rdm_values: "similarities" or "dissimilarities", if the user has said which they are.
+        orders: for the arrays that name their own rows, how many, and each image's among them.
     """
     if images < FEWEST_STIMULI:
         raise InputError(f"{images} images are too few for `rdms`. Give at least {FEWEST_STIMULI}.")
     matrices = {}
     for where, values in arrays.items():
-        squares = _squares(np.asarray(values, np.float64), images, where)
+        size, order = (orders or {}).get(where, (images, list(range(images))))
+        squares = _squares(np.asarray(values, np.float64), size, where)
         for number, square in enumerate(squares, 1):
             name = f"matrix {number} of {where}" if len(squares) > 1 else where
             cells = _symmetric(square, name)
+            if rdm_values == "similarities":
+                cells = np.nanmax(cells) - cells
+            elif not rdm_values and _looks_like_similarities(squareform(cells), square.diagonal()):
+                raise InputError(
+                    f"The cells of {name} behave as similarities do, such as correlations. If they "
+                    "are, set `rdm_values: similarities`. If they are distances, such as 1 - r, "
+                    "set `rdm_values: dissimilarities`."
+                )
             # By a power of two, which changes no digit, so that float32 can square them.
             cells = np.ldexp(cells, -np.frexp(np.nanmax(np.abs(cells)))[1])
-            matrices[name] = squareform(cells.astype(np.float32), "tomatrix")
+            matrices[name] = squareform(cells.astype(np.float32))[np.ix_(order, order)]
     if not synthetic:
         _refuse_copies(matrices)
     return np.array(list(matrices.values()))

@@ -15,6 +15,7 @@ from integrated_reliability.errors import InputError, listing
 # The mean of n trials takes 1/n of the signal's variance with it.
 FEWEST_TRIALS = 10
 _MAX_LEFT_OUT = 0.05
+_MAX_SIGNAL_REMOVED = 0.01
 _CHANNELS_COMPARED = 1000
 # Enough to say whether to ask the user.
 _CHANNELS_SCREENED = 100
@@ -71,15 +72,37 @@ def refuse_drifting_runs(values: np.ndarray, trials: Trials) -> None:
             raise undecided(trials.source, header, "session", " and `zscore: true`")
 
 
-def _linked_sessions(trials: Trials) -> np.ndarray:
-    """Give each trial (trials,) a number that sessions share if enough common images link them."""
+def _counts(trials: Trials) -> tuple[Any, np.ndarray]:
+    """Count trials, as sparse (sessions, images), and give each trial's row (trials,)."""
     from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
 
     image, session = (
         np.unique(each or [], return_inverse=True)[1] for each in (trials.images, trials.sessions)
     )
-    counts = csr_array((np.ones(len(trials)), (session, image)))
+    return csr_array((np.ones(len(trials)), (session, image))), session
+
+
+def _signal_removed(trials: Trials) -> float:
+    """Give the share of signal variance that sessions' means take from two repeats alike.
+
+    It passes for signal that no model explains. For sessions with k images of their own, it is 1/k.
+    """
+    counts, _ = _counts(trials)
+    sizes = counts.sum(axis=1)
+    together = (counts @ counts.T).toarray()
+    overlap = together / np.outer(sizes, sizes)
+    # The mean over all trials is no loss.
+    with_all = overlap @ sizes / len(trials)
+    overlap += with_all @ sizes / len(trials) - with_all - with_all[:, None]
+    repeats = together - np.diag(sizes)
+    return float(np.average(overlap, weights=repeats if repeats.any() else together))
+
+
+def _linked_sessions(trials: Trials) -> np.ndarray:
+    """Give each trial (trials,) a number that sessions share if enough common images link them."""
+    from scipy.sparse.csgraph import connected_components
+
+    counts, session = _counts(trials)
     shared = (counts @ (counts > 0).T).toarray()
     # Where repeats are spread over many sessions, any two have few in common.
     enough = np.minimum(FEWEST_TRIALS, shared.diagonal()[:, None] / (2 * len(shared)))
@@ -107,6 +130,13 @@ def refuse_confounded_sessions(values: np.ndarray, trials: Trials) -> None:
             "in common to tell drift from a difference between their images. On the dataset, set "
             "`zscore: true` to remove the difference, which is right if sessions drew their "
             "images alike, or `zscore: false` to keep it, if the recording was stable."
+        )
+    if trials.sessions and (lost := _signal_removed(trials)) > _MAX_SIGNAL_REMOVED:
+        raise InputError(
+            f"Each session of {trials.source} has so few images of its own that its mean holds "
+            f"{lost:.0%} of their signal, and z-scoring would bias every score. On the dataset, "
+            "set `zscore: false` if the recording was stable, or `zscore: true` to accept that. "
+            "Sessions that shared one offset and gain can also be given one label."
         )
 
 

@@ -2,7 +2,10 @@
 
 import csv
 import io
+import math
+import os
 import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +13,12 @@ from typing import Any
 import numpy as np
 from charset_normalizer import from_path
 
-from integrated_reliability.datasets.files.formats import WORKBOOKS, check_text_size, reading
+from integrated_reliability.datasets.files.formats import (
+    MAX_CELLS,
+    WORKBOOKS,
+    check_text_size,
+    reading,
+)
 from integrated_reliability.errors import InputError
 
 SEPARATORS = "\t;,"
@@ -33,13 +41,52 @@ def _as_text(rows: Any) -> str:
     return text.getvalue()
 
 
-def _workbook(path: str) -> list[str]:
-    import pandas as pd
+def _cells_up_to(column: bytes, row: bytes) -> tuple[int, int]:
+    """Turn a reference such as AB12 into numbers of columns and rows."""
+    return sum((letter - 64) * 26**at for at, letter in enumerate(column[::-1])), int(row)
 
-    sheets = pd.read_excel(
-        path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
-    return [_as_text(sheet.to_numpy()) for sheet in sheets.values() if sheet.size]
+
+def _check_workbook_size(path: str) -> None:
+    """Refuse what a small zipped workbook would take gigabytes to hold."""
+    with zipfile.ZipFile(path) as book:
+        check_text_size(path, sum(member.file_size for member in book.infolist()))
+        for name in (name for name in book.namelist() if re.match(r"xl/worksheets/[^/]+$", name)):
+            text = book.read(name)
+            stated = re.search(rb'<dimension ref="[^"]*?([A-Z]+)(\d+)"', text[:10_000])
+            if stated and math.prod(_cells_up_to(*stated.groups())) <= MAX_CELLS:
+                continue
+            # The stated extent counts cells that are only formatted, and those cost nothing.
+            columns = rows = 0
+            for cell in re.finditer(rb'<c [^>]*?r="([A-Z]+)(\d+)"[^>]*(?<!/)>', text):
+                columns, rows = map(max, (columns, rows), _cells_up_to(*cell.groups()))
+                if columns * rows > MAX_CELLS:
+                    raise InputError(
+                        f"A sheet of {path} reaches to {b''.join(cell.groups()).decode()}, over "
+                        f"the limit of {MAX_CELLS:,} cells. Delete any stray cell there, or save "
+                        "the table as CSV."
+                    )
+
+
+def _workbook(path: str) -> Iterator[str]:
+    from python_calamine import CalamineWorkbook
+
+    if zipfile.is_zipfile(path):
+        _check_workbook_size(path)
+    with CalamineWorkbook.from_path(path) as book:
+        for sheet in map(book.get_sheet_by_name, book.sheet_names):
+            rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+            # Only the first of merged cells holds their value. A title needs it only once.
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left : left + 1] = rows[top][left : left + 1]
+            if rows:
+                yield _as_text(
+                    [
+                        int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+                        for cell in row
+                    ]
+                    for row in rows
+                )
 
 
 def _from_hdf5(item: Any) -> Any:
@@ -63,19 +110,23 @@ def _vectors(variables: dict[str, Any]) -> Iterator[tuple[str, list[str]]]:
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             yield from ((field, [str(entry[field]) for entry in value]) for field in value[0])
         elif isinstance(value, np.ndarray) and value.ndim == 1:
-            yield name, [str(cell) if np.size(cell) else "" for cell in value]
+            yield name, [str(cell).strip() if np.size(cell) else "" for cell in value]
+
+
+def matlab_vectors(path: str) -> list[tuple[str, list[str]]]:
+    """Give the text of a MATLAB file's vectors and cell arrays, by variable or field."""
+    import h5py
+    from scipy.io import loadmat
+
+    if not h5py.is_hdf5(path):
+        return list(_vectors(loadmat(path, simplify_cells=True)))
+    with h5py.File(path, "r", locking=False) as file:
+        return list(_vectors(_from_hdf5(file)))
 
 
 def _matlab(path: str, sole_name: str) -> list[str]:
     """Make a table of the vectors of each length, under the variables' or fields' names."""
-    import h5py
-    from scipy.io import loadmat
-
-    if h5py.is_hdf5(path):
-        with h5py.File(path, "r", locking=False) as file:
-            vectors = list(_vectors(_from_hdf5(file)))
-    else:
-        vectors = list(_vectors(loadmat(path, simplify_cells=True)))
+    vectors = matlab_vectors(path)
     by_length = defaultdict(list)
     for name, cells in vectors:
         by_length[len(cells)].append(
@@ -89,9 +140,9 @@ def read_sheets(path: str, sole_name: str = "") -> list[str]:
     with reading(path, "a table"):
         if path.lower().endswith(".mat"):
             return _matlab(path, sole_name)
-        check_text_size(path)
+        check_text_size(path, os.path.getsize(path))
         if path.lower().endswith(WORKBOOKS):
-            return _workbook(path)
+            return list(_workbook(path))
         decoded = from_path(path, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if decoded is None:
         raise InputError(

@@ -1,10 +1,18 @@
 """The keys that shape one subject's responses."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from integrated_reliability.datasets.files.formats import ARRAYS, SURFACES, TEXT, VOLUMES, ending_of
+from integrated_reliability.datasets.files.formats import (
+    ARRAYS,
+    SURFACES,
+    TEXT,
+    VOLUMES,
+    data_files,
+    ending_of,
+)
 from integrated_reliability.errors import InputError
+from integrated_reliability.pipeline.fingerprint import fingerprint
 
 # In place of a file of `test_images`.
 REPEATED = "repeated"
@@ -22,6 +30,7 @@ class SubjectFiles:
     name: str
     responses: str = ""
     rdms: Sequence[str] = ()
+    rdm_values: str = ""
     variable: str | None = None
     channel_columns: Sequence[str] = ()
     axes: Sequence[str] = ()
@@ -65,7 +74,11 @@ class SubjectFiles:
         """The files that the responses are read from."""
         tables = self.trials, self.image_table, self.channels, self.test_list
         given = self.responses, *self.rdms, *tables, self.mask, self.atlas, self.atlas_labels
-        return [path for path in given if path]
+        return [each for path in given if path for each in (path, *data_files(path))]
+
+    def hashed(self) -> "SubjectFiles":
+        """Add the files' hashes, which decide whether they are read again."""
+        return replace(self, sha256={path: fingerprint(path) for path in self.paths})
 
     def check_keys(self) -> None:
         """Refuse keys that do not go together."""
@@ -100,6 +113,7 @@ class SubjectFiles:
             )
         is_map = ending in (*VOLUMES, *SURFACES)
         unused = {"axes", "channels"} if is_map else {"mask", "atlas", "atlas_labels"}
+        unused.add("rdm_values")
         if ending not in TEXT:
             unused.add("channel_columns")
         if ending == ".npy" or ending not in ARRAYS:

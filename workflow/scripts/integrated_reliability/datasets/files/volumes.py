@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 
 from integrated_reliability.datasets.files.atlases import select_channels
-from integrated_reliability.datasets.files.formats import BLOCK_VALUES, reading
+from integrated_reliability.datasets.files.formats import BLOCK_VALUES, MAX_VOXELS, reading
 from integrated_reliability.datasets.files.matrix import (
     Matrix,
     check_real,
@@ -28,6 +28,11 @@ def _load(path: str) -> Any:
         # Kept open, so that a compressed file is not unpacked from its start for each block.
         image: Any = nib.load(path, mmap=False, keep_file_open=True)
     check_real(path, image.get_data_dtype())
+    if math.prod(map(int, image.shape[:3])) > MAX_VOXELS:
+        raise InputError(
+            f"{path} claims volumes of {image.shape[:3]}, over the limit of {MAX_VOXELS:,} voxels. "
+            "Check that its header is not damaged, or crop it to the brain."
+        )
     return image
 
 
