@@ -11,7 +11,7 @@ from PIL import Image
 
 from integrated_reliability.datasets.files.responses import load_responses
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.study import Study
+from integrated_reliability.pipeline.study import Study
 
 AFFINE = np.array([[-2.0, 0, 0, 40], [0, 2, 0, -60], [0, 0, 2.5, -10], [0, 0, 0, 1]])
 FEATURES = {"name": "precomputed", "features": "seed*.npz"}

@@ -7,7 +7,7 @@ from integrated_reliability.datasets.demo.brain import anatomy_of, write_anatomy
 from integrated_reliability.datasets.demo.design import SIMILARITY
 from integrated_reliability.datasets.demo.truth import diluted, shared_latents
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.study import Study
+from integrated_reliability.pipeline.study import Study
 
 
 def correlations(first, second):

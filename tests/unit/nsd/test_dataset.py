@@ -7,7 +7,7 @@ import yaml
 from integrated_reliability.datasets.nsd.dataset import stamp
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.study import Study
+from integrated_reliability.pipeline.study import Study
 from tests.support.nsd_steps import dataset_of, study_of
 from tests.support.workflow import ROOT
 

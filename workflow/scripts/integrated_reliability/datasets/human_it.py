@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import (
     ImportJob,
     InputFile,
@@ -11,7 +12,6 @@ from integrated_reliability.datasets.base import (
     RecordingSize,
 )
 from integrated_reliability.datasets.published import PublishedDataset, PublishedFile
-from integrated_reliability.pipeline.inspection import Inspection
 
 RDMS = PublishedFile(
     "92imageData",

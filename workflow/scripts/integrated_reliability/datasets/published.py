@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
+from integrated_reliability.common.fingerprint import file_sha256
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import Download, ImportedDataset, InputFile, is_url
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.fingerprint import file_sha256
-from integrated_reliability.pipeline.inspection import Inspection
 
 
 class PublishedFile(NamedTuple):

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict, dataclass
 
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import ImportJob, InputFile, Needs, Reader, RecordingSize
 from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.published import PublishedDataset, PublishedFile
-from integrated_reliability.pipeline.inspection import Inspection
 
 IMAGES = PublishedFile(
     "images",

@@ -6,9 +6,9 @@ import logging
 import os
 from pathlib import Path
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.download.partial import Partial, sole_writer
 from integrated_reliability.download.remote import DownloadError, FileChangedError, RemoteFile
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.atomic import FilePath
 
 

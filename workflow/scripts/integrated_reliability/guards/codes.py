@@ -89,9 +89,11 @@ def _filled_trials(
     """Yield a trial for each round value that fills whole trials, unlike any other trial."""
     low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     others = values[:, :: values.shape[1] // 1000 + 1][low < high]
-    for value in np.unique(low[low == high]) if len(others) else ():
-        if value % 1 and not _CUSTOMARY.fullmatch(_written(value)):
-            continue
+    fills = np.unique(low[low == high])
+    # Where any number can fill a trial, as in very smooth data, a round one does so by chance.
+    if not len(others) or any(v % 1 and not _CUSTOMARY.fullmatch(_written(v)) for v in fills):
+        return
+    for value in fills:
         is_filled = (low == high) & (low == value)
         differing = np.count_nonzero(~np.isnan(others) & (others != value), axis=1)
         # Among sparse counts, silent trials have neighbours with a spike or two.

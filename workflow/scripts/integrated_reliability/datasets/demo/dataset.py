@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from integrated_reliability.common.inspection import Inspection
+from integrated_reliability.common.schemas import schema, with_defaults
 from integrated_reliability.datasets.base import Needs, Params, RecordingSize
 from integrated_reliability.datasets.demo.design import REPEATS, SIMILARITY, SUBJECTS
 from integrated_reliability.datasets.nsd import release
@@ -12,8 +14,6 @@ from integrated_reliability.datasets.nsd.base import NsdLayout
 from integrated_reliability.networks.sources.base import ModelSource
 from integrated_reliability.networks.sources.registry import parse_population
 from integrated_reliability.networks.sources.trained import Trained
-from integrated_reliability.pipeline.config import schema, with_defaults
-from integrated_reliability.pipeline.inspection import Inspection
 
 # With fewer, a session's standard deviation is off by over 15%, and z-scoring adds that as noise.
 _FEWEST_TRIALS_PER_SESSION = 20

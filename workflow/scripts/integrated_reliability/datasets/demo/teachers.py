@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 from PIL import Image
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.datasets.demo.design import SIMILARITY
 from integrated_reliability.datasets.demo.truth import diluted, shared_latents
 from integrated_reliability.images.resizing import resize_picture
@@ -18,7 +19,6 @@ from integrated_reliability.networks.extractor import pooled_activations
 from integrated_reliability.networks.runtime import one_thread
 from integrated_reliability.networks.training import train_checkpoint
 from integrated_reliability.networks.training_images import store_training_images
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage import container
 
 FORMAT_VERSION = 1

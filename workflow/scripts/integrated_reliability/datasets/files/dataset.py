@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import (
     ImportedDataset,
     ImportJob,
@@ -23,7 +24,6 @@ from integrated_reliability.datasets.base import (
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.inspection import Inspection
 
 # A file may stack several matrices, and is not opened only to size a job.
 _USUAL_RDMS = 4

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.datasets.files.formats import (
     ARRAYS,
     SURFACES,
@@ -12,7 +13,6 @@ from integrated_reliability.datasets.files.formats import (
     ending_of,
 )
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.fingerprint import fingerprint
 
 # In place of a file of `test_images`.
 REPEATED = "repeated"

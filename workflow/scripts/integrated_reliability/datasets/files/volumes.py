@@ -6,6 +6,7 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.datasets.files.atlases import select_channels
 from integrated_reliability.datasets.files.formats import BLOCK_VALUES, MAX_VOXELS, reading
 from integrated_reliability.datasets.files.matrix import (
@@ -17,7 +18,6 @@ from integrated_reliability.datasets.files.matrix import (
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.jobs import progress
 
 # In millimetres. Programs round the same affine differently.
 _AFFINE_TOLERANCE = 1e-3

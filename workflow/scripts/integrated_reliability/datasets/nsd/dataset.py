@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from integrated_reliability.common.fingerprint import fingerprint
+from integrated_reliability.common.inspection import Inspection, refuse
 from integrated_reliability.datasets.base import InputFile, Needs, RecordingSize, is_url
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.base import SHARED, NsdLayout
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline.config import refuse
-from integrated_reliability.pipeline.fingerprint import fingerprint
-from integrated_reliability.pipeline.inspection import Inspection
 
 _IMAGE_BYTES = 425 * 425 * 3
 _SURFACE_VERTICES = 2 * 163_842

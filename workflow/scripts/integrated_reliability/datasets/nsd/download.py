@@ -11,6 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.datasets.nsd.release import StimulusSet, SubjectRegions
 from integrated_reliability.datasets.nsd.sessions import (
     checked_volume,
@@ -25,7 +26,6 @@ from integrated_reliability.download.files import download_file
 from integrated_reliability.download.partial import Partial, sole_writer
 from integrated_reliability.download.ranges import RangeFile, merged, read_spans
 from integrated_reliability.download.remote import RemoteFile
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.stimuli import open_stimuli, write_stimuli
 
 # About 30 images: little to hold, and little to lose when a request fails.

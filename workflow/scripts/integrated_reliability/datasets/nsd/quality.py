@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.datasets.nsd import ncsnr
 from integrated_reliability.datasets.nsd.design import read_design
 from integrated_reliability.datasets.nsd.release import SubjectRegions
 from integrated_reliability.datasets.nsd.sessions import read_session, trials_per_session, zscored
 from integrated_reliability.datasets.nsd.voxels import read_map, select
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 

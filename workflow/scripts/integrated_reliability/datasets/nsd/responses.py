@@ -7,6 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from integrated_reliability.common.progress import progress
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.design import read_design
 from integrated_reliability.datasets.nsd.quality import read_quality
@@ -14,7 +15,6 @@ from integrated_reliability.datasets.nsd.release import SubjectRegions
 from integrated_reliability.datasets.nsd.sessions import describe_session, read_session, zscored
 from integrated_reliability.datasets.nsd.voxels import select
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage.atomic import atomic_path
 from integrated_reliability.storage.responses import Responses, write_responses
 
