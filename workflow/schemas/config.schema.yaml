@@ -21,6 +21,17 @@ properties:
         kind:
           description: Where the recordings come from. Each kind has its own keys.
           enum: [files, nsd, v4, human_it, demo]
+        twins:
+          description: >-
+            Whether near twins, such as frames of one clip, stay in one fold. By default those in
+            the image files do, a fixed test set stays as given, and the run asks where it cannot
+            tell.
+          enum: [together, apart]
+        drift:
+          description: >-
+            `remove` takes what neighbouring trials share out of r_yy. Set it only if the order was
+            random and responses do not overlap. By default the intervals span it.
+          enum: [remove]
   populations:
     description: Sets of networks that differ only in their seed.
     type: array

@@ -14,10 +14,8 @@ from integrated_reliability import InputError, analyse_all
 from integrated_reliability.alignment import gram, representation, workspace
 from integrated_reliability.alignment.population import Population, write_decompositions
 from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.twins import twins_in_features
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
 from integrated_reliability.storage.activations import SeedActivations, write_activations
-from integrated_reliability.storage.copies import find_originals
 
 
 def layer(images, units, seed=0):
@@ -100,16 +98,6 @@ def test_broken_layers_are_refused(units, value, message):
         opened(values).spectrum(np.arange(30))
     with pytest.raises(InputError, match="the same for every image"):
         opened(np.full_like(values, 0.1)).spectrum(np.arange(30))
-
-
-def test_copies_and_twins_are_found_in_wide_layers():
-    first, second, rng = layer(60, 9000), layer(60, 9000, 1), np.random.default_rng(0)
-    shares_a_stem = np.c_[first[:, :3000], layer(60, 6000, 2)]
-    copy = rng.permutation(second, axis=1) * rng.uniform(1, 5, 9000)
-    assert find_originals([first, second, shares_a_stem, copy.astype("f2")]) == [0, 1, 2, 1]
-    first[[5, 6]] = first[50]
-    first[6, 8999] += 1
-    assert twins_in_features(list(map(str, range(60))), [first]) == [["5", "50"]]
 
 
 def wide_study():

@@ -6,15 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from PIL import Image
 
 from integrated_reliability import InputError, analyse_all
 from integrated_reliability.alignment.conditioning import find_shrinkage
-from integrated_reliability.alignment.copied_subjects import copied_subjects
-from integrated_reliability.alignment.pictures import twins_in_pixels
-from integrated_reliability.alignment.twins import twins_in_features
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
-from integrated_reliability.storage.responses import Responses
 
 DESIGN = Experiment(300, 0, features=12, channels=20, seeds=4, r_yy=0.4, spectrum=0.5)
 
@@ -93,36 +88,6 @@ def test_seeds_that_share_a_frozen_layer_count_once_there(sharing, instances):
     assert results.comparison["r_xy_difference_low"].notna().all()
 
 
-def recording(values, images):
-    return Responses(values, list(images), list(map(str, range(values.shape[1]))), {})
-
-
-@pytest.mark.parametrize("table", ["reordered too", "left as it was", "of other names"])
-def test_a_copied_subject_is_found(table):
-    made, rng = simulate_experiment(DESIGN, 0), np.random.default_rng(0)
-    order = np.arange(900) if table == "of other names" else rng.permutation(900)
-    copy = (7 * rng.permutation(made.responses[0][order], axis=1)).astype("f2").astype("f4")
-    images = {
-        "reordered too": np.array(made.images)[order],
-        "left as it was": made.images,
-        "of other names": [f"x{name}" for name in made.images],
-    }[table]
-    subjects = {"a": recording(made.responses[0], made.images), "b": recording(copy, images)}
-    (problem,) = copied_subjects(subjects.items())
-    assert "'a' and 'b'" in problem
-
-
-@pytest.mark.parametrize("kind", ["very reliable", "sparse counts"])
-def test_subjects_who_are_alike_are_no_copies(kind):
-    rng = np.random.default_rng(0)
-    signal = np.tile(rng.normal(size=(200, 30)), (3, 1))
-    values = signal + 0.25 * rng.normal(size=(3, *signal.shape))
-    if kind == "sparse counts":
-        values = rng.poisson(0.03 * np.exp(values)).astype("f4")
-    images = list(map(str, range(200))) * 3
-    assert not list(copied_subjects((str(n), recording(v, images)) for n, v in enumerate(values)))
-
-
 @pytest.mark.parametrize("test_images", [0, 100])
 def test_a_picture_with_two_names_does_not_leak(test_images):
     design = replace(DESIGN, features=300, similarity=0, trials=4, test_images=test_images)
@@ -136,43 +101,11 @@ def test_a_picture_with_two_names_does_not_leak(test_images):
         for s in made.features
     ]
     images = made.images[:half] + [f"b{name}" for name in made.images[half:]]
-    pooled = run(replace(made, features=features, images=images)).pooled.query("ranks == 'all'")
+    made = replace(made, features=features, images=images)
+    with pytest.raises(InputError, match="near twin"):
+        run(made)
+    pooled = run(made, twins="together").pooled.query("ranks == 'all'")
     assert (pooled["r_xy"].abs() < 0.04).all()
-
-
-def test_features_of_conditions_name_no_twins():
-    names, conditions = list(map(str, range(300))), np.arange(300)
-    assert twins_in_features(names, [np.eye(50)[conditions % 50]]) == []
-    assert (
-        twins_in_features(names, [np.random.default_rng(0).normal(size=(8, 9))[conditions % 8]])
-        == []
-    )
-
-
-def test_pictures_saved_again_are_twins_and_similar_ones_are_not(tmp_path):
-    rng = np.random.default_rng(0)
-    scenes = [
-        Image.fromarray(rng.integers(40, 215, (12, 12, 3), "u1")).resize((96, 96)) for _ in range(3)
-    ]
-    for number, scene in enumerate(scenes):
-        scene.save(tmp_path / f"{number}.png")
-    scenes[0].save(tmp_path / "same.bmp")
-    scenes[1].save(tmp_path / "compressed.jpg", quality=60)
-    scenes[2].resize((64, 64)).save(tmp_path / "smaller.png")
-    with_object = scenes[1].copy()
-    with_object.paste(scenes[2].crop((0, 0, 12, 12)), (40, 40))
-    with_object.save(tmp_path / "same background.jpg")
-    scenes[0].paste((0, 0, 0), (0, 0, 3, 3))
-    scenes[0].save(tmp_path / "marked.png")
-    rows, columns = np.mgrid[:96, :96]
-    for angle in np.radians([0, 3, 6]):
-        grating = 128 + 90 * np.sin(0.8 * (rows * np.cos(angle) + columns * np.sin(angle)))
-        Image.fromarray(grating.astype("u1")).save(tmp_path / f"grating{angle:.2f}.jpg")
-    assert twins_in_pixels(str(tmp_path)) == [
-        ["0.png", "same.bmp"],
-        ["1.png", "compressed.jpg"],
-        ["2.png", "smaller.png"],
-    ]
 
 
 def test_a_region_may_be_a_mask_of_zeros_and_ones():

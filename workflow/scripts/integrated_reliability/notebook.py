@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import Any
+from os import PathLike, fspath
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,25 +13,30 @@ from numpy.typing import ArrayLike
 
 from integrated_reliability.alignment.brain_components import decompose_regions
 from integrated_reliability.alignment.conditioning import as_float32
-from integrated_reliability.alignment.copied_subjects import copied_subjects
+from integrated_reliability.alignment.pictures import (
+    divides_twins,
+    refuse_divided_twins,
+    twins_in_features,
+    twins_in_pixels,
+)
 from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.alignment.twins import twins_in_features
 from integrated_reliability.analysis.predictions import predict
 from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.analysis.score import score_together
 from integrated_reliability.analysis.scored import LayerScores, Pools
-from integrated_reliability.datasets.files.codes import mask_codes
+from integrated_reliability.common.inspection import refuse
+from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, require_shown
 from integrated_reliability.datasets.files.rdm_values import checked_rdms
-from integrated_reliability.datasets.files.subject import REPEATED, SubjectFiles
-from integrated_reliability.datasets.files.trials import Trials, image_groups
+from integrated_reliability.datasets.files.subject import REPEATED
+from integrated_reliability.datasets.files.trials import image_groups
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.guards.codes import mask_codes
+from integrated_reliability.guards.recordings import copied_subjects, refuse_copied_trials
 from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
-from integrated_reliability.pipeline.config import refuse, resolve_options
 from integrated_reliability.storage.predictions import Predictions
 from integrated_reliability.storage.rdms import pack_rdms
-from integrated_reliability.storage.repeats import refuse_copied_trials
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
@@ -171,7 +177,7 @@ def _responses(
 ) -> Responses:
     """Check one subject. `labels` has its `images`, `channels`, `groups` and `regions`.
 
-    `dataset` has `synthetic`, `missing_values` and `real_values`, as a config's dataset does.
+    `dataset` has `synthetic`, `missing_values`, `real_values` and `allow_copies`.
     """
     values = as_floats(responses, "responses", ("trials", "channels"))
     trials, count = values.shape
@@ -180,20 +186,16 @@ def _responses(
     names = _labels(range(count) if channels is None else channels, "channels", count, "channels")
     # Codes are masked in place, and the array may be the caller's.
     values = values.copy() if len(dataset["missing_values"]) else values
-    mask_codes(
-        SubjectFiles(name="", responses="responses", **dataset),
-        values,
-        Trials("images", images),
-        names,
-        1,
-    )
+    codes = {key: dataset[key] for key in ("missing_values", "real_values")}
+    mask_codes(values, images, names, "responses", **codes)
     recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
-    refuse_copied_trials(
-        values if len(recorded) == trials else values[recorded],
-        [images[trial] for trial in recorded],
-        "responses",
-        may_lack_noise=dataset["synthetic"],
-    )
+    if not dataset["allow_copies"]:
+        refuse_copied_trials(
+            values if len(recorded) == trials else values[recorded],
+            [images[trial] for trial in recorded],
+            "responses",
+            may_lack_noise=dataset["synthetic"],
+        )
     is_test = None
     if tested is not None:
         chosen = None if tested == REPEATED else tested
@@ -223,8 +225,9 @@ def _rdms(
         raise InputError("With rdms, images names the matrices' rows. Give each its own name.")
     values = as_floats(rdms, "rdms", None)
     values = np.where(np.isin(values, dataset["missing_values"]), np.nan, values)
+    may_agree = dataset["synthetic"] or dataset["allow_copies"]
     return pack_rdms(
-        checked_rdms({"rdms": values}, len(images), synthetic=dataset["synthetic"]),
+        checked_rdms({"rdms": values}, len(images), synthetic=may_agree),
         images,
         "all",
         None if groups is None else _labels(groups, "groups", len(images), "images"),
@@ -258,7 +261,8 @@ def _subjects(
             subjects[str(name)] = read(values, own, tested, dataset)
         except InputError as error:
             raise InputError(f"Subject {name!r}: {error}") from error
-    refuse(list(copied_subjects(subjects.items())) if len(subjects) > 1 else [])
+    if len(subjects) > 1 and not dataset["allow_copies"]:
+        refuse(list(copied_subjects((name, r.values, r.images) for name, r in subjects.items())))
     return subjects
 
 
@@ -266,6 +270,14 @@ def _test_set(given: Labels | None) -> list[str] | str | None:
     if isinstance(given, str) and given != REPEATED:
         raise InputError(f"test_images is {given!r}. Pass a list of names, or {REPEATED!r}.")
     return given if given is None or isinstance(given, str) else [str(name) for name in given]
+
+
+def _twin_sets(
+    first: SeedArrays, stimuli: str | PathLike[str] | None, twins: str | None
+) -> list[list[str]]:
+    if stimuli is not None and twins != "apart":
+        return twins_in_pixels(fspath(stimuli))
+    return twins_in_features(first.images, first.layers.values()) if twins == "together" else []
 
 
 def analyse_all(
@@ -278,9 +290,13 @@ def analyse_all(
     regions: SubjectLabels | Mapping[str, Any] | None = None,
     groups: SubjectLabels | None = None,
     test_images: Labels | None = None,
+    stimuli: str | PathLike[str] | None = None,
+    twins: Literal["together", "apart"] | None = None,
+    drift: Literal["remove"] | None = None,
     predictions: bool = False,
     missing_values: Sequence[float] = (),
     real_values: Sequence[float] = (),
+    allow_copies: bool = False,
     subject: str = "subject",
     population: str = "population",
     synthetic: bool = False,
@@ -305,17 +321,27 @@ def analyse_all(
         groups: (trials,) images with the same label stay in one fold.
         test_images: the names of a fixed test set, in place of folds; or "repeated", for the
             images that have repeats.
+        stimuli: the folder, zip or array file of the images, in whose pixels twins are found.
+        twins: whether near twins stay in one fold, as for a config's dataset.
+        drift: "remove" vouches that the order was random and that responses do not overlap.
         predictions: also keep the held-out predictions of every channel.
         missing_values: codes for missing data among the responses, such as -9999.
         real_values: values that look like such a code, but were measured.
+        allow_copies: trials, matrices, subjects or seeds that agree to within rounding were
+            measured separately.
         subject: the tables' label for a single subject.
         population: the tables' label for a single population.
         synthetic: marks the tables, and so the figures.
         **options: `bases`, `analysis`, `verdicts` and `planner`, as in a config.
     """
     chosen = AnalysisOptions.of(resolve_options(options))
+    if twins not in (None, "together", "apart"):
+        raise InputError(f"twins cannot be {twins!r}. Pass 'together' or 'apart', or leave it out.")
+    if drift not in (None, "remove"):
+        raise InputError(f"drift cannot be {drift!r}. Pass 'remove', or leave it out.")
     labels = {"images": images, "channels": channels, "regions": regions, "groups": groups}
     dataset = {"synthetic": synthetic, "missing_values": missing_values, "real_values": real_values}
+    dataset["allow_copies"] = allow_copies
     tested = _test_set(test_images)
     given, read = (responses, _responses) if rdms is None else (rdms, _rdms)
     if given is None or not (responses is None or rdms is None):
@@ -327,17 +353,20 @@ def analyse_all(
     if isinstance(tested, list):
         require_shown(tested, (own.images for own in recordings.values()), "test_images")
     populations = _populations(features, population)
-    twins = [
-        names
-        for seed, *_ in populations.values()
-        for names in twins_in_features(seed.images, seed.layers.values())
-    ]
+    sets = _twin_sets(next(iter(populations.values()))[0], stimuli, twins)
     first, analysis = next(iter(recordings.values())), chosen.analysis
+    keys = {"together": twins == "together", "remove_drift": drift == "remove"}
     subjects = {
-        name: Subject.prepare(name, own, first, analysis.folds, analysis.seed, twins)
+        name: Subject.prepare(name, own, first, analysis.folds, analysis.seed, sets, **keys)
         for name, own in recordings.items()
     }
-    models = [Population.in_memory(name, seeds) for name, seeds in populations.items()]
+    if stimuli is None and (predictions or any(BASES[basis].fits for basis in chosen.bases)):
+        for split in {tuple(one.split.clusters): one.split for one in subjects.values()}.values():
+            seeds = (seed.on(split.images) for seed, *_ in populations.values())
+            refuse_divided_twins((divides_twins(split, map(s.lazy, s)) for s in seeds), twins)
+    models = [
+        Population.in_memory(name, seeds, allow_copies) for name, seeds in populations.items()
+    ]
     predicted = _predict_all(subjects, models) if predictions else {}
     return Results(_score_all(subjects, models, chosen), chosen, predicted)
 

@@ -1,7 +1,7 @@
-"""Find whether a subject's repeats share slow noise, which would pass for signal.
+"""Measure how much of the repeats' agreement may be owed to the order of the trials.
 
-Neighbouring trials of different images agree if the noise drifts, but also if similar images lie
-next to each other. Their agreement is removed only where the order of the trials speaks for drift.
+Neighbouring trials agree under drift, under overlap of responses, and when similar stimuli were
+shown in a row. The data cannot tell these apart, so nothing here asks why they agree.
 """
 
 from dataclasses import dataclass
@@ -10,35 +10,35 @@ import numpy as np
 
 from integrated_reliability.alignment.neighbours import Neighbours
 
-# The screen reads this many channels, and looks at this many of their PCs one by one.
+# So many channels are read, and so many of their PCs looked at one by one.
 _CHANNELS, _COMPONENTS = 128, 16
+# The pairs of so many stimuli show what a predecessor leaves behind.
+_STIMULI = 1500
 # Standard errors from which an effect counts: for one test, and for one among the PCs.
 _CREDIBLE, _CREDIBLE_AMONG_MANY = 3.5, 4.5
-# Between drift and similar neighbours, the reading that the images' names favour needs less.
-_FAVOURED, _DISFAVOURED = 2.0, 3.0
 # A smaller share of the repeats' agreement moves a score by less than 0.005.
 _NEGLIGIBLE = 0.01
 # A share that could decide a verdict puts it in doubt from fewer standard errors.
 _DECISIVE, _SUSPECT = 0.15, 2.0
-# Fewer repeated images give no usable standard error.
-_FEWEST_IMAGES = 10
-# The images before and after a run of repeats that its first and last trials are compared with.
-_REACH = 6
+# Fewer repeated stimuli give no usable standard error.
+_FEWEST_STIMULI = 10
 
 
 @dataclass(frozen=True)
 class Drift:
-    """What the screen found.
+    """What the order of the trials may do to r_yy.
 
     Attributes:
-        neighbours: None if they agree no more than other trials do.
-        is_certain: whether the order of the trials shows that their agreement is drift.
-        geometry_share: how much of the agreement of two repeats' Gram matrices may be drift.
+        neighbours: None if the order does nothing.
+        is_certain: whether the user vouches that the neighbours' agreement is drift.
+        geometry_share: how much of the agreement of two repeats' Gram matrices may be owed to it.
+        carried: the share of r_yy that a stimulus's constant predecessor may have left behind.
     """
 
     neighbours: Neighbours | None = None
     is_certain: bool = False
     geometry_share: float = 0.0
+    carried: float = 0.0
 
 
 def _standard_score(terms: np.ndarray) -> np.ndarray:
@@ -56,54 +56,68 @@ def _standardised(values: np.ndarray) -> np.ndarray:
     return (values / np.where(spread > 0, spread, 1)).astype(np.float32)
 
 
-def _follows_labels(neighbours: Neighbours, groups: np.ndarray) -> bool:
-    """Say whether neighbours are closer in the order of their names, or more often in one group."""
-    own, other = (neighbours.shown[end] for end in neighbours.pairs.tocoo().coords)
-    anyone = np.random.default_rng(0).permutation(other)
-    near = np.abs(own - other) <= np.quantile(np.abs(own - anyone), 0.1)
-    together = np.mean(groups[own] == groups[other]) - np.mean(groups[own] == groups[anyone])
-    return bool(near.mean() > 0.2 or together > 0.1)
+def predecessors(rows: np.ndarray) -> np.ndarray:
+    """Give the stimulus shown before each of the (repeats, stimuli) trials, or -1 for none."""
+    shown = np.full(rows.max() + 2, -1)
+    shown[rows[rows >= 0] + 1] = np.nonzero(rows >= 0)[1]
+    return shown[np.maximum(rows, 0)]
 
 
-def _is_interleaved(shown: np.ndarray) -> bool:
-    """Say whether a repeated image is followed by changing images, as no sorting would have it."""
-    repeated = np.flatnonzero(np.bincount(shown) > 1)
-    changes = np.flatnonzero((shown[:-1] != shown[1:]) & np.isin(shown[:-1], repeated))
-    successions = np.unique(shown[changes] * (shown.max() + 1) + shown[changes + 1])
-    return len(successions) > 1.5 * len(repeated)
+def constant_predecessors(before: np.ndarray) -> np.ndarray:
+    """Give (pairs, 2): a stimulus, and the other one that most often comes before it.
 
-
-def _signs_in_runs(values: np.ndarray, shown: np.ndarray) -> tuple[float, float]:
-    """Look for time's direction in runs of consecutive repeats, in standard errors.
-
-    Returns:
-        How far a run's last trial leans towards the following images, and its first towards the
-        preceding ones; only drift does that. And how much faster the images' agreement falls with
-        their distance than that lean explains; only a likeness of the images does that.
+    `before` is (repeats or subjects, stimuli), with -1 for none. There are no pairs unless enough
+    of the instances' pairs have one predecessor for it to matter.
     """
-    starts = np.flatnonzero(np.diff(shown, prepend=-1))
-    lengths = np.diff(starts, append=len(shown))
-    means = np.add.reduceat(values, starts) / lengths[:, None].astype(np.float32)
-    runs = np.arange(_REACH, len(starts) - _REACH)
-    if np.count_nonzero(lengths[runs] > 1) < _FEWEST_IMAGES:
-        return 0.0, 0.0
-    change = values[starts[runs] + lengths[runs] - 1] - values[starts[runs]]
-    leans = [np.vecdot(change, means[runs + d] - means[runs - d]) for d in range(1, _REACH + 1)]
-    lean = np.trapezoid(leans, axis=0)
-    fall = np.vecdot(means[runs], means[runs + 1] - means[runs + _REACH])
-    excess = fall - lean * lengths.mean() / (2 * (lengths[runs] - 1).mean())
-    # Quick drift has faded beyond the next image.
-    return float(max(map(_standard_score, (lean, leans[0])))), float(_standard_score(excess))
+    instance, own = np.nonzero((before >= 0) & (before != np.arange(before.shape[1])))
+    codes, counts = np.unique(own * before.shape[1] + before[instance, own], return_counts=True)
+    showings = (before >= 0).sum(axis=0)
+    if counts @ (counts - 1) <= _DECISIVE * (showings @ (showings - 1)):
+        return np.empty((0, 2), int)
+    pairs = np.column_stack(np.divmod(codes, before.shape[1]))
+    pairs = pairs[np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)]]
+    return pairs[np.unique(pairs[:, 0], return_index=True)[1]][:_STIMULI]
 
 
-def _is_drift(values: np.ndarray, shown: np.ndarray, follows_labels: bool) -> bool:
-    """Say whether the order of (trials, channels) `values` shows why neighbours agree."""
-    if _is_interleaved(shown):
-        return not follows_labels
-    lean, excess = _signs_in_runs(values, shown)
-    if follows_labels:
-        return lean > _DISFAVOURED and excess < _FAVOURED
-    return lean > _FAVOURED and excess < _DISFAVOURED
+def carried_share(one: np.ndarray, other: np.ndarray, earlier: np.ndarray) -> float:
+    """Bound the share of the signal that is a trace of the stimulus before; 0 unless credible.
+
+    A trace of relative amplitude a <= 1 is a^2 / (1 + a^2) of the signal. The bound is |D| / |C|,
+    for the channels' covariances D with the predecessor and C with the stimulus itself. That is
+    at least a / (1 + a^2), also if the trace lies in other channels than the response did.
+
+    Args:
+        one: (stimuli, stimuli) products of the patterns of one instance, or NaN where unknown.
+        other: the same for an instance with other noise.
+        earlier: the same as `other`, with each stimulus's predecessor in its place.
+    """
+    known = np.isfinite(one + other + earlier) & ~np.eye(len(one), dtype=bool)
+    if known.sum() < _FEWEST_STIMULI * (_FEWEST_STIMULI - 1):
+        return 0.0
+    one, other, earlier = (cells[known] - cells[known].mean() for cells in (one, other, earlier))
+    shifted = (one * earlier).astype(np.float64)
+    # Each pair of stimuli is in two cells.
+    if _standard_score(shifted) < _CREDIBLE * np.sqrt(2):
+        return 0.0
+    return float(np.sqrt(shifted.sum() / max(float(one @ other), shifted.sum())))
+
+
+def in_geometry(share: float) -> float:
+    """Give the share of a Gram matrix's variance that goes with this share of the signal."""
+    return 1 - (1 - share) ** 2
+
+
+def _carried(sample: np.ndarray, rows: np.ndarray) -> float:
+    """Give `carried_share` for the odd and the even repeats of (trials, channels) z-scores."""
+    own, before = constant_predecessors(predecessors(rows)).T
+    if not len(own):
+        return 0.0
+    odd, even = (
+        (sample[half] * (half >= 0)[..., None]).sum(0) / np.maximum((half >= 0).sum(0), 1)[:, None]
+        for half in (rows[::2], rows[1::2])
+    )
+    patterns = (part - part.mean(axis=0) for part in (odd[own], even[own], even[before]))
+    return carried_share(*(part @ part.T for part in patterns))
 
 
 def _geometry_share(own: np.ndarray, repeats: np.ndarray, others: np.ndarray) -> float:
@@ -120,29 +134,40 @@ def _geometry_share(own: np.ndarray, repeats: np.ndarray, others: np.ndarray) ->
     return float(np.clip(1 - norms[0] / norms[1], 0, 1)) if norms[1] > 0 else 1.0
 
 
-def screen(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Drift:
-    """Look for drift in a sample of the channels.
+def screen(values: np.ndarray, rows: np.ndarray, *, remove: bool = False) -> Drift:
+    """Look at a sample of the channels.
 
     Args:
-        values: (trials, channels), in the order given.
-        rows: (repeats, images) each showing's trial, or -1; images in the order of their names.
-        groups: (images,) the number of each one's group.
+        values: (trials, channels), in the order shown.
+        rows: (repeats, stimuli) each showing's trial, or -1.
+        remove: whether the user vouches that the order was random and that nothing overlaps.
     """
+    # In the order of their first showing, so that the stimuli's names cannot matter.
+    rows = rows[:, np.argsort(rows[0], kind="stable")]
     neighbours = Neighbours.find(rows, len(values))
-    rows = rows[:, neighbours.weights(rows).any(axis=0)]
-    if rows.shape[1] < _FEWEST_IMAGES:
+    paired = rows[:, neighbours.weights(rows).any(axis=0)]
+    if paired.shape[1] < _FEWEST_STIMULI:
         return Drift()
     channels = np.sort(np.random.default_rng(0).permutation(values.shape[1])[:_CHANNELS])
     sample = _standardised(values[:, channels])
+    share = _drift_share(sample, paired, neighbours)
+    carried = 0.0 if remove else _carried(sample, rows)
+    if not (share or carried or remove):
+        return Drift()
+    return Drift(neighbours, remove, min(share + in_geometry(carried), 1), carried)
+
+
+def _drift_share(sample: np.ndarray, rows: np.ndarray, neighbours: Neighbours) -> float:
+    """Give `Drift.geometry_share` for (trials, channels) z-scores; 0 unless neighbours agree."""
     is_shown = (rows >= 0)[..., None]
     counts = is_shown.sum(axis=0, dtype=np.float32)
     single = sample[rows] * is_shown
     centre = single.sum(axis=(0, 1)) / counts.sum()
-    sample -= centre
+    sample = sample - centre
     single -= centre * is_shown
     own = single * neighbours.weights(rows)[..., None]
     repeats = (single.sum(axis=0) - single) / (counts - 1)
-    others = np.nan_to_num(neighbours.responses(sample, rows, np.arange(len(channels))))
+    others = np.nan_to_num(neighbours.responses(sample, rows, np.arange(sample.shape[1])))
 
     shared, agreement = np.vecdot(own, others).sum(axis=0), np.vecdot(own, repeats).sum()
     share = float(shared.sum() / max(agreement, 1e-30))
@@ -156,12 +181,5 @@ def screen(values: np.ndarray, rows: np.ndarray, groups: np.ndarray) -> Drift:
         drifts = _standard_score(shared) > _CREDIBLE_AMONG_MANY
         drifts &= shared.sum(axis=0) > _NEGLIGIBLE * agreement.sum(axis=0)
         if not drifts.any():
-            is_suspect = score > _SUSPECT and share > _DECISIVE
-            return Drift(neighbours, False, min(share, 1)) if is_suspect else Drift()
-        sample = sample @ axes[:, drifts]
-
-    recorded = neighbours.shown >= 0
-    is_certain = _is_drift(
-        sample[recorded], neighbours.shown[recorded], _follows_labels(neighbours, groups)
-    )
-    return Drift(neighbours, is_certain, min(max(share, _geometry_share(own, repeats, others)), 1))
+            return share if score > _SUSPECT and share > _DECISIVE else 0.0
+    return max(share, _geometry_share(own, repeats, others), _NEGLIGIBLE)

@@ -31,11 +31,9 @@ class Neighbours:
     """The trials that stand in for each trial's repeats.
 
     Attributes:
-        shown: (trials,) the position of each trial's image, or -1 if nothing was recorded.
         pairs: (trials, trials) how many pairs of repeats a trial and a neighbour stand for.
     """
 
-    shown: np.ndarray
     pairs: sparse.csr_array
 
     @classmethod
@@ -66,18 +64,11 @@ class Neighbours:
             found.append((weight[fits], own[fits], other[fits]))
             first, second, weight = (part[inside & ~fits] for part in (first, second, weight))
         weight, own, other = map(np.concatenate, zip(*found, strict=True))
-        return cls(shown, sparse.csr_array((weight, (own, other)), (trials, trials), np.float32))
+        return cls(sparse.csr_array((weight, (own, other)), (trials, trials), np.float32))
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
         """Count the pairs that each of the trials `rows` is in; 0 for the row -1."""
         return np.where(rows >= 0, self.pairs.sum(axis=1)[rows], 0)
-
-    def between_images(self, images: np.ndarray) -> sparse.csr_array:
-        """Sum `pairs` to (images, images), for these positions of images."""
-        trials = np.flatnonzero(self.shown >= 0)
-        shape = len(self.shown), 1 + max(self.shown.max(), images.max())
-        shows = sparse.csr_array((np.ones(len(trials)), (trials, self.shown[trials])), shape)
-        return (shows[:, images].T @ self.pairs @ shows[:, images]).tocsr()
 
     def responses(self, values: np.ndarray, rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
         """Average the neighbours of the trials `rows`, to (*rows.shape, channels); NaN for none."""

@@ -1,72 +1,120 @@
-"""Find twins, which are one picture under several names, in a user's images or features.
+"""Name the twins among a user's images or features, and say when to ask about them.
 
 The answers are kept between runs: after a change here, raise `fingerprint._ANSWERS_VERSION`.
 """
 
-import functools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 from PIL import Image
 
+from integrated_reliability.alignment.split import Split
+from integrated_reliability.alignment.twins import linked, twin_pairs
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import open_images
 from integrated_reliability.networks.features import open_features
-from integrated_reliability.pipeline.jobs import progress
+from integrated_reliability.storage.blocks import Matrix, SelectedRows, unit_blocks
+from integrated_reliability.storage.image_names import match_names
 
 _BACKGROUND = (128, 128, 128)
-# Of 255 levels, in the mean colour of a ninth of the picture. JPEG moves that by one or two.
-_SAME_COLOUR = 4
-# JPEG of ordinary quality changes brightness by less than this share of the picture's contrast.
-_SAME_BRIGHTNESS = 0.2
-_COMPARED_PIXELS = 64
-# Its errors also cancel locally, as those of another object on the same background do not.
-_PATCHES = 16
-_LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif", ".webp", ".avif", ".gif", ".jp2")
+# A thumbnail's side in pixels. Its colour is this many times coarser than its brightness.
+_SIDE, _COARSER = 32, 4
+# Of a layer, so many units are read, from so many blocks at most.
+_UNITS, _BLOCKS = 512, 16
+# The share of stimuli that have a twin is taken from so many.
+_PROBES = 300
+# In networks' layers, up to a quarter of ordinary stimuli have a twin.
+_MANY = 1 / 3
 
 
-def _look_alike(one: Image.Image, other: Image.Image, lossy: bool) -> bool:
-    """Whether two pictures differ by no more than saving one again would explain."""
-    if one.size == other.size and not lossy:
-        return one.tobytes() == other.tobytes()
-    size = (min(one.width, other.width, _COMPARED_PIXELS),) * 2
-    first, second = (
-        np.asarray(picture.convert("L").resize(size, Image.Resampling.BILINEAR), float)
-        for picture in (one, other)
-    )
-    change = (first - second).astype(np.float32)
-    patches = (min(_PATCHES, max(size[0] // 4, 1)),) * 2
-    local = np.abs(np.asarray(Image.fromarray(change).resize(patches, Image.Resampling.BOX))).max()
-    return bool(max(change.std(), local) <= _SAME_BRIGHTNESS * first.std())
+def _named(names: Sequence[str], pairs: np.ndarray) -> list[list[str]]:
+    sets = defaultdict(list)
+    for name, label in zip(names, linked(pairs, len(names)), strict=True):
+        sets[label].append(name)
+    return [members for members in sets.values() if len(members) > 1]
 
 
-def twins_in_pixels(path: str) -> list[list[str]]:
-    """Name the sets of images in a folder or zip that have the same, or re-encoded, pixels."""
-    from integrated_reliability.alignment.twins import matching_rows
+def _thumbnail(picture: Image.Image) -> np.ndarray:
+    small = picture.resize((_SIDE, _SIDE), Image.Resampling.BOX).convert("YCbCr")
+    colour = np.asarray(small.reduce(_COARSER))[..., 1:]
+    return np.append(np.asarray(small)[..., 0], colour)
 
-    with open_images(path) as source:
-        # Pictures that are alike in colour are compared many times over.
-        picture = functools.lru_cache(256)(lambda name: source.picture(name, _BACKGROUND))
-        names, colours = [], []
-        for name in progress(source.names, "Looking for pictures with two names"):
-            # The check reports a damaged image if a trial shows it.
-            with suppress(InputError):
-                small = source.picture(name, _BACKGROUND).resize((3, 3), Image.Resampling.BOX)
-                colours.append(np.asarray(small).ravel())
-                names.append(name)
 
-        def same(one: int, other: int) -> bool:
-            lossy = any(names[row].lower().endswith(_LOSSY) for row in (one, other))
-            return _look_alike(picture(names[one]), picture(names[other]), lossy)
+def twins_in_pixels(*paths: str) -> list[list[str]]:
+    """Name the sets of twins among the images of folders, zips or arrays."""
+    thumbnails = {}
+    for path in paths:
+        with open_images(path) as source:
+            for name in progress(source.names, "Looking for twins among the images"):
+                # The check reports a damaged image if a trial shows it.
+                with suppress(InputError):
+                    thumbnails[name] = _thumbnail(source.picture(name, _BACKGROUND))
+    if not thumbnails:
+        return []
+    return _named(list(thumbnails), twin_pairs(np.array(list(thumbnails.values()))))
 
-        sets = matching_rows(np.array(colours), _SAME_COLOUR + 0.5, same) if names else []
-    return [[names[row] for row in rows] for rows in sets]
+
+def _samples(layers: Iterable[Matrix]) -> Iterator[np.ndarray]:
+    """Yield a random sample of each layer's units. What is not finite is refused elsewhere."""
+    for layer in layers:
+        rng, blocks = np.random.default_rng(0), unit_blocks(layer.shape[1])
+        chosen = [blocks[at] for at in rng.permutation(len(blocks))[:_BLOCKS]]
+        units = (rng.permutation(at.stop - at.start)[: _UNITS // len(chosen)] for at in chosen)
+        values = np.hstack([layer[:, at][:, own] for at, own in zip(chosen, units, strict=True)])
+        if np.isfinite(values).all():
+            yield values
+
+
+def twins_in_features(images: Sequence[str], layers: Iterable[Matrix]) -> list[list[str]]:
+    """Name the sets of twins in the one of a seed's (images, units) layers that has the most."""
+    sets = (_named(images, twin_pairs(values)) for values in _samples(layers))
+    return max(sets, key=lambda found: sum(map(len, found)), default=[])
+
+
+def divides_twins(split: Split, layers: Iterable[Matrix]) -> bool:
+    """Whether, in some (split's images, units) layer, many test images may be fitted by a twin."""
+    probes = np.random.default_rng(0).permutation(split.tested)[:_PROBES]
+    sides = split.folds if split.count == 1 else split.cluster_numbers
+    for values in _samples(layers):
+        own, twin = twin_pairs(values, probes).T
+        if len(set(own[sides[own] != sides[twin]])) > _MANY * len(probes):
+            return True
+    return False
+
+
+def refuse_divided_twins(divided: Iterable[bool], twins: str | None) -> None:
+    """Stop if folds that were made without stimulus files would flatter the scores.
+
+    `divided` has `divides_twins` for each population, and `twins` is the user's key. One
+    population's twins may be its own, as a word model's are, and must not change others' folds.
+    """
+    if twins is None and all(divided):
+        raise InputError(
+            "In every population's features, many stimuli have a near twin, such as another frame "
+            "of one clip. A fit would be tested on what it has nearly seen. Give the stimuli that "
+            "belong together one label (`groups`, or the trial table's `group`), or give the "
+            "image files. Or set `twins: together` to keep the first population's twins in one "
+            "fold, or `twins: apart` if telling them apart is the task."
+        )
+    if twins == "together" and any(divided):
+        raise InputError(
+            "`twins: together` keeps the first population's twins in one fold, but another "
+            "population has many other twins. Say which stimuli belong together (`groups`, or the "
+            "trial table's `group`) or give the image files, and remove `twins`."
+        )
 
 
 def twins_in_file(path: str, layers: Sequence[str] | None) -> list[list[str]]:
-    """Name the sets of images that have the same precomputed features."""
-    from integrated_reliability.alignment.twins import twins_in_features
-
+    """Name the sets of twins in a file of precomputed features."""
     with open_features(path, layers) as file:
         return twins_in_features(file.images, map(file.read, file.layers))
+
+
+def file_divides_twins(split: Split, path: str, layers: Sequence[str] | None) -> bool:
+    """Give `divides_twins` for such a file."""
+    with open_features(path, layers) as file:
+        rows = np.array(match_names(split.images, file.images, path))
+        return divides_twins(split, (SelectedRows(file.read(name), rows) for name in file.layers))

@@ -10,12 +10,12 @@ import numpy as np
 
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.workspace import Arrays, Workspace
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline.jobs import progress
+from integrated_reliability.guards.copies import copied_seeds, find_originals
 from integrated_reliability.storage.activations import SeedActivations
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.blocks import Matrix, SelectedRows
-from integrated_reliability.storage.copies import copied_seeds, find_originals
 from integrated_reliability.storage.decompositions import (
     create_decompositions,
     read_stored,
@@ -97,10 +97,12 @@ class Features:
 
     Attributes:
         decomposed: files of stored decompositions, which serve if they are of these images.
+        allow_copies: see `Population`.
     """
 
     seeds: Mapping[str, Layers]
     decomposed: Sequence[FilePath] = ()
+    allow_copies: bool = False
 
     @cached_property
     def layers(self) -> list[str]:
@@ -124,7 +126,8 @@ class Features:
         return next((path for path in self.decomposed if stored_images(path) == self.images), None)
 
     def _originals(self, layer: str) -> list[int]:
-        return find_originals([layers.lazy(layer) for layers in self.seeds.values()])
+        seeds = [layers.lazy(layer) for layers in self.seeds.values()]
+        return find_originals(seeds, exact=self.allow_copies)
 
     @cached_property
     def _copies(self) -> list[str]:
@@ -134,7 +137,7 @@ class Features:
 
     def _distinct(self, layer: str) -> Arrays:
         distinct = np.equal(self._originals(layer), range(len(self.seeds)))
-        if not distinct.all() and self._copies:
+        if not distinct.all() and not self.allow_copies and self._copies:
             raise InputError(self._copies[0])
         return {"distinct": distinct}
 
@@ -165,17 +168,20 @@ class Population:
     Attributes:
         seeds: opens each seed's layers, for the named images in that order.
         decomposed: files from `write_decompositions`, if there are any.
+        allow_copies: whether seeds that agree to within rounding are known to be distinct.
     """
 
     name: str
     seeds: Mapping[str, Callable[[Sequence[str]], Layers]]
     synthetic: bool = False
     decomposed: Sequence[FilePath] = ()
+    allow_copies: bool = False
 
     @classmethod
-    def in_memory(cls, name: str, seeds: Sequence[SeedArrays]) -> Self:
+    def in_memory(cls, name: str, seeds: Sequence[SeedArrays], allow_copies: bool = False) -> Self:
         """Name the seeds by their position."""
-        return cls(name, {str(position): seed.on for position, seed in enumerate(seeds)})
+        opened = {str(position): seed.on for position, seed in enumerate(seeds)}
+        return cls(name, opened, allow_copies=allow_copies)
 
     @classmethod
     def stored(
@@ -185,18 +191,18 @@ class Population:
         seeds: Sequence[str],
         synthetic: bool,
         decomposed: Sequence[FilePath] = (),
+        allow_copies: bool = False,
     ) -> Self:
         """Open activations lazily. `paths` has the same number for each seed, seed by seed."""
         each = len(paths) // len(seeds)
         files = {seed: paths[at * each : (at + 1) * each] for at, seed in enumerate(seeds)}
         opened = {seed: partial(SeedActivations, own) for seed, own in files.items()}
-        return cls(name, opened, synthetic, decomposed)
+        return cls(name, opened, synthetic, decomposed, allow_copies)
 
     def on(self, images: Sequence[str]) -> Features:
         """Join every seed to these images."""
-        return Features(
-            {seed: layers(images) for seed, layers in self.seeds.items()}, self.decomposed
-        )
+        seeds = {seed: layers(images) for seed, layers in self.seeds.items()}
+        return Features(seeds, self.decomposed, self.allow_copies)
 
 
 def write_decompositions(path: FilePath, features: Features, sets: Sequence[np.ndarray]) -> None:

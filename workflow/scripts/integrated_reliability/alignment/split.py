@@ -14,7 +14,9 @@ from integrated_reliability.storage.image_names import bare_name, fitting_names
 from integrated_reliability.storage.responses import Responses
 
 NEVER_TESTED = -1
-# Sets of names, each of which is one picture.
+# Twins that leave fewer groups than this, by their weight, are a continuum and no sets.
+_FEWEST_GROUPS = 20
+# Sets of names that stay in one fold.
 Twins = Sequence[Sequence[str]]
 
 
@@ -133,6 +135,12 @@ def _twin_positions(twins: Twins, images: list[str]) -> list[list[int]]:
     return [[position for _ in names for position in next(fits)] for names in twins]
 
 
+def divided_twins(split: Split, twins: Twins) -> int:
+    """Count the images of a fixed test set that have a twin among the training images."""
+    tested = (split.folds[positions] == 0 for positions in _twin_positions(twins, split.images))
+    return sum(int(own.sum()) for own in tested if not own.all())
+
+
 def _merged(clusters: list[str], sets: list[list[int]]) -> list[str]:
     """Give the clusters that each set of positions touches one label."""
     parents: dict[str, str] = {}
@@ -148,13 +156,25 @@ def _merged(clusters: list[str], sets: list[list[int]]) -> list[str]:
     return [root(label) for label in clusters]
 
 
+def _weight_in_groups(clusters: list[str]) -> float:
+    """Count the equal groups that would give a mean the same error."""
+    return len(clusters) ** 2 / sum(size**2 for size in Counter(clusters).values())
+
+
 def split_images(
-    responses: Responses, count: int, seed: int, anchor: Split | None = None, twins: Twins = ()
+    responses: Responses,
+    count: int,
+    seed: int,
+    anchor: Split | None = None,
+    twins: Twins = (),
+    *,
+    together: bool = False,
 ) -> Split:
     """Use the experiment's own test set if it has one, and otherwise `count` folds.
 
     Images that `anchor`, the first subject's split, also has keep its folds where groups allow.
-    Twins share a fold, and the twin of a fixed test image is a test image.
+    Twins share a fold. Only if the user asked for them `together` may they leave few groups, or
+    join a fixed test set.
     """
     images = sorted(set(responses.images), key=lambda name: (bare_name(name), name))
     groups = {
@@ -163,12 +183,20 @@ def split_images(
         if group
     }
     keys, sets = _keys(images, anchor), _twin_positions(twins, images)
-    clusters = [groups.get(image, f"image {key}") for image, key in zip(images, keys, strict=True)]
-    clusters = _merged(clusters, sets)
+    given_clusters = [groups.get(i, f"image {key}") for i, key in zip(images, keys, strict=True)]
+    clusters = _merged(given_clusters, sets)
+    fewest = min(_FEWEST_GROUPS, _weight_in_groups(given_clusters) / 2)
+    if not together and _weight_in_groups(clusters) < fewest:
+        raise InputError(
+            f"The {len(images):,} images have so many near twins, as gratings, morphs and long "
+            f"clips do, that they form only {len(set(clusters)):,} group(s), the largest of "
+            f"{max(Counter(clusters).values()):,}. On the dataset, set `twins: apart` to test on "
+            "images that lie between the training images, or `twins: together` to keep the groups."
+        )
     folds: np.ndarray | None = None
     if responses.is_test is not None:
         chosen = set(np.asarray(responses.images)[responses.is_test].tolist())
-        pictures = dict(zip(images, _merged(images, sets), strict=True))
+        pictures = dict(zip(images, _merged(images, sets if together else []), strict=True))
         tested = {pictures[image] for image in chosen}
         folds = np.array([0 if pictures[image] in tested else NEVER_TESTED for image in images])
         count = 1
@@ -185,6 +213,7 @@ def split_images(
             f"{len(images)} images in {len(set(clusters))} independent groups are too few for "
             f"{count} fold(s) of at least {FEWEST_STIMULI} test and training images. "
             "Use more images or smaller groups, or lower analysis.folds."
+            + (" Twins count as groups, unless `twins: apart` is set." if sets else "")
         )
     return Split(images, keys, folds, clusters)
 

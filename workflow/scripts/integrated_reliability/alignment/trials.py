@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from integrated_reliability.alignment.drift import Drift, screen
+from integrated_reliability.alignment.drift import Drift, predecessors, screen
 from integrated_reliability.alignment.split import Split
+from integrated_reliability.errors import InputError
 from integrated_reliability.reliability.shared_noise import Nearby
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.blocks import as_index
@@ -28,7 +29,7 @@ class TrialMeans:
         counts: the number of trials.
         scatter: the sum of the trials' squared deviations from their mean.
         drift: an unbiased estimate of the noise variance that the repeats share, and that `scatter`
-            therefore misses. It has no rows unless the subject drifts.
+            therefore misses. It has no rows unless drift is removed.
     """
 
     values: np.ndarray
@@ -77,15 +78,17 @@ class Trials:
     Attributes:
         rows: (repeats, images) the trial of each image's first, second... showing, or -1.
         may_be_in_time: False if the order of the trials is known to mean nothing.
+        remove_drift: whether the user set `drift: remove`.
     """
 
     values: np.ndarray
     rows: np.ndarray
     split: Split
     may_be_in_time: bool = True
+    remove_drift: bool = False
 
     @classmethod
-    def arrange(cls, responses: Responses, split: Split) -> "Trials":
+    def arrange(cls, responses: Responses, split: Split, *, remove_drift: bool = False) -> "Trials":
         """Number each image's repeats in the order of the trials."""
         position = {image: column for column, image in enumerate(split.images)}
         columns = np.array([position[image] for image in responses.images])
@@ -95,14 +98,25 @@ class Trials:
         repeats = np.arange(len(order)) - np.searchsorted(columns[order], columns[order])
         rows = np.full((repeats.max(initial=0) + 1, len(split.images)), -1)
         rows[repeats, columns[order]] = order
-        return cls(responses.values, rows, split, responses.metadata.get("trial_order", True))
+        in_time = responses.metadata.get("trial_order", True)
+        if remove_drift and not in_time:
+            raise InputError(
+                "`drift: remove` needs the trials in the order shown, and an array by image and "
+                "repeat has no such order. Give a table of `trials`, or remove the key."
+            )
+        return cls(responses.values, rows, split, in_time, remove_drift)
 
     @cached_property
     def drift(self) -> Drift:
-        """Whether repeats share slow noise."""
+        """What the order of the trials may do to r_yy."""
         if not self.may_be_in_time:
             return Drift()
-        return screen(self.values, self.rows, self.split.cluster_numbers)
+        return screen(self.values, self.rows, remove=self.remove_drift)
+
+    @property
+    def first_predecessors(self) -> np.ndarray:
+        """(images,) the image shown before each one's first trial; -1 if unknown."""
+        return predecessors(self.rows)[0] if self.may_be_in_time else np.full_like(self.rows[0], -1)
 
     def nearby(self, images: np.ndarray, channels: np.ndarray) -> np.ndarray | None:
         """Give the neighbours of the trials that `single` gives; None if nothing drifts."""
@@ -116,8 +130,7 @@ class Trials:
         if values is None or not self.drift.neighbours:
             return None
         weights = self.drift.neighbours.weights(self.rows[: self.scored_repeats, self.split.tested])
-        pairs = self.drift.neighbours.between_images(self.split.tested)
-        return Nearby(values, weights, pairs, self.drift.is_certain)
+        return Nearby(values, weights, self.drift.is_certain, self.drift.carried)
 
     @cached_property
     def scored_repeats(self) -> int:

@@ -1,89 +1,73 @@
-"""Find the images that are one picture under several names, which must share a fold."""
-
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+"""Find near twins: stimuli that predict each other far better than the others predict them."""
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from integrated_reliability.storage.blocks import Matrix, unit_blocks
-from integrated_reliability.storage.copies import evenly
-
-# In standard deviations of a unit. One image in two batches differs by float32's rounding.
-_SAME_FEATURE = 2e-5
-# A tree is quick in a few dimensions. What it finds there is then compared in full.
-_SEARCHED = 16
-_SEARCHED_BLOCKS = 5
-# With fewer distinct rows, features describe conditions, which every fold needs for training.
-_FEWEST_PICTURES = 20
+# A twin's partial correlation is this many times the usual size, for both stimuli.
+_TWIN = 6
+# Stimuli that correlate more stay out of the usual size, or a clip's frames would hide each other.
+_NEAR_COPY = 0.9
+# Smaller eigenvalues, as shares of the largest, are float32's rounding.
+_ROUNDING = 1e-6
+# Pairs that are compared at once.
+_BLOCK = 2**21
 
 
-def matching_rows(
-    points: np.ndarray, radius: float, same: Callable[[int, int], bool]
-) -> list[list[int]]:
-    """Collect the rows of `points` within `radius` on every axis for which `same` holds too.
+def _directions(values: np.ndarray) -> np.ndarray:
+    """Centre (stimuli, units) and scale each row to length 1, with no unit above the usual one."""
+    values = values - values[0].astype(np.float64)
+    values -= values.mean(axis=0)
+    spread = values.std(axis=0)
+    if spread.any():
+        values /= np.maximum(spread, np.median(spread[spread > 0]))
+        values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-30)
+    return values.astype(np.float32)
 
-    A row is compared with the first of a set only, so a series of morphs makes no chain.
+
+def _whitened(values: np.ndarray) -> list[np.ndarray]:
+    """Give (stimuli, rank) rows whose products are partial correlations, for two penalties m.
+
+    With K = X X' and H = K (K + m)^-1, the precision (K + m)^-1 is (I - H) / m. So the partial
+    correlation of i and j is H_ij / sqrt((1 - H_ii) (1 - H_jj)). The median eigenvalue shows pairs
+    best. The mean shows long clips, where the median is only what differs between frames.
     """
-    tree, taken, sets = KDTree(points), set(), []
-    nearest, _ = tree.query(points, k=2, p=np.inf, distance_upper_bound=radius)
-    for row in np.flatnonzero(np.isfinite(nearest[:, 1])).tolist():
-        if row in taken:
-            continue
-        near = sorted(tree.query_ball_point(points[row], radius, p=np.inf))
-        if found := [at for at in near if at > row and at not in taken and same(row, at)]:
-            taken.update(found)
-            sets.append([row, *found])
-    return sets
+    is_wide = values.shape[1] >= len(values)
+    variances, axes = np.linalg.eigh(values @ values.T if is_wide else values.T @ values)
+    real = variances > _ROUNDING * variances[-1]
+    variances, axes = variances[real], axes[:, real]
+    scores = axes * np.sqrt(variances) if is_wide else values @ axes
+    fits = (scores / np.sqrt(variances + m) for m in (np.median(variances), variances.mean()))
+    return [fit / np.sqrt(np.maximum(1 - np.vecdot(fit, fit), _ROUNDING))[:, None] for fit in fits]
 
 
-def twins_in_features(images: Sequence[str], layers: Iterable[Matrix]) -> list[list[str]]:
-    """Name the sets of images that have the same row in every (images, units) layer."""
-    labels = np.zeros(len(images), int)
-    descriptive = np.zeros(len(images), bool)
-    for values in layers:
-        sets = _same_rows(values)
-        if not sets:
-            return []
-        own = np.arange(len(images))
-        for rows in sets:
-            own[rows] = rows[0]
-            # Rows of a dead layer or of a one-hot code are the same for different pictures.
-            descriptive[rows] |= len(np.unique(_rows(values, rows[:1]))) > 2
-        labels = np.unique(labels * len(images) + own, return_inverse=True)[1]
-    counts = np.bincount(labels)
-    if len(counts) < _FEWEST_PICTURES:
-        return []
-    sets = [np.flatnonzero(labels == label).tolist() for label in np.flatnonzero(counts > 1)]
-    return [[images[row] for row in rows] for rows in sets if descriptive[rows[0]]]
+def _outliers(directions: np.ndarray, whitened: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """Give the (pairs, 2) stimuli of `rows` and those whose partial correlation stands out."""
+    found = [np.empty((0, 2), int)]
+    for own in np.array_split(rows, 1 + len(rows) * len(directions) // _BLOCK):
+        counted = directions[own] @ directions.T < _NEAR_COPY
+        for scores in whitened:
+            partial = scores[own] @ scores.T
+            partial[np.arange(len(own)), own] = 0
+            usual = np.vecdot(partial * counted, partial) / np.maximum(counted.sum(axis=1), 1)
+            row, other = np.nonzero(partial > _TWIN * np.sqrt(usual, dtype=np.float32)[:, None])
+            found.append(np.column_stack([own[row], other]))
+    return np.vstack(found)
 
 
-def _rows(values: Matrix, rows: Sequence[int]) -> np.ndarray:
-    return np.vstack([values[row : row + 1, :] for row in rows])
+def twin_pairs(values: np.ndarray, of: np.ndarray | None = None) -> np.ndarray:
+    """Give (pairs, 2) rows of finite (stimuli, units) `values`: one `of` these, and its twin."""
+    directions, count = _directions(values), len(values)
+    if not directions.any():
+        return np.empty((0, 2), int)
+    whitened, rows = _whitened(directions), np.arange(count) if of is None else of
+    pairs = _outliers(directions, whitened, rows)
+    back = np.vstack([pairs, _outliers(directions, whitened, np.setdiff1d(pairs[:, 1], rows))])
+    return np.unique(pairs[np.isin(pairs @ [count, 1], back @ [1, count])], axis=0)
 
 
-@np.errstate(invalid="ignore")
-def _same_rows(values: Matrix) -> list[list[int]]:
-    rows, blocks = evenly(values.shape[0], 1000), unit_blocks(values.shape[1])
-
-    @cache
-    def spread(block: int) -> np.ndarray:
-        return values[rows, blocks[block]].std(axis=0, dtype=np.float64)
-
-    # The search needs only a few units, so a wide layer is read in full only if it finds something.
-    searched = evenly(len(blocks), _SEARCHED_BLOCKS).tolist()
-    columns = []
-    for block in searched if any(spread(at).any() for at in searched) else range(len(blocks)):
-        live = np.flatnonzero(spread(block) > 0)
-        live = live[evenly(len(live), _SEARCHED)]
-        columns.append(values[:, blocks[block]][:, live] / spread(block)[live])
-    points = np.hstack(columns)
-    if not points.size or not np.isfinite(points).all():
-        return []
-    tolerances = cache(lambda: _SAME_FEATURE * np.concatenate([*map(spread, range(len(blocks)))]))
-
-    def same(*pair: int) -> bool:
-        one, other = _rows(values, pair).astype(np.float64)
-        return bool((np.abs(one - other) <= tolerances()).all())
-
-    return matching_rows(points[:, evenly(points.shape[1], _SEARCHED)], _SAME_FEATURE, same)
+def linked(pairs: np.ndarray, count: int) -> np.ndarray:
+    """Label each of `count` items with the first one that a chain of (pairs, 2) leads to."""
+    links = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
+    labels = connected_components(links, directed=False)[1]
+    return np.unique(labels, return_index=True)[1][labels]

@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from integrated_reliability.common.costs import RecordingSize
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.sources.base import InputFile, ModelSource, Params
-from integrated_reliability.pipeline.costs import RecordingSize
-from integrated_reliability.pipeline.inspection import Inspection
+
+if TYPE_CHECKING:
+    from integrated_reliability.storage.responses import Responses
 
 # Stores one subject's responses, given the params of its `ImportJob` and the output's path.
 Reader = Callable[[Params, str], None]
@@ -102,6 +105,10 @@ class Dataset(ABC):
     def design(self, subject: str) -> str:
         """Give a label that subjects share only if they saw the same images in the same groups."""
         return subject
+
+    def trial_labels(self, subject: str) -> "Responses | None":
+        """Give the trials' images, groups and test set, with no channel; None if not known yet."""
+        return None
 
     def stimulus_sets(self, subject: str) -> list[str]:
         """Name the disjoint sets of images that cover a subject's trials, whoever else is there."""

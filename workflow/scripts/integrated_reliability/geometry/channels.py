@@ -16,7 +16,7 @@ from integrated_reliability.geometry.measures import (
     Measure,
     row_blocks,
 )
-from integrated_reliability.storage.copies import evenly
+from integrated_reliability.guards.copies import evenly
 
 # Influences are summed in this many sets of channels, whatever their number, so that the rows of
 # all subjects have one shape.

@@ -10,8 +10,8 @@ import numpy as np
 from integrated_reliability.alignment.gram import InnerProducts
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.geometry.measures import Matrix, Measure, row_blocks
+from integrated_reliability.guards.copies import evenly
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
-from integrated_reliability.storage.copies import evenly
 
 # Channels that are converted to float64 at once.
 _CHANNEL_BLOCK = 256

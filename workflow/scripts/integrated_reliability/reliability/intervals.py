@@ -100,8 +100,13 @@ def averaged_variance(reliability: np.ndarray, count: np.ndarray | float) -> np.
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def score_columns(estimates: Estimates, repeats: np.ndarray) -> Columns:
-    """Compute every score and interval, as (rows,) columns."""
+def score_columns(
+    estimates: Estimates, repeats: np.ndarray, drift: np.ndarray | float = 0.0
+) -> Columns:
+    """Compute every score and interval, as (rows,) columns.
+
+    `drift` is what was removed from r_yy. Repeats share it, so it stays in their average.
+    """
     r_xx, r_xy, r_yy = estimates.values.T
     columns = (
         _correlation(estimates, XX, "r_xx")
@@ -118,7 +123,7 @@ def score_columns(estimates: Estimates, repeats: np.ndarray) -> Columns:
     low, high = (np.sqrt(np.maximum(columns[f"r_yy_{end}"], 0)) for end in ("low", "high"))
     columns |= with_bounds("brain_ceiling", root(r_yy), low, high)
     columns |= _ratio(estimates, r_yy, gradient(0, 0, np.ones_like(r_yy)), "brain_corrected")
-    variance = averaged_variance(r_yy, repeats)
+    variance = averaged_variance(r_yy + drift, repeats)
     return columns | {
         "r_xy_averaged": r_xy / root(variance),
         "r_yy_averaged": r_yy / root(variance) ** 2,

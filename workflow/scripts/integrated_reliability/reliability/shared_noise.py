@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from integrated_reliability.reliability.correlations import YY, Influence
 from integrated_reliability.reliability.standardise import Stimuli, standardise
 
 # Amounts of r_yy, so that they can be averaged: as measured, what was removed as drift, what was
-# removed although it may be signal, and what was left although it may be drift.
+# removed although it may be signal (only in stored scores from before `drift: remove`), and what
+# was left although it may be owed to the order of the trials.
 DRIFT_COLUMNS = ("r_yy_measured", "drift_removed", "drift_disputed", "drift_possible")
 
 
@@ -20,14 +20,14 @@ class Nearby:
     Attributes:
         values: (repeats, stimuli, dimensions), in the trials' units; NaN where there is none.
         weights: (repeats, stimuli) how many pairs of repeats each stands for.
-        pairs: (stimuli, stimuli) the same weights, by the image of the trial and of its neighbour.
-        is_drift: whether their agreement with the trials is known to be drift.
+        is_drift: whether the user vouches that their agreement with the trials is drift.
+        carried: the share of r_yy that constant predecessors may have left behind.
     """
 
     values: np.ndarray
     weights: np.ndarray
-    pairs: sparse.csr_array
     is_drift: bool
+    carried: float
 
     def columns(self, which: slice) -> "Nearby":
         """Select dimensions."""
@@ -57,26 +57,18 @@ def _agreement(brains: np.ndarray, nearby: Nearby, stimuli: Stimuli) -> tuple[np
     return value.ravel(), stimuli.sum_clusters(cells.sum(axis=1))
 
 
-def _likeness(models: np.ndarray, pairs: sparse.csr_array, stimuli: Stimuli) -> np.ndarray:
-    """Give the (dimensions,) correlation of the model's responses to neighbouring images."""
-    scores = standardise(models, stimuli)[0].sum(axis=1).T
-    variance = np.maximum(np.square(scores).mean(axis=0), 1e-30)
-    return (scores * (pairs @ scores)).sum(axis=0) / max(pairs.sum(), 1) / variance
-
-
 def without_drift(
-    influence: Influence, models: np.ndarray, brains: np.ndarray, nearby: Nearby, stimuli: Stimuli
+    influence: Influence, brains: np.ndarray, nearby: Nearby, stimuli: Stimuli
 ) -> tuple[Influence, dict[str, np.ndarray]]:
-    """Take drift out of the r_yy of two aligned arrays if it is certain, and give DRIFT_COLUMNS."""
+    """Take drift out of the r_yy of `brains` if the user vouches for it, and give DRIFT_COLUMNS."""
     measured = influence.values[:, YY]
     amount, cells = _agreement(brains, nearby, stimuli)
     if not nearby.is_drift:
         # One standard error more, since no interval counts the error of what is not removed.
-        return influence, {"drift_possible": amount + np.linalg.norm(cells, axis=1)}
+        drift = np.maximum(amount + np.linalg.norm(cells, axis=1), 0)
+        return influence, {"drift_possible": drift + nearby.carried * np.maximum(measured, 0)}
     values, by_stimulus = influence.values.copy(), influence.stimuli.copy()
     values[:, YY] -= amount
     by_stimulus[:, YY] -= cells
-    # If the model finds neighbouring images alike, so may the brain, and that much was signal.
-    disputed = _likeness(models, nearby.pairs, stimuli) * np.maximum(measured, 0)
-    columns = {"r_yy_measured": measured, "drift_removed": amount, "drift_disputed": disputed}
+    columns = {"r_yy_measured": measured, "drift_removed": amount}
     return replace(influence, values=values, stimuli=by_stimulus), columns

@@ -118,7 +118,7 @@ class Statistics:
         )
 
     def doubting_drift(self, share: float) -> "Statistics":
-        """Record that this share of each r_yy may be drift, in a basis that does not remove it."""
+        """Record that this share of each r_yy may be owed to the order of the trials."""
         possible = share * self.notes["r_yy_measured"]
         return replace(self, notes={**self.notes, "drift_possible": possible})
 
@@ -174,7 +174,7 @@ def _average_views(
         influence, counts = correlate(models, brains, stimuli, subjects=subjects)
         if view.nearby:
             nearby = view.nearby.columns(chunk)
-            influence, drift = without_drift(influence, models, brains, nearby, stimuli)
+            influence, drift = without_drift(influence, brains, nearby, stimuli)
             counts |= drift
         results.append((influence, counts))
     if len(results) == 1:

@@ -1,4 +1,4 @@
-"""Widen intervals where drift cannot be told from a likeness of neighbouring images."""
+"""Widen intervals by what the order of the trials may have added to r_yy."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,19 +6,23 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.control.powers import PARTS
 from integrated_reliability.reliability.intervals import Columns
 
 # The power of sqrt(r_yy) that each score is proportional to.
 _POWERS = {
     **{"r_yy": 2, "brain_ceiling": 1, "integrated_reliability": 1},
-    **dict.fromkeys(("corrected", "brain_corrected", *PARTS), -1),
+    **dict.fromkeys(("corrected", "brain_corrected", "asymptote", "brain_asymptote"), -1),
 }
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
     """Divide, to between -1 and 1: a noisy whole can be smaller than its part."""
     return part / np.fmax(whole, np.abs(part) + 1e-30)
+
+
+def removed_drift(rows: pd.DataFrame) -> np.ndarray:
+    """Give the amount of r_yy that was removed as drift; 0 for scores that do not say."""
+    return np.nan_to_num(rows.reindex(columns=["drift_removed"]).to_numpy(float)[:, 0])
 
 
 def removed_share(rows: pd.DataFrame) -> np.ndarray:
