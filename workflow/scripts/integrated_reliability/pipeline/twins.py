@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.common import layout
 from integrated_reliability.common.fingerprint import fingerprint, remembered
 from integrated_reliability.common.schemas import Config
@@ -95,14 +96,15 @@ class TwinPlan:
         sizes = [[path, os.path.getsize(path)] for path in paths]
         return list(remembered(sizes, partial(twins_in_pixels, *paths)))
 
-    def findings(self, *, fits: bool) -> list[str]:
-        """Split as the jobs will, and raise what they would. `fits` if any basis uses the folds."""
+    def findings(self) -> list[str]:
+        """Split as the jobs will, and raise what they would."""
         from integrated_reliability.alignment.pictures import refuse_divided_twins
         from integrated_reliability.alignment.split import divided_twins, split_images
 
         if self.key == "apart":
             return []
         notes, needs, together = [], self.needs, self.key == "together"
+        fits = any(BASES[basis].fits for basis in needs.bases)
         if self.sets:
             notes.append(f"  Sets of twins: {len(self.sets):,}, such as {listing(self.sets[0])}.")
         for subject in self.dataset.subjects:
