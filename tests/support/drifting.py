@@ -32,13 +32,14 @@ def recording(
     channels=30,
     once=0,
     block=20,
+    lingering=0.0,
 ):
     """Give `analyse_all` its features, responses and images. The true r_yy is R_YY.
 
     `share` of the noise is AR(1) with `memory`, or if that is None, an offset for each `block` of
     images. It lies in so many `patterns` of channels, or in each channel alone. `alike` is the
     share of the signal that ten images with consecutive names have in common. The first `once`
-    images lose all showings but one.
+    images lose all showings but one. A trial also holds `lingering` times the signal of the last.
     """
     rng = np.random.default_rng(seed)
     spectrum = np.arange(1, units + 1) ** -0.5
@@ -70,4 +71,5 @@ def recording(
         {"image": names, "layer": features + 0.2 * spectrum * rng.normal(size=features.shape)}
         for _ in range(2)
     ]
-    return seeds, R_YY**0.5 * signal[shown] + (1 - R_YY) ** 0.5 * noise, names[shown].tolist()
+    evoked = signal[shown] + lingering * np.roll(signal[shown], 1, axis=0)
+    return seeds, R_YY**0.5 * evoked + (1 - R_YY) ** 0.5 * noise, names[shown].tolist()

@@ -10,6 +10,7 @@ from integrated_reliability.alignment.brain_components import (
 from integrated_reliability.alignment.neighbours import Neighbours
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.control.scores import NOTHING_FITTED
+from integrated_reliability.errors import InputError
 from integrated_reliability.notebook import analyse_all
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.standardise import Stimuli
@@ -23,22 +24,37 @@ def analysed(design, bases=("channel",), **options):
     return analyse_all(*recording(7, **design), synthetic=True, bases=list(bases), **options)
 
 
-def subject_of(design, **metadata):
+def subject_of(design, remove_drift=False, **metadata):
     _, values, images = recording(7, **design)
     channels = np.arange(values.shape[1])
     responses = Responses(
         values.astype("f4"), images, list(map(str, channels)), {"all": channels}, metadata=metadata
     )
-    return Subject.prepare("s", responses, responses, 5, 0)
+    return Subject.prepare("s", responses, responses, 5, 0, remove_drift=remove_drift)
 
 
-@pytest.mark.parametrize(
-    "design",
-    [{}, {"order": "named", "repeats": 6}, {"patterns": 1}, {"order": "blocks", "memory": None}],
-    ids=["shuffled", "named", "common", "block offsets"],
-)
-def test_drift_is_removed_and_a_right_model_passes(design):
+DRIFTING = {
+    "shuffled": {},
+    "named": {"order": "named", "repeats": 6},
+    "common": {"patterns": 1},
+    "block offsets": {"order": "blocks", "memory": None},
+}
+
+
+@pytest.mark.parametrize("design", DRIFTING.values(), ids=DRIFTING)
+def test_by_default_drift_is_spanned_and_a_right_model_is_no_mismatch(design):
     results = analysed(design, ["channel", "brain_pc"])
+    pool = results.pooled.query("basis == 'channel'").iloc[0]
+    assert pool.drift == 0
+    assert pool.r_yy_low < R_YY < 0.4 < pool.r_yy
+    assert pool.asymptote < 0.9 < 1 < pool.asymptote_high
+    assert "`drift: remove`" in pool.reason
+    assert "mismatch" not in {*results.reliability.verdict, *results.pooled.verdict}
+
+
+@pytest.mark.parametrize("design", DRIFTING.values(), ids=DRIFTING)
+def test_drift_is_removed_and_a_right_model_passes(design):
+    results = analysed(design, ["channel", "brain_pc"], drift="remove")
     pool = results.pooled.query("basis == 'channel'").iloc[0]
     assert pool.r_yy == pytest.approx(R_YY, abs=0.04)
     assert pool.drift == pytest.approx(0.4, abs=0.1)
@@ -47,7 +63,7 @@ def test_drift_is_removed_and_a_right_model_passes(design):
 
 
 def test_a_wrong_model_keeps_its_true_score():
-    pool = analysed({"similarity": 0.6}).pooled.iloc[0]
+    pool = analysed({"similarity": 0.6}, drift="remove").pooled.iloc[0]
     assert pool.asymptote == pytest.approx(0.6, abs=0.06)
     assert pool.verdict == "mismatch"
 
@@ -55,14 +71,15 @@ def test_a_wrong_model_keeps_its_true_score():
 def test_images_shown_once_borrow_the_drift_with_the_noise():
     tested = [f"image{number:04}" for number in range(1000, 1400)]
     design = {"images": 1400, "once": 1000, "repeats": 6}
-    pool = analysed(design, test_images=tested).pooled.iloc[0]
+    pool = analysed(design, test_images=tested, drift="remove").pooled.iloc[0]
     assert pool.drift > 0.3
     assert pool.asymptote == pytest.approx(1, abs=0.08)
 
 
 def test_decoded_drift_is_removed():
     steady, drifting = (
-        analysed(design, ["model_pc"]).pooled.iloc[0] for design in ({"share": 0}, {})
+        analysed(design, ["model_pc"], drift="remove").pooled.iloc[0]
+        for design in ({"share": 0}, {})
     )
     assert drifting.drift > 0.2
     assert drifting.brain_corrected == pytest.approx(steady.brain_corrected, abs=0.1)
@@ -98,10 +115,98 @@ def test_sorted_similar_images_are_not_taken_for_drift(order, similarity, verdic
     assert (pool.drift, pool.verdict) == (0, verdict)
 
 
-def test_likeness_that_was_removed_with_drift_does_not_pass_a_wrong_model():
-    pool = analysed({"order": "named", "alike": 0.3, "similarity": 0.8}).pooled.iloc[0]
-    assert pool.verdict != "reliability_limited"
-    assert pool.asymptote_low < 0.8 < pool.asymptote_high
+def test_a_block_for_each_category_does_not_pass_a_model_that_lacks_them():
+    rng, category = np.random.default_rng(1), np.arange(300) // 20
+    own = rng.normal(size=(300, 10))
+    signal = np.c_[rng.normal(size=(15, 6))[category], own] @ rng.normal(size=(16, 30)) / 4
+    shown = rng.permuted(np.repeat(np.arange(300), 4).reshape(15, -1), axis=1).ravel()
+    values, names = signal[shown] + rng.normal(size=(1200, 30)), rng.permutation(300)
+    given, mixed = (
+        analyse_all(
+            [{"image": names, "layer": own}], values[rows], names[shown[rows]], bases=["channel"]
+        ).pooled.iloc[0]
+        for rows in (slice(None), rng.permutation(1200))
+    )
+    assert given.verdict != "reliability_limited"
+    assert given.brain_asymptote == pytest.approx(mixed.brain_asymptote, abs=0.01)
+    assert given.brain_asymptote_low < mixed.brain_asymptote < 0.9
+
+
+@pytest.mark.parametrize("order", ["shuffled", "blocks"])
+def test_lingering_responses_do_not_pass_a_wrong_model(order):
+    pool = analysed({"order": order, "share": 0, "lingering": 0.6, "similarity": 0.8}).pooled
+    assert pool.verdict[0] != "reliability_limited"
+    assert pool.asymptote_low[0] < 0.8 < pool.asymptote_high[0] + 0.02
+
+
+@pytest.mark.parametrize("lingering", [0.4, 0.8])
+def test_one_sequence_in_every_repeat_makes_no_mismatch(lingering):
+    design = {"order": "cycles", "share": 0, "lingering": lingering}
+    pools = analysed(design, ["channel", "brain_pc"]).pooled.query("ranks == 'all'")
+    assert "mismatch" not in set(pools.verdict)
+    assert (pools.asymptote_high > 1).all()
+
+
+def test_one_sequence_without_overlap_widens_nothing():
+    assert subject_of({"order": "cycles", "share": 0}).trials.drift.neighbours is None
+
+
+def overlapping(rng, signal, late, order):
+    return signal[order] + 0.8 * np.roll(late[order], 1, axis=0) + rng.normal(size=(len(order), 60))
+
+
+def test_a_trace_in_other_channels_is_spanned_and_the_reason_names_the_order():
+    rng = np.random.default_rng(2)
+    latent, order = rng.normal(size=(250, 8)), np.tile(rng.permutation(250), 3)
+    signal, late = latent @ rng.normal(size=(2, 8, 60)) / 8**0.5
+    features = [{"image": np.arange(250), "layer": latent}]
+    pool = analyse_all(features, overlapping(rng, signal, late, order), order, bases=["channel"])
+    row = pool.pooled.iloc[0]
+    assert row.brain_asymptote < 0.85 < 1 < row.brain_asymptote_high
+    assert row.verdict == "undetermined"
+    assert "fixed order" in row.reason
+
+
+@pytest.mark.parametrize("one_order", [True, False])
+def test_one_sequence_for_every_subject_makes_no_mismatch(one_order):
+    rng = np.random.default_rng(3)
+    latent = rng.normal(size=(200, 8))
+    orders = {name: rng.permutation(200) for name in "abcd"}
+    orders = dict.fromkeys(orders, orders["a"]) if one_order else orders
+    signals = latent @ rng.normal(size=(4, 8, 60)) / 8**0.5
+    values = {n: overlapping(rng, s, s, orders[n]) for n, s in zip(orders, signals, strict=True)}
+    features = [{"image": np.arange(200), "layer": latent}]
+    pools = analyse_all(features, values, orders, bases=["cka", "rsa"]).pooled
+    pools = pools.query("replicates == 'subjects'")
+    assert "network_mismatch" not in set(pools.verdict)
+    assert set(pools.reason.str.contains("drift")) == {one_order}
+    assert (pools.brain_corrected_high > 0.9).all()
+    assert (pools.brain_corrected < 0.75).all() == one_order
+
+
+def test_the_names_of_drifting_images_change_nothing_but_the_folds():
+    features, values, images = recording(7)
+    place = {name: f"shown{at:04}" for at, name in enumerate(dict.fromkeys(images))}
+    renamed = [seed | {"image": [place[name] for name in seed["image"]]} for seed in features]
+    for drift in (None, "remove"):
+        given, found = (
+            analyse_all(own, values, shown, bases=["channel"], drift=drift).pooled.iloc[0]
+            for own, shown in ((features, images), (renamed, [place[name] for name in images]))
+        )
+        columns = ["r_yy", "r_yy_low", "asymptote", "asymptote_high"]
+        assert list(found[columns]) == pytest.approx(list(given[columns]), abs=0.02)
+        assert found.verdict == given.verdict
+
+
+def test_averages_and_forecasts_keep_the_drift_that_was_removed():
+    results = analysed({"repeats": 6}, drift="remove")
+    plain = analysed({"repeats": 6}).pooled.iloc[0]
+    _, values, images = recording(7, repeats=6)
+    averages = pd.DataFrame(values).groupby(np.array(images)).mean()
+    pool, now = results.pooled.iloc[0], results.plan.query("is_current").iloc[0]
+    assert pool.r_yy_averaged == pytest.approx(R_YY / averages.var().mean(), abs=0.05)
+    assert pool.r_xy_averaged == pytest.approx(plain.r_xy_averaged, abs=0.005)
+    assert now.ceiling == pytest.approx(pool.brain_ceiling_averaged, abs=0.02)
 
 
 def test_a_basis_that_does_not_correct_has_its_mismatch_withheld():
@@ -120,6 +225,8 @@ def test_a_basis_that_does_not_correct_has_its_mismatch_withheld():
 def test_an_array_by_image_and_repeat_has_no_order_to_drift_in():
     assert subject_of({}).trials.drift.neighbours
     assert not subject_of({}, trial_order=False).trials.drift.neighbours
+    with pytest.raises(InputError, match="no such order"):
+        _ = subject_of({}, remove_drift=True, trial_order=False).trials
 
 
 @pytest.mark.parametrize("repeats", [2, 5, 30])
@@ -137,14 +244,14 @@ def test_missing_values_and_units_do_not_disturb_the_correction():
     features, values, images = recording(7)
     values = values * 1e12 + 1e13
     values[np.random.default_rng(0).random(values.shape) < 0.05] = np.nan
-    values[::37], values[:, 0] = np.nan, 5
-    pool = analyse_all(features, values, images, bases=["channel"]).pooled.iloc[0]
+    values[:, 0], values[::37] = 5, np.nan
+    pool = analyse_all(features, values, images, bases=["channel"], drift="remove").pooled.iloc[0]
     assert pool.r_yy == pytest.approx(R_YY, abs=0.04)
     assert pool.asymptote == pytest.approx(1, abs=0.06)
 
 
 def test_stored_components_keep_the_neighbours(tmp_path):
-    subject = subject_of({})
+    subject = subject_of({}, remove_drift=True)
     write_components(tmp_path / "components.h5", subject)
     stored, made = read_components(tmp_path / "components.h5"), decompose_regions(subject)
     np.testing.assert_array_equal(stored["all"].nearby[4], made["all"].nearby[4])

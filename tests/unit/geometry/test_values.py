@@ -5,13 +5,15 @@ from itertools import combinations
 import numpy as np
 import pytest
 import rsatoolbox
+from scipy.spatial.distance import pdist
 from scipy.stats import zscore
 
-from tests.support.geometry import latent, mixed, names, run, trials
+from integrated_reliability import analyse_all
+from tests.support.geometry import latent, mixed, names, run, seeds_of, trials
 
 IMAGES = 60
 DISTANCES = {"correlation": "correlation", "squared_euclidean": "euclidean"}
-COMPARISONS = {"pearson": "corr", "spearman": "spearman"}
+COMPARISONS = {"pearson": "corr", "spearman": "rho-a"}
 
 
 def unbiased_cka(one, other):
@@ -86,9 +88,27 @@ def test_tied_distances_share_their_rank(world):
     _, _, brain = world
     categories = np.eye(4)[np.arange(IMAGES) % 4]
     settings = {"rsa_distance": "euclidean", "rsa_comparison": "spearman"}
-    table = run([categories], np.tile(brain, (2, 1)), 2 * names(IMAGES), ["rsa"], analysis=settings)
+    brain = brain + categories[:, :1]
+    responses = np.tile(brain, (2, 1))
+    table = run([categories], responses, 2 * names(IMAGES), ["rsa"], analysis=settings)
     expected = toolbox_rsa(categories, zscore(brain), "euclidean", "spearman")
     assert table.reliability["r_xy"].item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_simplification_with_tied_cells_does_not_beat_the_true_model():
+    rng = np.random.default_rng(4)
+    categories = np.eye(2)[np.arange(IMAGES) % 2]
+    truth = np.c_[categories, 0.05 * rng.standard_normal((IMAGES, 10))]
+    rdms = pdist(truth) + 0.2 * rng.standard_normal((2, IMAGES * (IMAGES - 1) // 2))
+    scores = analyse_all(
+        {"truth": seeds_of([truth]), "categories": seeds_of([categories])},
+        rdms=rdms,
+        images=names(IMAGES),
+        bases=["rsa"],
+        analysis={"rsa_distance": "euclidean", "rsa_comparison": "spearman"},
+    ).reliability.set_index("population")["r_xy"]
+    # Two equal blocks of tied ranks can reach 3/4 at most.
+    assert scores["truth"] > scores["categories"] == pytest.approx(0.75, abs=0.01)
 
 
 def test_a_very_large_direction_is_part_of_the_geometry(world):

@@ -360,7 +360,7 @@ def analyse_all(
         name: Subject.prepare(name, own, first, analysis.folds, analysis.seed, sets, **keys)
         for name, own in recordings.items()
     }
-    if stimuli is None and (predictions or any(BASES[basis].fits for basis in chosen.bases)):
+    if stimuli is None:
         for split in {tuple(one.split.clusters): one.split for one in subjects.values()}.values():
             seeds = (seed.on(split.images) for seed, *_ in populations.values())
             refuse_divided_twins((divides_twins(split, map(s.lazy, s)) for s in seeds), twins)

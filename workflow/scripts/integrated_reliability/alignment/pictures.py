@@ -94,7 +94,7 @@ def refuse_divided_twins(divided: Iterable[bool], twins: str | None) -> None:
     if twins is None and all(divided):
         raise InputError(
             "In every population's features, many stimuli have a near twin, such as another frame "
-            "of one clip. A fit would be tested on what it has nearly seen. Give the stimuli that "
+            "of one clip. Twins flatter every score. Give the stimuli that "
             "belong together one label (`groups`, or the trial table's `group`), or give the "
             "image files. Or set `twins: together` to keep the first population's twins in one "
             "fold, or `twins: apart` if telling them apart is the task."

@@ -8,6 +8,8 @@ from scipy.sparse.csgraph import connected_components
 _TWIN = 6
 # Stimuli that correlate more stay out of the usual size, or a clip's frames would hide each other.
 _NEAR_COPY = 0.9
+# Among few dimensions nothing stands out. From so many, a correlation this high is no chance.
+_DIMENSIONS, _COPY = 6, 0.99999
 # Smaller eigenvalues, as shares of the largest, are float32's rounding.
 _ROUNDING = 1e-6
 # Pairs that are compared at once.
@@ -42,10 +44,15 @@ def _whitened(values: np.ndarray) -> list[np.ndarray]:
 
 
 def _outliers(directions: np.ndarray, whitened: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
-    """Give the (pairs, 2) stimuli of `rows` and those whose partial correlation stands out."""
+    """Give the (pairs, 2) stimuli of `rows` and their copies or outlying partners."""
     found = [np.empty((0, 2), int)]
     for own in np.array_split(rows, 1 + len(rows) * len(directions) // _BLOCK):
-        counted = directions[own] @ directions.T < _NEAR_COPY
+        alike = directions[own] @ directions.T
+        counted = alike < _NEAR_COPY
+        if whitened[0].shape[1] >= _DIMENSIONS:
+            alike[np.arange(len(own)), own] = 0
+            row, other = np.nonzero(alike > _COPY)
+            found.append(np.column_stack([own[row], other]))
         for scores in whitened:
             partial = scores[own] @ scores.T
             partial[np.arange(len(own)), own] = 0

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 
+from integrated_reliability.alignment.drift import carried_share, constant_predecessors, in_geometry
 from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
@@ -129,8 +130,10 @@ class Geometry:
         images = np.flatnonzero(np.isin(inputs.subject.split.keys, inputs.subject.anchor.keys))
         if len(images) < FEWEST_STIMULI or not recordings.makers:
             return {}
+        pictures = np.array([name.encode() for name in (*inputs.features.images, "")])
         return {
-            "pictures": np.array([inputs.features.images[image].encode() for image in images]),
+            "pictures": pictures[images],
+            "before": pictures[recordings.predecessors[images]],
             "cells": squareform(recordings.mean_cells(images), "tovector", checks=False),
         }
 
@@ -167,6 +170,8 @@ class GeometryBetweenSubjects:
             agreement = Agreement.of(models[images.tobytes()], frame.side(makers))
             statistics = frame.statistics(agreement, agreement.subject_cells())
             del agreement
+            names = [wanted[image] for image in images]
+            statistics = statistics.doubting_drift(_order_share(names, subjects))
             # Subjects have channels of their own, so r_yy counts their sampling as noise already.
             yield Measurement(region, [self._measure.name], statistics, GeometryControl(1.0))
 
@@ -174,6 +179,31 @@ class GeometryBetweenSubjects:
 def _positions(wanted: Sequence[bytes], pictures: Sequence[bytes]) -> list[int]:
     position = {picture: row for row, picture in enumerate(pictures)}
     return [position.get(picture, -1) for picture in wanted]
+
+
+def _order_share(names: Sequence[bytes], subjects: Sequence[Arrays]) -> float:
+    """Bound the share of r_yy that subjects owe to seeing the named images in one order."""
+    rows, before = np.full((2, len(subjects), len(names)), -1)
+    for at, one in enumerate(subjects):
+        rows[at] = _positions(names, one["pictures"].tolist())
+        # Summaries from before `drift: remove` have no order.
+        if "before" in one:
+            before[at] = np.array([*_positions(one["before"].tolist(), names), -1])[rows[at]]
+    own, earlier = constant_predecessors(before).T
+    if not len(own):
+        return 0.0
+
+    def mean_cells(half: int, images: np.ndarray) -> np.ndarray:
+        total, count = np.zeros((2, len(images), len(images)), np.float32)
+        for one, kept in zip(subjects[half::2], rows[half::2, images], strict=True):
+            cells = squareform(one["cells"], "tomatrix")[np.ix_(kept, kept)]
+            known = np.isfinite(cells) & (kept >= 0) & (kept[:, None] >= 0)
+            total += np.where(known, (cells - np.nanmean(cells)) / np.nanstd(cells), 0)
+            count += known
+        return total / np.where(count > 0, count, np.nan)
+
+    share = carried_share(mean_cells(0, own), mean_cells(1, own), mean_cells(1, earlier))
+    return in_geometry(share)
 
 
 def _subject_matrix(frame: _Frame, condensed: np.ndarray, rows: np.ndarray) -> Matrix:

@@ -95,7 +95,9 @@ class Pairing:
         """The same through its matrix's standard deviation."""
         sizes = np.maximum(self.side.sizes.sum(axis=1, keepdims=True), 1)
         own = self.products.sum(axis=1, keepdims=True) / max(self.pairs.sum(), 1)
-        return -own * (self.side.squares - self.side.sizes) / (2 * sizes)
+        # The squares sum to the size, unless ranks are tied.
+        squares = np.maximum(self.side.squares.sum(axis=1, keepdims=True), 1e-30)
+        return -own * (self.side.squares / squares - self.side.sizes / sizes) / 2
 
     def contrast(self, rows: np.ndarray) -> np.ndarray:
         """Keep what sets instances apart in (instances, images), scaled as a jackknife would."""

@@ -21,6 +21,11 @@ class GivenMatrices:
     shared_noise = 0.0
     patterns = None
 
+    @property
+    def predecessors(self) -> np.ndarray:
+        """(images,) -1 throughout, since the order of the trials is unknown."""
+        return np.full(len(self._order), -1)
+
     @cached_property
     def _order(self) -> np.ndarray:
         row = {name: at for at, name in enumerate(self.subject.responses.channels)}

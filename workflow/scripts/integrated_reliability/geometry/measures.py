@@ -37,7 +37,8 @@ class Matrix:
 
     Attributes:
         images: (own images,) their positions among all images, ascending.
-        scores: float32 (own images, own images), with mean square 1 where `known` and 0 elsewhere.
+        scores: float32 (own images, own images), 0 unless `known`. Their mean square there is 1,
+            or less for tied ranks.
         known: which cells count. The diagonal never does.
         mean: that of the known cells, before they were z-scored.
         spread: their standard deviation.
@@ -101,7 +102,9 @@ class Measure:
         cells /= np.float32(spread)
         if self.ranked:
             _to_ranks(cells, known)
-            cells /= np.float32(_centre(cells, known, count)[1])
+            _centre(cells, known, count)
+            # By the spread that ranks have without ties, so that ties earn nothing: rho-a.
+            cells *= np.float32(12**0.5)
         return Matrix(images, cells, known, mean, spread)
 
 

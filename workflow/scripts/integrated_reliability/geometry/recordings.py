@@ -114,6 +114,11 @@ class Recordings:
         """Give the (images, images) cells of the trial-averaged responses; NaN where unknown."""
         return self._cells(self._mean(self.subject.trials.rows[:, images]))
 
+    @property
+    def predecessors(self) -> np.ndarray:
+        """(images,) the image that was shown before each one's first trial, or -1."""
+        return self.subject.trials.first_predecessors
+
     @cached_property
     def shared_noise(self) -> float:
         """The share of r_yy that may be noise which the repeats have in common."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.common import layout
 from integrated_reliability.common.fingerprint import fingerprint, remembered
 from integrated_reliability.common.schemas import Config
@@ -104,7 +103,6 @@ class TwinPlan:
         if self.key == "apart":
             return []
         notes, needs, together = [], self.needs, self.key == "together"
-        fits = any(BASES[basis].fits for basis in needs.bases)
         if self.sets:
             notes.append(f"  Sets of twins: {len(self.sets):,}, such as {listing(self.sets[0])}.")
         for subject in self.dataset.subjects:
@@ -113,7 +111,7 @@ class TwinPlan:
             split = split_images(
                 labels, needs.folds, needs.seed, None, self.sets, together=together
             )
-            if fits and self._feature_files:
+            if self._feature_files:
                 refuse_divided_twins((_divides(split, *f) for f in self._feature_files), self.key)
             if split.count == 1 and (count := divided_twins(split, self._sets_to_count(subject))):
                 notes.append(
