@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from integrated_reliability.alignment.brain_components import decompose_regions
 from integrated_reliability.alignment.conditioning import as_float32
 from integrated_reliability.alignment.pictures import (
     divides_twins,
@@ -22,8 +21,8 @@ from integrated_reliability.alignment.pictures import (
 from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.predictions import predict
-from integrated_reliability.analysis.registry import BASES
-from integrated_reliability.analysis.score import score_together
+from integrated_reliability.analysis.registry import list_analyses
+from integrated_reliability.analysis.score import Components, score_population
 from integrated_reliability.analysis.scored import LayerScores, Pools
 from integrated_reliability.common.inspection import refuse
 from integrated_reliability.common.schemas import resolve_options
@@ -387,13 +386,13 @@ def _score_all(
     subjects: Mapping[str, Subject], populations: Sequence[Population], options: AnalysisOptions
 ) -> list[LayerScores]:
     """Run the jobs that the workflow would, in the order of its tables."""
-    decomposed = any(BASES[basis].needs_components for basis in options.bases)
-    components = {name: decompose_regions(one) for name, one in subjects.items() if decomposed}
-    return [
-        scored
+    analyses = list_analyses(list(subjects), options.bases)
+    components: dict[str, Components] = {}
+    found = (
+        score_population(analyses, subjects, one, options.analysis, components=components)
         for one in populations
-        for scored in score_together(options.bases, subjects, one, options.analysis, components)
-    ]
+    )
+    return [scored for own in found for scores, _ in own.values() for scored in scores]
 
 
 def analyse(
