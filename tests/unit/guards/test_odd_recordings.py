@@ -51,6 +51,9 @@ KINDS = {
     "smooth and quantised": lambda s, n, rng: smooth(s + n, 15).round(2),
     "very reliable": lambda s, n, rng: s + 0.02 * n,
     "reliable and quantised": lambda s, n, rng: (s + 0.05 * n).round(1),
+    "gaps beside a constant": lambda s, n, rng: np.c_[
+        np.where(np.arange(len(s))[:, None] % 37, s + n, np.nan)[:, 1:], np.full(len(s), 5.5)
+    ],
     "large baselines": lambda s, n, rng: s + n + 1e4 * gains(s, rng),
 }
 

@@ -1,10 +1,29 @@
-"""Z-scoring by session, for every kind of dataset."""
+"""What is done to values on import: large offsets are removed, and sessions z-scored."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 _BLOCK_VALUES = 2**22
+# Up to this many times a column's range, its offset leaves four of float32's seven digits.
+_LARGEST_OFFSET = 1e3
+
+
+def as_float32(values: np.ndarray, sessions: Sequence[str] | None = None) -> tuple[np.ndarray, int]:
+    """Convert (rows, columns), first centring the columns that would drown in their offset.
+
+    Also gives their number. No score depends on an offset, and z-scoring removes each session's.
+    """
+    stored, centred = np.ascontiguousarray(values, np.float32), np.zeros(values.shape[1], bool)
+    labels = np.asarray(sessions or [""] * len(values))
+    for session in np.unique(labels) if values.dtype != np.float32 else ():
+        rows = labels == session
+        part = values[rows] if sessions else values
+        low, high = np.fmin.reduce(part), np.fmax.reduce(part)
+        drowned = (np.abs(low) > _LARGEST_OFFSET * (high - low)) & (high > low)
+        stored[np.ix_(rows, drowned)] = part[:, drowned] - np.nanmean(part[:, drowned], axis=0)
+        centred |= drowned
+    return stored, int(centred.sum())
 
 
 def zscore(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:

@@ -73,16 +73,17 @@ def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarr
     _, first, which, times = np.unique(rows, True, True, True)
     again = np.flatnonzero(first[which] != np.arange(len(rows)))
     again = again[np.argsort(times[which[again]], kind="stable")[:_CANDIDATES]]
-    units, visible = unit_vectors(sample), sample.std(axis=0) / 5
+    units, visible, median = unit_vectors(sample), sample.std(axis=0) / 5, np.median(sample, axis=0)
     blocks = np.array_split(repeats, 1 + repeats.shape[1] // 1024, axis=1)
     fits = np.concatenate([np.einsum("pc,pc->p", *units[block]) for block in blocks])
     closest = repeats[:, np.argsort(-fits)[:_CANDIDATES]]
     for pair in np.c_[[first[which[again]], again], closest].T:
         if agree(*units[pair, None], closeness=1e-11)[0]:
             # Sparse trials agree by chance, but then other trials come close too.
-            apart = np.abs(sample - sample[pair[0]])
-            others = apart.any(axis=1) & (np.arange(len(sample)) != pair[1])
-            nearest = np.sum(apart[others] > visible, axis=1).min(initial=_CHANNELS)
+            others = (sample != sample[pair[0]]).any(axis=1) & (np.arange(len(sample)) != pair[1])
+            # The median stands for what is missing, and so is no evidence either.
+            apart = np.abs(np.vstack([sample[others], median]) - sample[pair[0]])
+            nearest = np.sum(apart > visible, axis=1).min()
             if (
                 nearest > max(_FEWEST_CHANNELS, sample.shape[1] / 2)
                 and len(np.unique(sample[pair[0]])) > 5

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import (
@@ -24,6 +24,9 @@ from integrated_reliability.datasets.base import (
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.errors import InputError
+
+if TYPE_CHECKING:
+    from integrated_reliability.storage.responses import Responses
 
 # A file may stack several matrices, and is not opened only to size a job.
 _USUAL_RDMS = 4
@@ -111,6 +114,12 @@ class FilesDataset(ImportedDataset):
     def design(self, subject: str) -> str:
         """Hash the names and groups of the images in a subject's tables."""
         return self._outline(subject)[1]
+
+    def trial_labels(self, subject: str) -> "Responses":
+        """Read a subject's tables, and none of its values."""
+        from integrated_reliability.datasets.files.responses import trial_labels
+
+        return trial_labels(self.recording(subject))
 
     @staticmethod
     def reader() -> Reader:

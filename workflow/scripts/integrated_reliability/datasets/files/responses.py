@@ -25,6 +25,7 @@ from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import ignored_columns
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
 from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
+from integrated_reliability.datasets.normalise import as_float32
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.codes import mask_codes
 from integrated_reliability.guards.recordings import refuse_copied_trials
@@ -33,9 +34,6 @@ from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.image_names import match_names
 from integrated_reliability.storage.rdms import pack_rdms
 from integrated_reliability.storage.responses import Responses, write_responses
-
-# Float32 keeps three digits of a channel whose offset is this many times its range.
-_LARGEST_OFFSET = 1e4
 
 
 @dataclass(frozen=True)
@@ -118,24 +116,6 @@ def _present_trials(path: str, values: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
 
 
-def _as_float32(values: np.ndarray, trials: Trials) -> tuple[np.ndarray, int]:
-    """Convert (trials, channels), first centring the channels that would drown in their offset.
-
-    Also gives their number. No score depends on an offset, and z-scoring removes each session's.
-    """
-    centred = np.zeros(values.shape[1], bool)
-    if values.dtype != np.float32:
-        sessions = np.asarray(trials.sessions or [""] * len(trials))
-        for session in np.unique(sessions):
-            rows = np.flatnonzero(sessions == session)
-            part = values[rows] if trials.sessions else values
-            low, high = np.fmin.reduce(part), np.fmax.reduce(part)
-            drowned = (np.abs(low) > _LARGEST_OFFSET * (high - low)) & (high > low)
-            values[np.ix_(rows, drowned)] -= np.nanmean(part[:, drowned], axis=0)
-            centred |= drowned
-    return values.astype(np.float32, copy=False), int(centred.sum())
-
-
 def stored_names(settings: SubjectFiles, images: list[str]) -> list[str]:
     """Name images in full where subjects have their own, since a name may then be two pictures."""
     if not settings.image_prefix:
@@ -143,6 +123,15 @@ def stored_names(settings: SubjectFiles, images: list[str]) -> list[str]:
     available = list_images(settings.images)
     rows = match_names(images, available, settings.images)
     return [settings.image_prefix + available[row] for row in rows]
+
+
+def trial_labels(settings: SubjectFiles) -> Responses:
+    """Give the trials' images, groups and test set as they will be stored, with no channel."""
+    trials = (rdm_images(settings) if settings.rdms else read_trials(settings)).shown()
+    names, is_test = stored_names(settings, trials.images), None
+    if not settings.rdms:
+        is_test = _test_trials(settings, names)
+    return Responses(np.empty((len(names), 0)), names, [], {}, trials.groups, is_test)
 
 
 def _test_trials(settings: SubjectFiles, images: list[str]) -> np.ndarray | None:
@@ -179,7 +168,7 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     refuse_drifting_runs(values, trials)
     if settings.zscore is None:
         refuse_confounded_sessions(values, trials)
-    values, centred = _as_float32(values, trials)
+    values, centred = as_float32(values, trials.sessions)
     images = stored_names(settings, trials.images)
     coordinates = recording.matrix.coordinates
     metadata = {

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy.io import loadmat
-from scipy.io.matlab import MatReadError
 
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.voxels import reading
@@ -37,7 +36,7 @@ class Design:
 def read_design(folder: str, subject: str) -> Design:
     """Read the design of a subject, such as `subj01`, from a folder with NSD's layout."""
     path = Path(folder, release.DESIGN)
-    with reading(path, MatReadError):
+    with reading(path):
         fields = loadmat(str(path))
         slots, images, shared = (
             fields[name].astype(np.int64) - 1

@@ -1,7 +1,6 @@
 """NSD's maps, which hold a number for each voxel or vertex, and the regions drawn in them."""
 
 import errno
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,8 +9,6 @@ from typing import Any
 
 import nibabel
 import numpy as np
-from nibabel.filebasedimages import ImageFileError
-from nibabel.freesurfer.mghformat import MGHError
 
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.release import SubjectRegions, region_of
@@ -20,7 +17,6 @@ from integrated_reliability.storage.atomic import FilePath
 
 # Above the rounding of a header's float32, and far below the smallest voxel, of 1 mm.
 _AFFINE_TOLERANCE_MM = 0.05
-_MALFORMED = (OSError, EOFError, KeyError, IndexError, TypeError, ValueError, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -49,14 +45,14 @@ class Grid:
 
 
 @contextmanager
-def reading(path: FilePath, *more: type[Exception]) -> Iterator[None]:
+def reading(path: FilePath) -> Iterator[None]:
     """Turn a failure to parse one of NSD's files into a sentence."""
-    unreadable: tuple[type[Exception], ...] = (*_MALFORMED, ImageFileError, MGHError, *more)
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except unreadable as error:
+    # On a damaged file, the readers of these formats raise errors of a dozen unrelated types.
+    except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise InputError(
