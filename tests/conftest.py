@@ -1,9 +1,14 @@
-"""Keep every test, and the processes that it starts, off all networks but loopback."""
+"""Keep every test, and the processes that it starts, on one thread and off all networks."""
 
 import os
 import socket
 
 import pytest
+
+# Before any numerical library is imported: a pool of threads does not survive a fork.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+# Otherwise every job would compile the library again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # Nothing listens on the discard port, so an HTTP client in another process fails at once.

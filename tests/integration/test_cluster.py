@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import projects
 from tests.support.cluster import cancel_when_it_logs, needs_slurm, submit
-from tests.support.reruns import forked, pretend_finished
+from tests.support.reruns import pretend_finished
 from tests.support.workflow import ROOT, run
 
 pytestmark = pytest.mark.slow
@@ -21,7 +21,7 @@ CHECKPOINTS = [f"results/networks/trained/checkpoints/seed{seed}.safetensors" fo
 def test_a_cancelled_job_returns_with_more_memory_and_gives_the_local_table(tmp_path):
     local, cluster = (projects.write_lab(tmp_path / name) for name in ("local", "on cluster"))
     run(local, CONFIG, TABLE)
-    job = "rule_import_responses_wildcards_lab_m1"
+    job = "rule_import_responses_of_lab"
     # Jobs that start after this edit must not see it.
     edit = "until [[ -n $(squeue -h) ]]; do sleep 0.2; done; echo 'analysis: {folds: 2}' >>my.yaml"
     cancel = cancel_when_it_logs("logs/lab/import_responses/m1.log", job)
@@ -52,7 +52,7 @@ def test_gpu_jobs_queue_side_by_side_in_the_gpu_partition(tmp_path):
 
 @pytest.mark.parametrize(("device", "gpus"), [("cpu", "0"), ("cuda", "1")])
 def test_only_networks_ask_for_a_gpu(tmp_path, device, gpus):
-    printed = forked(projects.write_lab(tmp_path), ON_GPU | {"device": device}, "--dry-run")
+    printed = run(projects.write_lab(tmp_path), ON_GPU | {"device": device}, "--dry-run")
     asking = re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: .*\bgpu=(\d)", printed)
     assert set(asking) == {("train_network", gpus), ("extract_activations", gpus)}
 

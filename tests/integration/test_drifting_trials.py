@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from integrated_reliability.notebook import analyse_all
 from tests.support.drifting import recording
@@ -7,6 +8,7 @@ from tests.support.projects import FEATURES, subject
 from tests.support.workflow import run
 
 
+@pytest.mark.slow
 def test_the_workflow_removes_drift_as_the_library_does_if_trials_have_an_order(tmp_path):
     features, values, images = recording(0, order="named", repeats=6)
     (tmp_path / "features").mkdir()

@@ -65,7 +65,7 @@ def test_v4_is_downloaded_once(folder, tmp_path):
         run(folder, v4_config(server.url), V4)
         assert read_responses(V4).values.shape == (4840, 50)
         Path(V4).unlink()
-        assert planned(folder, v4_config(server.url), V4) == {"import_v4": 1}
+        assert planned(folder, v4_config(server.url), V4) == {"import_responses": 1}
 
 
 def test_a_v4_download_with_another_checksum_is_not_kept(folder, tmp_path):

@@ -65,7 +65,7 @@ def test_a_project_runs_the_installed_workflow_from_paths_with_spaces(wheel, tmp
     assert reruns(project, config, RESPONSES) == {}, "the checkout has the same code"
     with next(programs.parent.rglob("datasets/files/responses.py")).open("a") as installed:
         installed.write("UPGRADED = True\n")
-    assert "rule import_responses:" in call(*snakemake, RESPONSES, "--dry-run", cwd=project)
+    assert "rule import_responses_of_lab:" in call(*snakemake, RESPONSES, "--dry-run", cwd=project)
 
 
 def test_an_editable_install_has_no_copy_of_the_workflow(tmp_path):
@@ -86,4 +86,4 @@ def test_as_a_module_from_a_path_with_spaces(tmp_path):
     assert "Dataset 'lab'" in call(*snakemake, RESPONSES, *profile, cwd=project)
     planned = call(*snakemake, "reliability_all", "--dry-run", *profile, cwd=project)
     assert "rule reliability_draw_figures:" in planned
-    assert "rule reliability_import_responses:" not in planned
+    assert "rule reliability_import_responses_of_lab:" not in planned

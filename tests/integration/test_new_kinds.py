@@ -25,7 +25,10 @@ SOURCES["toy"] = ToySource
 def _mean_activity():
     from integrated_reliability.analysis.toy_basis import MeanActivity
     return MeanActivity
-BASES["toy"] = BasisEntry("score_toy", _mean_activity, costs.score_channels, _mean_activity)
+BASES["toy"] = BasisEntry(
+    "score_toy", "Mean activity", "Means over channels and units were correlated.",
+    _mean_activity, costs.score_channels, _mean_activity, fits=False,
+)
 """,
 }
 DATASET_SCHEMA = {
@@ -82,9 +85,9 @@ def test_the_toys_run_to_the_findings_and_recover_their_shared_signal(finished):
 @pytest.mark.parametrize(
     ("module", "expected"),
     [
-        ("datasets/toy_dataset.py", {"import_responses", "score_toy"}),
-        ("networks/sources/toy_source.py", {"import_features", "score_toy"}),
-        ("analysis/toy_basis.py", {"score_toy"}),
+        ("datasets/toy_dataset.py", {"import_responses", "score"}),
+        ("networks/sources/toy_source.py", {"import_features", "score"}),
+        ("analysis/toy_basis.py", {"score"}),
     ],
 )
 def test_an_edit_to_a_toy_reruns_its_job(finished, checkout, tmp_path, module, expected):
@@ -92,7 +95,7 @@ def test_an_edit_to_a_toy_reruns_its_job(finished, checkout, tmp_path, module, e
     with (edited / LIBRARY / module).open("a") as file:
         file.write("x = 1\n")
     jobs = set(reruns(finished, CONFIG, root=edited))
-    assert jobs & {"import_responses", "import_features", "score_toy"} == expected
+    assert jobs & {"import_responses", "import_features", "score"} == expected
 
 
 def test_adding_the_toys_reruns_nothing_of_another_project(checkout, tmp_path):

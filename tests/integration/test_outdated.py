@@ -17,7 +17,7 @@ from integrated_reliability.pipeline.machine import memory_for_jobs_mb
 from integrated_reliability.storage.responses import read_responses
 from tests.support import projects
 from tests.support.installs import call
-from tests.support.reruns import forked, pretend_finished, reruns
+from tests.support.reruns import pretend_finished, reruns
 from tests.support.workflow import ROOT, run
 
 pytestmark = pytest.mark.slow
@@ -32,7 +32,7 @@ IDLE = "results/simulation/simulation.tsv"
 def finished(tmp_path_factory):
     folder = projects.write_lab(tmp_path_factory.mktemp("finished"), subjects=("m1", "m2"))
     pretend_finished(folder, CONFIG)
-    forked(folder, CONFIG, IDLE)
+    run(folder, CONFIG, IDLE)
     return folder
 
 
@@ -61,16 +61,16 @@ def results(folder):
 def test_what_the_config_drops_is_shelved_and_returns_with_it(folder, change, gone):
     (folder / "results/lab/tables/m2/trained/notes.txt").write_text("mine")
     before = results(folder)
-    forked(folder, CONFIG | change, IDLE, "--dry-run")
+    run(folder, CONFIG | change, IDLE, "--dry-run")
     assert results(folder) == before
-    forked(folder, CONFIG | change, IDLE)
+    run(folder, CONFIG | change, IDLE)
     after = results(folder)
     assert {name.removeprefix("_outdated/") for name in after} == before
     left = [name for name in after if name.startswith("lab/") and re.search(gone, name)]
     assert set(left) | {"lab/tables/m2/trained/notes.txt"} == {"lab/tables/m2/trained/notes.txt"}
     assert not {"lab/pooled.tsv", "lab/figures/gap.pdf", "lab/findings.html"} & after
     assert {"lab/tables/m2/trained/notes.txt", CHECKPOINT.removeprefix("results/")} <= after
-    assert "Nothing to be done" in forked(folder, CONFIG)
+    assert "Nothing to be done" in run(folder, CONFIG)
     assert results(folder) == before
 
 
@@ -119,7 +119,7 @@ def test_any_date_but_the_recorded_one_is_doubted_until_touch_adopts_it(folder):
     assert reruns(folder, CONFIG, table) == {}, "an archive keeps whole seconds"
     os.utime(folder / table, ((folder / table).stat().st_mtime + 60,) * 2)
     assert reruns(folder, CONFIG, table) == {"tabulate_dimensions": 1}
-    forked(folder, CONFIG, table, "--touch")
+    run(folder, CONFIG, table, "--touch")
     assert reruns(folder, CONFIG, table) == {}
 
 
@@ -138,7 +138,7 @@ def test_downloads_survive_delete_all_output(tmp_path, downloads):
     config["populations"] = [{"name": "a", "architecture": "small-resnet", "pretrained": False}]
     pretend_finished(tmp_path, config, "tables")
     fetched = [path for path in (tmp_path / downloads).rglob("*") if path.is_file()]
-    forked(tmp_path, config, "tables", "--delete-all-output")
+    run(tmp_path, config, "tables", "--delete-all-output")
     assert fetched
     assert all(map(Path.exists, fetched))
     assert results(tmp_path) == set()
@@ -179,7 +179,7 @@ def test_snakemake_names_the_line_of_a_faulty_config(tmp_path, name, text, messa
 
 def test_a_checkpoint_is_kept_when_it_is_trained_again(folder):
     (folder / CHECKPOINT).write_text("old weights")
-    forked(folder, CONFIG, CHECKPOINT, "--touch")
+    run(folder, CONFIG, CHECKPOINT, "--touch")
     longer = projects.TRAINED | {"train": projects.TRAINED["train"] | {"epochs": 3}}
     # The empty training images make the job fail.
     run(folder, CONFIG | {"populations": [longer]}, CHECKPOINT, "--no-hooks", succeeds=False)
@@ -197,7 +197,7 @@ def test_old_maps_are_shelved_and_a_users_file_among_them_is_kept(tmp_path):
     assert (tmp_path / "results/_outdated" / maps / "view.png").read_text() == "mine"
 
     pretend_finished(tmp_path, config)
-    forked(tmp_path, config | {"populations": [config["populations"][0] | {"name": "new"}]}, IDLE)
+    run(tmp_path, config | {"populations": [config["populations"][0] | {"name": "new"}]}, IDLE)
     assert [name for name in results(tmp_path) if re.match("demo/.*small-resnet", name)] == []
     assert f"_outdated/{maps}/.snakemake_timestamp" in results(tmp_path)
 

@@ -5,6 +5,7 @@ import yaml
 
 from tests.support.workflow import ROOT, run
 
+pytestmark = pytest.mark.slow
 CONFIG = {"datasets": [{"name": "demo", "kind": "demo", "voxels": 10}]}
 TARGET = "results/demo/synthetic/nsddata/ppdata/subj01/func1pt8mm/roi/fully_explained.nii.gz"
 JOB_TEXT = "write_demo_anatomy:\n"
@@ -40,4 +41,4 @@ def test_finished_jobs_leave_no_timers_that_would_keep_the_scheduler_busy(tmp_pa
     )
     targets = [f"{number}.txt" for number in range(20)]
     printed = run(tmp_path, CONFIG, *targets, root=tmp_path).splitlines()
-    assert {"0 timers", "1 timers"} & set(printed)
+    assert "0 timers" in printed

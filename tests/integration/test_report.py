@@ -10,16 +10,13 @@ import subprocess
 
 import pytest
 
+from integrated_reliability.pipeline.layout import FIGURES
 from integrated_reliability.storage.tables import read_table
 from tests.support.figures import project
 from tests.support.workflow import ROOT, planned, run
 
 pytestmark = pytest.mark.slow
 LAYER = "</script><u>*a* `b`_ {{ 1 }}"
-FIGURES = (
-    *("overview", "ranking", "curves", "layers", "similarity", "learning"),
-    *("gap", "ranks", "plan", "comparison", "figure1"),
-)
 
 
 @pytest.fixture(scope="module")
@@ -89,9 +86,9 @@ def test_provenance_has_resolved_settings_and_no_machine_paths(finished):
 @pytest.mark.parametrize(
     ("section", "change", "rules"),
     [
-        ("figures", {"dpi": 90}, {"draw_figures", "draw_figure1", "draw_simulation"}),
+        ("figures", {"dpi": 90}, {"draw_figures", "draw_simulation"}),
         ("figures", {"colour_by": "layer"}, {"draw_figures"}),
-        ("simulation", {"seed": 1}, {"simulate", "draw_figure1", "draw_simulation"}),
+        ("simulation", {"seed": 1}, {"simulate", "draw_figures", "draw_simulation"}),
     ],
 )
 def test_a_change_of_look_only_redraws(finished, section, change, rules):
@@ -119,7 +116,7 @@ def test_the_simulation_needs_no_data(tmp_path):
     (tmp_path / "blocked" / "torch.py").write_text("raise ImportError('torch was imported')")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(tmp_path / "blocked"))
-        run(tmp_path, config, "simulation")
+        run(tmp_path, config, "simulation", fresh=True)
     assert [path.name for path in (tmp_path / "results").iterdir()] == ["simulation"]
     assert (tmp_path / "results/simulation/figure1.pdf").exists()
 

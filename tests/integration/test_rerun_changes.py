@@ -1,5 +1,6 @@
 """Change the files of a finished project, or the library, and see what would run."""
 
+import functools
 import os
 import re
 import shutil
@@ -10,11 +11,13 @@ import pytest
 from PIL import Image
 
 from tests.support import networks, projects
+from tests.support import reruns as dry_runs
 from tests.support.reruns import (
     ACTIVATIONS,
     FEATURES,
     FIGURES,
     FINDINGS,
+    JOINED,
     LAYERS,
     PCS,
     RECORD,
@@ -23,18 +26,19 @@ from tests.support.reruns import (
     SIMULATION,
     TABLES,
     TRAINING,
-    jobs_of,
-    pretend_finished,
-    reruns,
 )
 
 pytestmark = pytest.mark.slow
+# With the jobs of a large study, which tell more precisely what a change reaches.
+jobs_of, pretend_finished, reruns = (
+    functools.partial(function, large=True)
+    for function in (dry_runs.jobs_of, dry_runs.pretend_finished, dry_runs.reruns)
+)
 LIBRARY = "workflow/scripts/integrated_reliability"
 # Only dry runs see this address.
 SERVER = "http://127.0.0.1:9"
 BETWEEN = {"score_between_subjects"}
 SECOND_SUBJECT = RESPONSES - {"decompose_layers"}
-JOINED = TABLES - {"tabulate_dimensions"}
 POPULATIONS = (networks.LAB_POPULATION, projects.FEATURES, projects.TRAINED)
 CONFIG = projects.lab_config(*POPULATIONS, subjects=("m1", "m2"))
 
@@ -211,7 +215,7 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
         ("../download_nsd.py", set()),
         ("datasets/nsd/sessions.py", NSD_READING | SPLIT),
         ("nsd_outputs/quality_page.html", {"write_nsd_quality_page"}),
-        ("datasets/files/responses.py", {"import_v4"} | SPLIT),
+        ("datasets/files/responses.py", {"import_responses"} | SPLIT),
         ("images/resizing.py", {"store_training_images", "resize_images"} | TRAINING),
         ("networks/training.py", TRAINING),
         ("networks/pooling.py", ACTIVATIONS),
@@ -233,7 +237,7 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
 )
 def test_an_edit_reruns_its_stage_and_never_a_download(downloaded, checkout, file, expected):
     overwrite(checkout / LIBRARY / file, lambda path: path.write_text(path.read_text() + "x = 1"))
-    if "tabulate_pools" in expected:
+    if "write_tables" in expected:
         # This config has several datasets. Universality is drawn from NSD's model PCs alone.
         expected = expected | {"tabulate_ranking", "draw_across_datasets"}
         if file not in ("datasets/files/responses.py", "analysis/brain_pc.py"):

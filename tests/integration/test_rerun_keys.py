@@ -1,21 +1,24 @@
-"""For every key of every schema: change it in a finished project, and see what would run."""
+"""For every key of every schema: change it, and see which jobs of the plan differ."""
 
 import copy
 import functools
 import shutil
+from collections import Counter
 from typing import NamedTuple
 
 import nibabel
 import numpy as np
 import pytest
 
-from integrated_reliability.pipeline.config import SECTIONS, schema
-from tests.support import networks, projects
+from integrated_reliability.common.schemas import schema
+from integrated_reliability.pipeline.config import SECTIONS
+from tests.support import networks, plans, projects
 from tests.support.reruns import (
     ACTIVATIONS,
     FEATURES,
     FIGURES,
     FINDINGS,
+    JOINED,
     MAPS,
     PCS,
     RECORD,
@@ -26,12 +29,10 @@ from tests.support.reruns import (
     SPLIT,
     TABLES,
     TRAINING,
-    pretend_finished,
-    reruns,
 )
 from tests.support.workflow import ROOT
 
-# Only dry runs see these addresses.
+# No job is run, so nothing reaches these addresses.
 SERVER, MIRROR = "http://127.0.0.1:9/first", "http://127.0.0.1:9/second"
 STORED = {"store_training_images"} | TRAINING
 ASSEMBLED = {"assemble_nsd_responses"} | MAPS | SPLIT
@@ -93,9 +94,9 @@ def each(project, expected, prefix, **values):
 # fmt: off
 CASES = {
     # Without brain_pc and model_pc no score is missing, and only what joins them changes.
-    "config.bases": Case("features", ["channel"], TABLES - {"tabulate_dimensions"}),
+    "config.bases": Case("features", ["channel"], JOINED),
     "config.downloads": Case("v4", "elsewhere",
-                             {"download_recordings", "import_v4"} | SPLIT | RESIZED),
+                             {"download_recordings", "import_responses"} | SPLIT | RESIZED),
     "config.device": Case("trained", "cuda", TRAINING),
     **each("features", SPLIT, "config.analysis.", seed=1, folds=4),
     **each("geometry", {"score_rsa"} | TABLES, "config.analysis.",
@@ -104,9 +105,9 @@ CASES = {
     "config.analysis.reference_seeds": Case("features", 1, PCS - {"score_brain_pcs"}),
     **each("features", SCORES - {"score_model_pcs", "score_between_subjects"}, "config.analysis.",
            control=False, least_readout_exponent=0.5),
-    **each("features", TABLES - {"tabulate_plan"}, "config.verdicts.",
+    **each("features", TABLES, "config.verdicts.",
            margin=0.8, false_discovery_rate=0.1),
-    **each("features", {"tabulate_plan", "draw_figures"} | RECORD, "config.planner.",
+    **each("features", JOINED, "config.planner.",
            seeds=[3], trials=[4], image_multiples=[3]),
 
     **each("features", {"draw_simulation"} | FIGURES, "figures.", font="Arial", font_size=9,
@@ -146,7 +147,7 @@ CASES = {
                            "score_between_subjects"} | TABLES),
     "human_it.source": Case("human_it", MIRROR, RECORD),
 
-    "v4.name": Case("v4", "renamed", {"import_v4"} | SPLIT | RESIZED),
+    "v4.name": Case("v4", "renamed", {"import_responses"} | SPLIT | RESIZED),
     "v4.source": Case("v4", MIRROR, RECORD),
 
     "nsd.name": Case("nsd", "renamed", CHECKED | NSD | RESIZED),
@@ -229,6 +230,10 @@ def write_inputs(folder):
     shutil.copytree(folder / "features", folder / "later")
     (folder / "labnet.py").write_text(networks.LABNET)
     (folder / "seeds").mkdir()
+    # The demo's population goes on naming this file when its dataset is renamed.
+    training_images = folder / CONFIGS["demo"]["populations"][0]["train"]["images"]
+    training_images.parent.mkdir(parents=True)
+    training_images.touch()
     for name in ("seeds/seed1.pt", "seeds/seed2.pt", "later/seed1.pt", "later/seed2.pt"):
         (folder / name).write_text(name)
     networks.write_images(folder / "other stimuli", networks.pixels(40, seed=1))
@@ -251,16 +256,18 @@ def write_inputs(folder):
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    @functools.cache
-    def project(name):
-        folder = tmp_path_factory.mktemp(name)
-        write_inputs(folder)
-        pretend_finished(folder, CONFIGS[name])
-        assert reruns(folder, CONFIGS[name]) == {}
-        return folder
+def reruns(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    write_inputs(folder)
 
-    return project
+    @functools.cache
+    def before(project, large):
+        return plans.jobs(folder, CONFIGS[project], large=large)
+
+    def stale(project, config, *, large):
+        return plans.stale(before(project, large), plans.jobs(folder, config, large=large))
+
+    return stale
 
 
 def test_every_key_has_a_case():
@@ -272,14 +279,36 @@ def test_every_key_has_a_case():
     assert keys == set(CASES)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("key", CASES)
-def test_a_key_reruns_what_depends_on_it_and_nothing_else(finished, key):
+def test_a_key_reruns_what_depends_on_it_and_nothing_else(reruns, key):
     case = CASES[key]
     config = changed(CONFIGS[case.project], key, case)
-    assert set(reruns(finished(case.project), config)) == case.reruns
+    assert reruns(case.project, config, large=True) == case.reruns
 
 
-@pytest.mark.slow
-def test_the_folds_do_not_apply_to_a_dataset_with_a_test_set(finished):
-    assert set(reruns(finished("nsd"), CONFIGS["nsd"] | {"analysis": {"folds": 3}})) == RECORD
+@pytest.mark.parametrize("key", [key for key in CASES if key.startswith("config.")])
+def test_the_same_holds_for_the_shared_jobs_of_a_small_study(reruns, key):
+    case = CASES[key]
+    scoring = {rule for rule in case.reruns if rule.startswith(("score_", "decompose_"))}
+    expected = case.reruns - scoring
+    if scoring or key == "config.bases":
+        expected |= {"score"} | TABLES
+    assert reruns(case.project, changed(CONFIGS[case.project], key, case), large=False) == expected
+
+
+def test_the_folds_do_not_apply_to_a_dataset_with_a_test_set(reruns):
+    assert reruns("nsd", CONFIGS["nsd"] | {"analysis": {"folds": 3}}, large=True) == RECORD
+
+
+def test_a_new_model_in_a_small_study_refits_no_other(tmp_path):
+    projects.write_lab(tmp_path, subjects=("m1", "m2"))
+    populations = [projects.FEATURES, projects.FEATURES | {"name": "new"}]
+    before, after = (
+        plans.jobs(tmp_path, projects.lab_config(*own, subjects=("m1", "m2")), large=False)
+        for own in (populations[:1], populations)
+    )
+    fitted = {path: job for path, job in before.items() if path.endswith(".h5")}
+    assert fitted.items() <= after.items()
+    assert Counter(job.rule for job in set(after.values())) == dict.fromkeys(
+        {"import_responses"} | TABLES | SIMULATION, 1
+    ) | {"import_features": 2, "score": 2}

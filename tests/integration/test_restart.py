@@ -9,7 +9,7 @@ import time
 import pytest
 
 from tests.support import projects
-from tests.support.reruns import forked, reruns
+from tests.support.reruns import reruns
 from tests.support.workflow import command, run
 
 pytestmark = pytest.mark.slow
@@ -44,7 +44,7 @@ def test_a_run_killed_at_every_stage_gives_the_same_bytes(tmp_path):
     assert reruns(clean, NETWORKS, "tables") == {}
     for output in STAGES:
         kill_while_writing(killed, NETWORKS, output)
-        forked(killed, NETWORKS, "--unlock")
+        run(killed, NETWORKS, "--unlock")
     assert not {"import_responses", "train_network"} & set(reruns(killed, NETWORKS, "tables"))
     run(killed, NETWORKS, "tables")
     assert projects.tables_of(killed) == projects.tables_of(clean)

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.support import forks
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -29,20 +31,31 @@ def command(folder, config, *arguments, root=ROOT, cores=1):
     return [sys.executable, "-m", "snakemake", *map(str, [*arguments, *options])]
 
 
-def run(folder, config, *arguments, succeeds=True, **options):
-    """Run Snakemake, check that it succeeds (or fails), and return all that it printed."""
-    done = subprocess.run(
-        command(folder, config, *arguments, **options),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        cwd=folder,
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout[-6000:]
-    return done.stdout
+def run(folder, config, *arguments, succeeds=True, large=False, fresh=False, **options):
+    """Run Snakemake, check that it succeeds (or fails), and return all that it printed.
+
+    With `large`, the study gets the jobs of a large one. With `fresh`, Snakemake and each job start
+    Python anew as they do for users, which takes several times as long.
+    """
+    words = command(folder, config, *arguments, **options)
+    if fresh:
+        done = subprocess.run(
+            words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=folder
+        )
+        status, printed = done.returncode, done.stdout
+    else:
+        scripts = options.get("root", ROOT) / "workflow" / "scripts"
+        status, printed = forks.snakemake(words[3:], folder, scripts, large=large)
+    assert (status == 0) == succeeds, printed[-6000:]
+    return printed
+
+
+def stage(rule):
+    """Name a shared job's rule, such as `score_of_lab`, by its stage alone."""
+    return rule.partition("_of_")[0]
 
 
 def planned(folder, config, *arguments, **options):
     """Count the jobs of each rule that a run would start."""
     printed = run(folder, config, *arguments, "--dry-run", **options)
-    return Counter(re.findall(r"^(?:local)?rule (\w+):$", printed, re.MULTILINE))
+    return Counter(map(stage, re.findall(r"^(?:local)?rule (\S+):$", printed, re.MULTILINE)))

@@ -49,11 +49,6 @@ def _is_text(node: ast.expr) -> bool:
     return False
 
 
-def _names_read(tree: ast.AST) -> set[str]:
-    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Load)}
-
-
 def _without_text(arguments: Iterable[ast.expr]) -> list[ast.expr]:
     return [argument for argument in arguments if not _is_text(argument)]
 
@@ -71,6 +66,11 @@ class _WithoutWording(ast.NodeTransformer):
             kept: list[ast.expr] = [call for call in calls if ast.unparse(call.func) != "len"]
             return ast.Expr(ast.Tuple(kept, ast.Load())) if kept else None
         return self.generic_visit(node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(node)
+        _drop_unread_text(node)
+        return node
 
     def visit_Import(self, node: ast.Import) -> ast.AST | None:
         return None if ast.unparse(node) == "import logging" else node
@@ -96,9 +96,12 @@ class _WithoutWording(ast.NodeTransformer):
 
 def _drop_unread_text(function: ast.FunctionDef) -> None:
     """Drop the local strings from which only a message was built."""
-    if any(isinstance(node, ast.Global | ast.Nonlocal) for node in ast.walk(function)):
+    nodes = list(ast.walk(function))
+    if not any(isinstance(node, ast.Assign) and _is_text(node.value) for node in nodes):
         return
-    read = _names_read(function)
+    if any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes):
+        return
+    read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
 
     class Unread(ast.NodeTransformer):
         def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
@@ -120,8 +123,6 @@ def _parse(source: str | bytes) -> tuple[str, list[Path]]:
         if name.startswith("integrated_reliability.")
     ]
     _WithoutWording().visit(tree)
-    for function in [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]:
-        _drop_unread_text(function)
     return ast.unparse(tree), [path for path in candidates if path.is_file()]
 
 

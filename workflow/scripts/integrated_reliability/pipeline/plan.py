@@ -30,8 +30,8 @@ from integrated_reliability.pipeline.study import Study
 
 # A dataset is small up to this many `RecordingSize.values` in all its subjects, and precomputed
 # features up to this many minutes of copying. Doing all of it again then costs little.
-_SMALL_VALUES = 30_000_000
-_SMALL_MINUTES = 10
+SMALL_VALUES = 30_000_000
+SMALL_MINUTES = 10
 
 
 def _widths(activations: str) -> tuple[int, ...]:
@@ -74,7 +74,7 @@ class DatasetPlan:
     def is_small(self) -> bool:
         """Whether one job does a stage for all subjects. Unreadable files are left to `check`."""
         try:
-            return sum(size.values for size in self.sizes.values()) <= _SMALL_VALUES
+            return sum(size.values for size in self.sizes.values()) <= SMALL_VALUES
         except (InputError, OSError):
             return False
 
@@ -367,7 +367,7 @@ def _few_features(source: ImportedSource) -> list[Names] | None:
     """Name a population's seeds, if one job is to store them all."""
     with suppress(InputError, OSError):
         cost = costs.in_turn([source.import_job(seed).cost for seed in source.seeds])
-        if cost.minutes <= _SMALL_MINUTES:
+        if cost.minutes <= SMALL_MINUTES:
             return [{"population": source.name, "seed": seed} for seed in source.seeds]
     return None
 

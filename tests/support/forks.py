@@ -1,0 +1,78 @@
+"""Start Snakemake and its jobs from one process that has imported the heavy libraries already.
+
+Each is still a process of its own, which imports this library afresh.
+"""
+
+import gc
+import multiprocessing
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+from multiprocessing import forkserver
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        *("snakemake.cli", "snakemake.workflow", "snakemake.persistence.file", "pulp", "pytest"),
+        *("h5py", "jsonschema", "nibabel", "pandas", "PIL.Image", "psutil", "tqdm", "yte"),
+        *("scipy.io", "scipy.linalg", "scipy.ndimage", "scipy.optimize", "scipy.stats"),
+        *("docutils.core", "jinja2", "nbformat", "requests", "smart_open"),
+        *("seaborn", "matplotlib.backends.backend_pdf", "matplotlib.backends.backend_agg"),
+        *("torch", "torch._dynamo", "torchvision", "timm"),
+    ]
+)
+
+
+def _enter(function, arguments, folder, environment, log):
+    gc.freeze()
+    with open(log, "a") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    function(*arguments)
+
+
+def _call(function, arguments, folder, log):
+    given = (function, arguments, folder, dict(os.environ), log)
+    process = _FORKS.Process(target=_enter, args=given)
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+def _job(script):
+    sys.path[:0] = os.environ["PYTHONPATH"].split(os.pathsep)
+    runpy.run_path(script, run_name="__main__")
+
+
+def _snakemake(arguments, log, server, scripts, large):
+    from snakemake.cli import main
+    from snakemake.script import PythonScript
+
+    def execute_script(self, script, edit=False):
+        if status := _call(_job, (script,), os.getcwd(), log):
+            raise subprocess.CalledProcessError(status, script)
+
+    # Jobs come from the test's server too.
+    vars(forkserver._forkserver).update(server, ensure_running=lambda: None)
+    PythonScript.execute_script = execute_script
+    if large:
+        sys.path.insert(0, scripts)
+        from integrated_reliability.pipeline import plan
+
+        plan.SMALL_VALUES = plan.SMALL_MINUTES = 0
+    main(arguments)
+
+
+def snakemake(arguments, folder, scripts, *, large):
+    """Give the exit status and all that was printed. With `large`, no work counts as small."""
+    forkserver.ensure_running()
+    state = vars(forkserver._forkserver)
+    server = {key: value for key, value in state.items() if key.endswith(("address", "authkey"))}
+    with tempfile.NamedTemporaryFile("r") as log:
+        given = (arguments, log.name, server, str(scripts), large)
+        return _call(_snakemake, given, folder, log.name), log.read()
