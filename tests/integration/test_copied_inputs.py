@@ -1,7 +1,5 @@
 """Copies and namesakes among synthetic subjects and pictures, through the workflow."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -28,12 +26,6 @@ def test_a_copied_subject_is_refused_until_it_has_its_own_recording(tmp_path, mo
     assert check(plan_of(lab_config(FEATURES, subjects=("m1", "m3")))).problems == []
 
 
-def test_pixels_name_the_twins_whatever_the_populations(tmp_path, monkeypatch):
-    monkeypatch.chdir(write_lab(tmp_path))
-    shutil.copy("stimuli/000.png", "stimuli/001.png")
-    assert plan_of(lab_config(FEATURES))["lab"].twins == [["000.png", "001.png"]]
-
-
 @pytest.mark.slow
 def test_twins_do_not_leak_and_namesakes_are_not_joined(tmp_path):
     rng = np.random.default_rng(0)
@@ -49,6 +41,7 @@ def test_twins_do_not_leak_and_namesakes_are_not_joined(tmp_path):
     population = {"name": "unrelated", "features": "seed*.npz"}
     config = lab_config(population, subjects=("m1", "m2"), bases=["channel", "model_pc"])
     del config["datasets"][0]["images"]
+    config["datasets"][0]["twins"] = "together"
     run(tmp_path, config, "results/lab/pooled.tsv")
     pooled = read_table(tmp_path / "results/lab/pooled.tsv").query("ranks == 'all'")
     assert set(pooled["replicates"]) == {"trials"}

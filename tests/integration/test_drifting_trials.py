@@ -24,12 +24,15 @@ def test_the_workflow_removes_drift_as_the_library_does_if_trials_have_an_order(
         {"name": one["name"], "kind": "files", "synthetic": True, "subjects": [one]}
         for one in (subject("listed"), stacked)
     ]
+    datasets[0]["drift"] = "remove"
     options = {"bases": ["channel", "brain_pc", "model_pc"]}
     tables = [f"results/{name}/pooled.tsv" for name in ("listed", "stacked")]
     run(tmp_path, {"datasets": datasets, "populations": [FEATURES], **options}, *tables)
 
     listed, unordered = (pd.read_csv(tmp_path / table, sep="\t") for table in tables)
-    expected = analyse_all(features, values, images, synthetic=True, **options).pooled
+    expected = analyse_all(
+        features, values, images, synthetic=True, drift="remove", **options
+    ).pooled
     columns = ["drift", "r_yy", "r_yy_high", "asymptote", "asymptote_low"]
     np.testing.assert_allclose(listed[columns], expected[columns], atol=1e-3)
     assert (listed.query("ranks == 'all'").drift > 0.1).all()

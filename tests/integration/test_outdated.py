@@ -108,7 +108,7 @@ def test_local_jobs_fit_the_memory_and_a_larger_one_runs_alone(tmp_path, share, 
     projects.write_lab(tmp_path, subjects=("m1", "m2"))
     asked = f"--set-resources=import_responses:mem_mb={int(share * memory_for_jobs_mb())}"
     targets = (RESPONSES, RESPONSES.replace("m1", "m2"))
-    printed = run(tmp_path, CONFIG, *targets, asked, "--no-hooks", "-p", cores=2)
+    printed = run(tmp_path, CONFIG, *targets, asked, "--no-hooks", "-p", cores=2, large=True)
     assert re.findall(r"Execute (\d) jobs", printed) == at_once
 
 

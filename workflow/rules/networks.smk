@@ -191,7 +191,7 @@ rule extract_activations:
     threads: 1
     resources:
         **sized(lambda w: PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed).cost),
-        gpu=GPUS,
+        gpu=lambda w: 0 if POPULATIONS[w.population].is_baseline else GPUS,
     params:
         settings=lambda w: PLAN[w.dataset]
         .extraction_job(w.population, w.stimulus_set, w.seed)

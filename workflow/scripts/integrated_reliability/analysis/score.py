@@ -8,7 +8,7 @@ from integrated_reliability.alignment.population import Features, Layer, Populat
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Basis, Inputs
 from integrated_reliability.analysis.pooling import layer_scores
-from integrated_reliability.analysis.registry import BASES, Analysis, list_analyses
+from integrated_reliability.analysis.registry import BASES, Analysis
 from integrated_reliability.analysis.scored import (
     ALL_SUBJECTS,
     Key,
@@ -153,16 +153,3 @@ def score(
     """Call `score_population` for one subject in one basis."""
     analysis = subject.name, basis
     return score_population([analysis], {subject.name: subject}, population, settings)[analysis]
-
-
-def score_together(
-    bases: Sequence[str],
-    subjects: Mapping[str, Subject],
-    population: Population,
-    settings: AnalysisSettings,
-    components: Mapping[str, Components],
-) -> list[LayerScores]:
-    """Call `score_population` for all analyses."""
-    analyses = list_analyses(list(subjects), bases)
-    found = score_population(analyses, subjects, population, settings, components=dict(components))
-    return [scored for scores, _ in found.values() for scored in scores]

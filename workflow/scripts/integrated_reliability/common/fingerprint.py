@@ -21,7 +21,7 @@ _known: dict[str, list[str]] = {}
 # Some disks keep whole seconds, so a second write this soon could leave the same dates.
 _SETTLING_SECONDS = 2
 # Raise it when the same files would give another `remembered` answer.
-_ANSWERS_VERSION = 1
+_ANSWERS_VERSION = 2
 
 
 def remember_hashes(path: Path) -> Callable[[], None]:

@@ -15,13 +15,19 @@ from integrated_reliability.errors import suggestion
 
 # A config, a part of one or a schema, as plain JSON values.
 Config = dict[str, Any]
+# Keys that every kind of dataset has. They shape the analysis, and no reader sees them.
+DESIGN_KEYS = ("twins", "drift")
 
 
 @functools.cache
 def schema(name: str) -> Config:
     """Load the schema of the `config`, a section, a `population` or a kind of dataset."""
     path = WORKFLOW_ROOT / "workflow" / "schemas" / f"{name}.schema.yaml"
-    return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
+    rules = dict(yaml.safe_load(path.read_text(encoding="utf-8")))
+    if "kind" in rules.get("required", ()):
+        common = schema("config")["properties"]["datasets"]["items"]["properties"]
+        rules["properties"] |= {key: common[key] for key in DESIGN_KEYS}
+    return rules
 
 
 def with_defaults(value: Any, rules: Config) -> Any:

@@ -3,7 +3,6 @@
 import os
 
 from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.errors import listing
 from integrated_reliability.pipeline.plan import DatasetPlan, Plan
 from integrated_reliability.storage.image_names import match_names
 
@@ -18,15 +17,6 @@ def _size_problems(plan: DatasetPlan) -> list[str]:
         "Choose a region, or set `bases: [channel]`."
         for subject, size in plan.sizes.items()
         if min(size.images, size.channels) > MAX_DECOMPOSED and plan.is_decomposed
-    ]
-
-
-def _describe_twins(twins: list[list[str]]) -> list[str]:
-    if not twins:
-        return []
-    return [
-        f"  Pictures with several names, which will share a fold: {len(twins):,}, "
-        f"such as {listing(twins[0])}."
     ]
 
 
@@ -58,7 +48,7 @@ def check(plan: Plan) -> Inspection:
             with whole.collecting():
                 image_counts[name] = max(size.images for size in part.sizes.values())
                 whole.problems += _size_problems(part)
-                whole.findings += _describe_twins(part.twins)
+                whole.findings += part.twins.findings()
     to_store: dict[str, int] = {}
     for name, population in study.populations.items():
         found = population.inspect(image_counts)

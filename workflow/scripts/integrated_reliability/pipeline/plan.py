@@ -8,12 +8,11 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 from integrated_reliability.analysis.registry import BASES, Analysis, list_analyses
 from integrated_reliability.common import costs
-from integrated_reliability.common.fingerprint import fingerprint, remembered
 from integrated_reliability.common.schemas import Config
 from integrated_reliability.datasets.base import Dataset, ImportedDataset, InputFile
 from integrated_reliability.errors import InputError
@@ -27,6 +26,7 @@ from integrated_reliability.networks.sources.network import NetworkSource
 from integrated_reliability.pipeline import layout
 from integrated_reliability.pipeline.batches import Batch, Names, batches, one_of, shared_jobs
 from integrated_reliability.pipeline.study import Study
+from integrated_reliability.pipeline.twins import TwinPlan
 
 # A dataset is small up to this many `RecordingSize.values` in all its subjects, and precomputed
 # features up to this many minutes of copying. Doing all of it again then costs little.
@@ -99,31 +99,14 @@ class DatasetPlan:
         return [self.dataset.image_source(name) for name in self.stimulus_sets(self.subjects)]
 
     @cached_property
-    def twins(self) -> list[list[str]]:
-        """The sets of names that are one picture: by pixels, or else by precomputed features.
+    def entry(self) -> Config:
+        """The dataset's keys in the config."""
+        return next(one for one in self.study.config["datasets"] if one["name"] == self.name)
 
-        They are found before any job, so that all populations get the same folds. Files that
-        cannot be read are passed over here, since `check` reports them.
-        """
-        from integrated_reliability.alignment.pictures import twins_in_file, twins_in_pixels
-
-        folders, twins = {}, []
-        for name in self.stimulus_sets(self.subjects):
-            with suppress(InputError):
-                path, made = self.dataset.image_source(name)
-                if not made and os.path.exists(path):
-                    folders[path] = self.dataset.image_prefix(name)
-        for path, prefix in sorted(folders.items()):
-            with suppress(InputError):
-                found = remembered(fingerprint(path), partial(twins_in_pixels, path))
-                twins += [[prefix + name for name in names] for names in found]
-        for population in () if folders else self.study.populations.values():
-            with suppress(InputError):
-                if population.feature_file:
-                    path, layers = population.feature_file
-                    find = partial(twins_in_file, path, layers)
-                    twins += remembered([fingerprint(path), layers], find)
-        return [list(names) for names in sorted({tuple(sorted(names)) for names in twins})]
+    @cached_property
+    def twins(self) -> TwinPlan:
+        """The images that stay in one fold."""
+        return TwinPlan(self.dataset, self.study.needs, self.entry.get("twins"))
 
     def image_count(self, stimulus_set: str) -> int:
         """Count a user's images, or take the largest number seen by a subject who saw this set."""
@@ -252,15 +235,16 @@ class DatasetPlan:
     def split_params(self, subject: str) -> Config:
         """Say how a subject's images are split into training and test images."""
         seed = self.study.options.analysis.seed if self.folds > 1 else 0
-        return {"name": subject, "folds": self.folds, "split_seed": seed, "twins": self.twins}
+        split = {"name": subject, "folds": self.folds, "split_seed": seed, **self.twins.params}
+        return split | {"remove_drift": self.entry.get("drift") == "remove"}
 
     @property
     def provenance_params(self) -> Config:
         """The keys of the config that shape the tables."""
         config = self.study.config
-        (entry,) = (entry for entry in config["datasets"] if entry["name"] == self.name)
         keys = ("populations", "bases", "device", "analysis", "verdicts", "planner")
-        return {"dataset": entry} | {key: config[key] for key in keys}
+        baselines = [name for name, own in self.study.populations.items() if own.is_baseline]
+        return {"dataset": self.entry, "baselines": baselines} | {key: config[key] for key in keys}
 
     def workload(self, subject: str, population: str | None = None) -> costs.Workload:
         """Size one subject's analysis. Between subjects, the first stands for all."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 from integrated_reliability.common.inspection import Inspection, refuse
-from integrated_reliability.common.schemas import Config, resolve_options
+from integrated_reliability.common.schemas import DESIGN_KEYS, Config, resolve_options
 from integrated_reliability.datasets.base import Dataset, Needs
 from integrated_reliability.datasets.registry import parse_dataset
 from integrated_reliability.networks.sources.base import ModelSource
@@ -43,8 +43,9 @@ class Study:
             with found.collecting():
                 populations[entry["name"]] = parse_population(entry, folder, config["device"])
         refuse(found.problems)
+        entries = ({k: v for k, v in e.items() if k not in DESIGN_KEYS} for e in config["datasets"])
         return cls(
-            datasets={entry["name"]: parse_dataset(entry, folder) for entry in config["datasets"]},
+            datasets={entry["name"]: parse_dataset(entry, folder) for entry in entries},
             populations=populations,
             downloads=folder,
             device=config["device"],
@@ -57,7 +58,7 @@ class Study:
     def population_params(self, population: str) -> Config:
         """Describe a population to the jobs that score it."""
         source = self.populations[population]
-        return {"name": source.name, "seeds": source.seeds, "synthetic": source.synthetic}
+        return {key: getattr(source, key) for key in ("name", "seeds", "synthetic", "allow_copies")}
 
     @cached_property
     def _default_analysis(self) -> Config:
