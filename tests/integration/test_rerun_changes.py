@@ -214,7 +214,7 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
         ("download/remote.py", set()),
         ("../download_nsd.py", set()),
         ("datasets/nsd/sessions.py", NSD_READING | SPLIT),
-        ("nsd_outputs/quality_page.html", {"write_nsd_quality_page"}),
+        ("report/quality_page.html", {"write_nsd_quality_page"}),
         ("datasets/files/responses.py", {"import_responses"} | SPLIT),
         ("images/resizing.py", {"store_training_images", "resize_images"} | TRAINING),
         ("networks/training.py", TRAINING),

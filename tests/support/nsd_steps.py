@@ -10,9 +10,9 @@ from integrated_reliability.datasets.nsd.responses import assemble_responses
 from integrated_reliability.datasets.nsd.sessions import extract_session
 from integrated_reliability.datasets.nsd.stimuli import link_stimuli
 from integrated_reliability.download.files import download_file
-from integrated_reliability.nsd_outputs.quality_page import write_quality_page
 from integrated_reliability.pipeline.config import resolve
 from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.report.quality_page import write_quality_page
 from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.storage.stimuli import open_stimuli
 from integrated_reliability.study import Study

@@ -28,7 +28,7 @@ ORDER = [
     ),
     *("reliability", "alignment", "datasets", "control", "geometry"),
     *("analysis", "tables", "simulation"),
-    *("figures", "nsd_outputs", "report", "notebook", "plots", "validation"),
+    *("figures", "report", "notebook", "plots", "validation"),
     *("study", "plan", "check", "startup", "cli"),
 ]
 

@@ -202,7 +202,7 @@ rule write_nsd_quality_page:
         runtime=growing(5),
     params:
         settings=lambda w: NSD[w.dataset].page_params(w.subject),
-        template=lambda w: fingerprint(str(layout.LIBRARY / "nsd_outputs" / "quality_page.html")),
+        template=lambda w: fingerprint(str(layout.LIBRARY / "report" / "quality_page.html")),
         code=code("write_nsd_quality_page.py"),
     script:
         "../scripts/write_nsd_quality_page.py"

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.nsd_outputs.slices import draw_slices
+from integrated_reliability.figures.slices import draw_slices
 from integrated_reliability.pipeline.jobs import logged
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.nsd_outputs.maps import write_maps
+from integrated_reliability.figures.brain_maps import write_maps
 from integrated_reliability.pipeline.jobs import logged
 
 if TYPE_CHECKING:

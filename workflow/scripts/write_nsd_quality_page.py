@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.nsd_outputs.quality_page import write_quality_page
 from integrated_reliability.pipeline.jobs import logged
+from integrated_reliability.report.quality_page import write_quality_page
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

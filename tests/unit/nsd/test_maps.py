@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.common.schemas import schema, with_defaults
-from integrated_reliability.nsd_outputs.maps import MEASURES, write_maps
-from integrated_reliability.nsd_outputs.slices import draw_slices
+from integrated_reliability.figures.brain_maps import MEASURES, write_maps
+from integrated_reliability.figures.slices import draw_slices
 from integrated_reliability.storage.tables import read_table, write_table
 from tests.support.nsd import MockNsd
 from tests.support.nsd_steps import responses_of

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from integrated_reliability.figures.brain_maps import read_channel_results, scatter
 from integrated_reliability.figures.style import figure_files
-from integrated_reliability.nsd_outputs.maps import read_channel_results, scatter
 from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.storage.tables import write_table
 

@@ -1,1 +1,0 @@
-"""The outputs that only NSD and the demo have: brain maps, slices and quality pages."""
