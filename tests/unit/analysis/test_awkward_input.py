@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import pearsonr
+from sklearn.linear_model import RidgeCV
 
 from integrated_reliability import InputError, analyse_all
 from integrated_reliability.alignment.conditioning import find_shrinkage
@@ -64,6 +66,47 @@ def test_ordinary_spectra_are_left_alone(rank, exponent):
     latents = rng.normal(size=(500, rank)) * np.arange(1, rank + 1) ** (-exponent / 2)
     features = latents.astype("f4") @ rng.standard_normal((rank, 300), "f4") + 5
     assert not find_shrinkage(features).factors.size
+
+
+def test_a_steep_smooth_spectrum_is_fitted_as_by_plain_ridge():
+    rng = np.random.default_rng(5)
+    features = rng.normal(size=(250, 80)) * 0.6 ** np.arange(80)
+    signal = features @ rng.normal(size=(80, 20))
+    shown = rng.permutation(np.repeat(np.arange(250), 4))
+    values = (signal / signal.std(axis=0))[shown] + 2 * rng.normal(size=(1000, 20))
+    seeds = [{"image": np.arange(250), "layer": features}]
+    (found,) = analyse_all(
+        seeds, values, shown, bases=["channel"], predictions=True
+    ).predictions.values()
+    rows, means, folds = (
+        np.array(found.observed.images, int),
+        found.observed.values,
+        found.observed.folds,
+    )
+    plain = np.zeros_like(means)
+    for fold in range(5):
+        ridge = RidgeCV(np.logspace(-4, 4, 17), alpha_per_target=True)
+        ridge.fit(features[rows[folds != fold]], means[folds != fold])
+        plain[folds == fold] = ridge.predict(features[rows[folds == fold]])
+    ours, theirs = (
+        pearsonr(one, signal[rows]).statistic.mean() for one in (found.values[0], plain)
+    )
+    assert ours == pytest.approx(theirs, abs=0.005)
+
+
+def test_large_features_of_graded_sizes_are_shrunk():
+    features = np.random.default_rng(0).normal(size=(300, 100))
+    features[:, :8] *= 4.0 ** np.arange(8, 0, -1)
+    assert len(find_shrinkage(features).factors) >= 6
+
+
+def test_lightly_tuned_seeds_are_seeds():
+    made, rng = simulate_experiment(DESIGN, 0), np.random.default_rng(0)
+    first = made.features[0]
+    noise = 0.03 * first["layer"].std(axis=0) * rng.normal(size=(3, *first["layer"].shape))
+    seeds = [first | {"layer": first["layer"] + own} for own in noise]
+    pool = run(replace(made, features=seeds), bases=["channel"]).pooled.iloc[0]
+    assert (pool.n_models, pool.r_xx) == (3, pytest.approx(0.999, abs=0.001))
 
 
 def test_a_rounded_and_reordered_seed_is_refused_until_it_is_removed():

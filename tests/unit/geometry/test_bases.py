@@ -101,7 +101,9 @@ def test_copies_of_a_picture_add_neither_agreement_nor_certainty(rng):
     once = run(layers, trials(rng, signal, 2, 0.9), 2 * names(50)).pooled
     twins = [np.tile(one, (4, 1)) for one in layers]
     responses = trials(rng, np.tile(signal, (4, 1)), 2, 0.9)
-    fourfold = run(twins, responses, 2 * names(200), twins="together").pooled
+    order = rng.permutation(400)
+    responses, shown = responses[order], np.array(2 * names(200))[order]
+    fourfold = run(twins, responses, shown, twins="together").pooled
     assert fourfold["corrected"].tolist() == pytest.approx(once["corrected"].tolist(), abs=0.02)
     widths = [table["corrected_high"] - table["corrected_low"] for table in (fourfold, once)]
     assert widths[0].tolist() == pytest.approx(widths[1].tolist(), rel=0.25)

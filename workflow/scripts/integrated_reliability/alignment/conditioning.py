@@ -19,6 +19,8 @@ _REFERENCE_RANK = 32
 _HARMLESS = 1e5
 # Real spectra seldom start higher than this above the reference.
 _LARGE = 1e3
+# Large directions end at a step in the spectrum that is this many times its usual one.
+_STEP = 4
 # A direction with less variance than this many float32 rounding errors is not in the features.
 _ROUNDING_ERRORS = 100
 # How far a sketch of a float32 Gram matrix may understate the ratio of variances.
@@ -102,15 +104,22 @@ def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def find_shrinkage(features: Matrix) -> Shrinkage:
     """Find the large directions of (images, units).
 
-    If the first variance is over 1e5 times the reference's, those over 1e3 times are large.
-    Each large variance v becomes c (1 + log(v / c)), where c is the largest of the others. That
-    keeps the order of the PCs.
+    If the first variance is over 1e5 times the reference's, those over 1e3 times are large, down to
+    the last sudden step among them. A spectrum that falls smoothly has none: ridge does best on it
+    as it is. Each large variance v becomes c (1 + log(v / c)), where c is the largest of the
+    others. That keeps the order of the PCs.
     """
     left, variances, rounding = _sketch(features)
     real = variances[variances > _ROUNDING_ERRORS * rounding]
     if not real.size or real[0] <= _HARMLESS * real[len(real) // 2]:
         return Shrinkage.none()
-    cap = real[real <= _LARGE * real[len(real) // 2]][0]
+    steps = real[:-1] / real[1:]
+    # Two or three directions have no usual step.
+    usual = np.median(steps) if len(steps) > 2 else 1
+    caps = real[1:][(steps > _STEP * usual) & (real[:-1] > _LARGE * real[len(real) // 2])]
+    if not caps.size:
+        return Shrinkage.none()
+    cap = caps[-1]
     excess = variances[variances > cap] / cap
     loadings = [block.T @ left[:, : len(excess)] for _, block in _centred(features)]
     return Shrinkage(np.linalg.qr(np.vstack(loadings))[0], np.sqrt((1 + np.log(excess)) / excess))

@@ -9,7 +9,7 @@ _TWIN = 6
 # Stimuli that correlate more stay out of the usual size, or a clip's frames would hide each other.
 _NEAR_COPY = 0.9
 # Among few dimensions nothing stands out. From so many, a correlation this high is no chance.
-_DIMENSIONS, _COPY = 6, 0.99999
+_DIMENSIONS, _COPY = 6, 0.9999
 # Smaller eigenvalues, as shares of the largest, are float32's rounding.
 _ROUNDING = 1e-6
 # Pairs that are compared at once.
@@ -39,26 +39,29 @@ def _whitened(values: np.ndarray) -> list[np.ndarray]:
     real = variances > _ROUNDING * variances[-1]
     variances, axes = variances[real], axes[:, real]
     scores = axes * np.sqrt(variances) if is_wide else values @ axes
-    fits = (scores / np.sqrt(variances + m) for m in (np.median(variances), variances.mean()))
+    fits = (scores / np.sqrt(variances + m) for m in (variances.mean(), np.median(variances)))
     return [fit / np.sqrt(np.maximum(1 - np.vecdot(fit, fit), _ROUNDING))[:, None] for fit in fits]
 
 
 def _outliers(directions: np.ndarray, whitened: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     """Give the (pairs, 2) stimuli of `rows` and their copies or outlying partners."""
-    found = [np.empty((0, 2), int)]
+    found, lengths = [np.empty((0, 2), int)], np.linalg.norm(whitened[-1], axis=1)
     for own in np.array_split(rows, 1 + len(rows) * len(directions) // _BLOCK):
-        alike = directions[own] @ directions.T
-        counted = alike < _NEAR_COPY
-        if whitened[0].shape[1] >= _DIMENSIONS:
-            alike[np.arange(len(own)), own] = 0
-            row, other = np.nonzero(alike > _COPY)
-            found.append(np.column_stack([own[row], other]))
+        counted = directions[own] @ directions.T < _NEAR_COPY
+        # Each is compared with the others of its row, as if it were not there itself.
+        others = (
+            counted.sum(axis=1, keepdims=True, dtype=np.float32) + np.float32(_TWIN**2) * counted
+        )
+        is_twin = np.zeros_like(counted)
         for scores in whitened:
             partial = scores[own] @ scores.T
             partial[np.arange(len(own)), own] = 0
-            usual = np.vecdot(partial * counted, partial) / np.maximum(counted.sum(axis=1), 1)
-            row, other = np.nonzero(partial > _TWIN * np.sqrt(usual, dtype=np.float32)[:, None])
-            found.append(np.column_stack([own[row], other]))
+            squares = np.vecdot(partial * counted, partial)[:, None]
+            is_twin |= partial * np.abs(partial) * others > _TWIN**2 * squares
+        if scores.shape[1] >= _DIMENSIONS:
+            is_twin |= partial > _COPY * lengths[own, None] * lengths
+        row, other = np.nonzero(is_twin)
+        found.append(np.column_stack([own[row], other]))
     return np.vstack(found)
 
 
