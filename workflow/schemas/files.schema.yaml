@@ -79,8 +79,7 @@ properties:
   zscore:
     description: >-
       Z-score each channel in each session, where the trial table names two or more. Without it,
-      they are z-scored, unless that could remove real differences between their images: you are
-      then asked to set it.
+      they are z-scored, unless that could remove real signal: you are then asked to set it.
     type: boolean
   synthetic:
     description: The responses are simulated. Figures and the report then say so.
@@ -101,7 +100,7 @@ properties:
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$
         responses:
           description: >-
-            The responses, as .npy, .npz, .mat, HDF5, CSV, TSV, .xlsx, 4-D NIfTI, CIFTI or GIfTI.
+            The responses, as .npy, .npz, .mat, HDF5, netCDF, CSV, TSV, .xlsx, 4-D NIfTI, CIFTI or GIfTI.
             NaN marks a missing value.
           type: string
           minLength: 1
@@ -113,7 +112,7 @@ properties:
           description: >-
             In place of `responses`, for `bases: [rsa]`: one or several files of dissimilarity
             matrices, a matrix for each session or repeat. As .npy, .npz, .mat, HDF5 or text;
-            square or condensed. `image_table`, `image_order` or a text file's labels name the images.
+            square or condensed. `image_table`, `image_order` or the file's own labels name the images.
           type: [string, array]
           minLength: 1
           minItems: 1

@@ -30,7 +30,6 @@ def _lab_files():
     with h5py.File("m1.h5", "w") as file:
         file["spikes/counts"] = VALUES.T
     scipy.io.savemat("m1.mat", {"rates": cube})
-    np.save("m1_by_image.npy", cube)
     np.save("m1_mean.npy", VALUES[:30])
     np.save("m2_mean.npy", VALUES[30:60])
     save_volume("betas.nii.gz", VALUES.T.reshape(1, 2, 3, -1))

@@ -108,6 +108,12 @@ def test_row_numbers_are_no_matrix(header, index, names):
         assert_allclose(rdms("a.csv"), CELLS[: len(names)], rtol=1e-6)
 
 
+def test_a_rare_script_among_many_numbers_is_read_as_utf8():
+    names = ["劫焚店狄", *NAMES[1:12]]
+    pd.DataFrame(SQUARES[0, :12, :12].round(4), names, NAMES[:12]).to_csv("a.csv", header=False)
+    assert load({"name": "s", "rdms": "a.csv"}).channels == names
+
+
 def test_a_table_of_pairs_is_refused():
     first, second = np.triu_indices(30, 1)
     pd.DataFrame({"i": first, "j": second, "distance": CELLS[0]}).to_csv("a.csv", index=False)

@@ -84,9 +84,10 @@ def match_names(wanted: Sequence[str], available: Sequence[str], where: str) -> 
         is_number = re.fullmatch(r"-?\d+", missing[0])
         nearest = [] if is_number else get_close_matches(missing[0], available, n=1)
         hint = f" The nearest to {missing[0]!r} is {nearest[0]!r}." if nearest else ""
+        if not nearest and (is_number or len(missing) == 1):
+            hint = " For a blank trial, write n/a in the trial table."
         raise InputError(
             f"{len(missing):,} of {len(found) + len(missing):,} images are not in {where}: "
-            f"{listing(missing)}.{hint} Correct the names, or add the images. For a blank trial, "
-            "write n/a in the trial table."
+            f"{listing(missing)}.{hint} Correct the names, or add the images."
         )
     return [found[name] for name in wanted]

@@ -32,6 +32,8 @@ def _read_text(path: str) -> tuple[np.ndarray, list[str] | None]:
     grid, separator = read_grid(path)
     cells = np.array([row for row in grid if any(row)], object)
     cells = cells[:, (cells != "").any(axis=0)]
+    if all(is_text(cell) or not cell for cell in cells.flat):
+        raise InputError(f"{path} holds no numbers. Check that it is the right file.")
     top, side = cells[0, 1:].tolist(), cells[1:, 0].tolist()
     is_corner = not cells[0, 0] or is_text(cells[0, 0])
     has_top, has_side = any(map(is_text, top)), any(map(is_text, side))
@@ -39,7 +41,9 @@ def _read_text(path: str) -> tuple[np.ndarray, list[str] | None]:
         # Condensed matrices, each in a row or a column, and perhaps numbered both ways.
         if is_turned := len(top) > len(side):
             cells, top, side, has_top, has_side = cells.T, side, top, has_side, has_top
-        has_side = has_side or _are_positions(side) or _are_positions([cells[0, 0], *side])
+        has_side = (
+            has_side or _are_positions(as_ids(side)) or _are_positions(as_ids(list(cells[:, 0])))
+        )
         # A row too many for the cells of a triangle is a header.
         pairs = math.isqrt(8 * len(side) + 1) ** 2 == 8 * len(side) + 1
         body = cells[int(has_top or pairs) :, int(has_side and bool(top)) :]

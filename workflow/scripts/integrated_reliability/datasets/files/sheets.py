@@ -143,7 +143,9 @@ def read_sheets(path: str, sole_name: str = "") -> list[str]:
         check_text_size(path, os.path.getsize(path))
         if path.lower().endswith(WORKBOOKS):
             return list(_workbook(path))
-        decoded = from_path(path, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        fits = from_path(path, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # Text is valid UTF-8 only by design, however unlike a language a few names may be.
+    decoded = next((fit for fit in fits if fit.encoding == "utf_8"), fits.best())
     if decoded is None:
         raise InputError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it again as UTF-8 "
