@@ -39,12 +39,14 @@ def test_a_subject_is_read_again_only_when_its_own_files_or_keys_change(folder):
 
     Path("m1.npy").touch()
     save_images(["spare.png"])
+    assert not planned(folder, config_of(first, images=images), FIRST)
     both = config_of(first, second, images=images)
-    assert planned(folder, both, FIRST, SECOND) == {"import_responses": 1}
+    assert planned(folder, both, FIRST, SECOND, large=True) == {"import_responses": 1}
     assert planned(folder, config_of(first, images=images, synthetic=True), FIRST)
     save(VALUES, IMAGES[::-1])
     os.utime("m1.csv", (0, 0))
-    assert planned(folder, both, FIRST) == {"import_responses": 1}
+    for config in (both, config_of(first, images=images)):
+        assert planned(folder, config, FIRST) == {"import_responses": 1}
 
 
 def test_an_unknown_image_is_named_and_leaves_no_output(folder):

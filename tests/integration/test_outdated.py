@@ -74,6 +74,16 @@ def test_what_the_config_drops_is_shelved_and_returns_with_it(folder, change, go
     assert results(folder) == before
 
 
+def test_a_large_studys_dropped_subject_is_shelved_and_its_summaries_stay(tmp_path):
+    config = projects.lab_config(projects.FEATURES, subjects=("m1", "m2"))
+    pretend_finished(projects.write_lab(tmp_path, subjects=("m1", "m2")), config, large=True)
+    run(tmp_path, projects.lab_config(projects.FEATURES), IDLE, large=True)
+    current = {name for name in results(tmp_path) if name.startswith("lab/")}
+    assert not [name for name in current if re.search("/m2|/_between/", name)]
+    assert {"lab/scores/m1/given/model_pc.summary.h5", "lab/scores/m1/components.h5"} <= current
+    assert "Nothing to be done" in run(tmp_path, config, large=True)
+
+
 def test_another_config_leaves_this_ones_datasets_alone(folder):
     before = results(folder)
     other = {"datasets": [CONFIG["datasets"][0] | {"name": "other"}]}

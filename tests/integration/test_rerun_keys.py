@@ -10,7 +10,7 @@ import nibabel
 import numpy as np
 import pytest
 
-from integrated_reliability.common.schemas import schema
+from integrated_reliability.common.schemas import DESIGN_KEYS, schema
 from integrated_reliability.pipeline.config import SECTIONS
 from tests.support import networks, plans, projects
 from tests.support.reruns import (
@@ -19,6 +19,7 @@ from tests.support.reruns import (
     FIGURES,
     FINDINGS,
     JOINED,
+    LAYERS,
     MAPS,
     PCS,
     RECORD,
@@ -128,6 +129,9 @@ CASES = {
     **each("features", RESPONSES, "files.columns.", image="Image", session=None, group=None,
            channel="unit", region="area", index="number", name="label"),
     "files.subjects.channel_columns": Case("text", ["u1", "u2"], RESPONSES),
+    "files.allow_copies": Case("features", True, RESPONSES),
+    "files.twins": Case("features", "together", SPLIT),
+    "files.drift": Case("features", "remove", SPLIT),
     "files.regions": Case("volumes", ["1"], RESPONSES),
     **each("features", RESPONSES, "files.subjects.",
            name="renamed", responses="m2.npy", trials="m2.csv", channels="channels.csv",
@@ -140,6 +144,9 @@ CASES = {
 
     "files.subjects.rdms": Case("rdms", "later/rdms.npz",
                                 {"import_responses", "decompose_layers", "score_rsa"} | TABLES),
+
+    "files.subjects.rdm_values": Case("rdms", "similarities",
+        {"import_responses", "decompose_layers", "score_rsa"} | TABLES),
 
     "human_it.name": Case("human_it", "renamed",
                           {"import_responses", "import_human_it_pictures", "resize_images",
@@ -185,6 +192,7 @@ CASES = {
            widths=[4, 6], blocks=2, epochs=3, batch_size=4, learning_rate=0.2, weight_decay=0,
            flip=False),
     "population.seeds": Case("trained", [1, 2, 3], TRAINING),
+    "population.allow_copies": Case("features", True, LAYERS),
     "population.features": Case("features", "later/seed*.npz", FEATURES),
     **each("trained", ACTIVATIONS, "population.pooling.",
            kind="max", grid=2, tokens="class", channel_axis="first"),
@@ -276,6 +284,9 @@ def test_every_key_has_a_case():
     # These stand for the schemas of their own, and a dataset's `kind` chooses among those.
     keys -= {f"config.{key}" for key in (*SECTIONS, "populations")}
     keys -= {"config.datasets.name", "config.datasets.kind"}
+    # Every kind has these from one place, so `files` stands for all.
+    shared = {key for key in keys if key.rpartition(".")[2] in DESIGN_KEYS}
+    keys -= {key for key in shared if not key.startswith("files.")}
     assert keys == set(CASES)
 
 

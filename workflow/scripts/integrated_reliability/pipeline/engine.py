@@ -169,13 +169,16 @@ class Engine:
     def _doubted(self, *, bring_back: bool) -> Iterator[str]:
         """Yield this workflow's outputs that no record vouches for, such as a restored backup."""
         for job in self._workflow.dag.jobs:
-            for path in map(str, job.output if job.rule.name in self._rules else ()):
-                if os.path.exists(path):
-                    if not is_recorded(self._record(path), path):
-                        yield path
-                elif bring_back and is_recorded(self._record(path), shelf.place_of(path)):
+            outputs = list(map(str, job.output if job.rule.name in self._rules else ()))
+            records = {path: self._record(path) for path in outputs}
+            for path, record in records.items() if bring_back else ():
+                if not os.path.exists(path) and is_recorded(record, shelf.place_of(path)):
                     shelf.bring_back(path)
                     self._forget_files()
+            present = list(filter(os.path.exists, outputs))
+            yield from (path for path in present if not is_recorded(records[path], path))
+            # Snakemake compares no params if a job has gained an output, such as a new subject's.
+            yield from (path for path, record in records.items() if present and record is None)
 
     def _shelve(self, plan: Plan, pending: set[str], doubted: set[str]) -> None:
         files = self._workflow.config_settings.configfiles
