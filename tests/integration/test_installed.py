@@ -33,6 +33,11 @@ onstart:
 """
 
 
+@pytest.fixture(autouse=True)
+def _only_the_installed_library(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     return build_wheel(tmp_path_factory.mktemp("wheel"))
