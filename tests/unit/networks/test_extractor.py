@@ -161,16 +161,16 @@ def test_networks_that_the_fast_path_could_break_still_give_their_own_result(for
     assert_close(record(network, "out", images=IMAGES[:1])["out"], network(normalised(IMAGES))[:1])
 
 
-@pytest.mark.slow
 def test_the_zoos_nine_layers_are_the_authors_nodes():
     from torchvision.models.feature_extraction import create_feature_extractor
 
-    reference, images = zoo_network(1), pixels(2, 64)
+    reference, images = zoo_network(1), pixels(2, 16)
     nodes = ["relu", *(f"layer{stage}.{block}.relu" for stage in (1, 2, 3, 4) for block in (0, 1))]
     expected = create_feature_extractor(copy.deepcopy(reference), nodes)(normalised(images))
     network = build({"name": ZOO, "arguments": {}})
     network.load_state_dict(reference.state_dict())
-    extractor = Extractor(network, ZOO_LAYERS, ZOO_POOLING, PREPROCESS | {"size": 64})
+    extractor = Extractor(network, ZOO_LAYERS, ZOO_POOLING, PREPROCESS | {"size": 16})
+    extractor.batch_size = 2
     assert extractor.accelerate()
     (found,) = extractor.batches(images)
     assert sum(values.shape[1] for values in found.values()) == 1984
@@ -195,7 +195,6 @@ def test_a_cube_that_may_have_its_channels_last_needs_the_setting():
     assert_close(found, network(normalised(IMAGES)).mean((1, 2)))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("registers", [0, 4])
 def test_a_transformer_gives_its_class_token_or_the_mean_of_its_patches(registers):
     arguments = {

@@ -11,7 +11,12 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.images.resizing import resize_picture
 from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.layers import describe_layers
-from integrated_reliability.networks.published import complete_preprocess, download_weights, find
+from integrated_reliability.networks.published import (
+    complete_preprocess,
+    download_weights,
+    find,
+    require_stated_rescaling,
+)
 from integrated_reliability.networks.runtime import as_input
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
 from integrated_reliability.networks.sources.pretrained import Pretrained
@@ -88,22 +93,22 @@ def test_stored_weights_give_the_network_that_torchvision_builds(tmp_path, monke
         Pretrained.load(architecture | {"name": "resnet18"}, {}, path)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("name", "auxiliary"), [("googlenet", False), ("inception_v3", True)])
 @pytest.mark.filterwarnings("ignore:auxiliary heads")
 def test_checkpoints_of_a_model_that_may_rescale_its_input_must_say_so(
-    tmp_path, monkeypatch, name, auxiliary
+    monkeypatch, name, auxiliary
 ):
-    state = models.get_model(name, init_weights=False).state_dict()
-    monkeypatch.setattr(models.WeightsEnum, "get_state_dict", lambda *_, **__: state)
-    tuned, path = models.get_model(name, weights="DEFAULT").eval(), str(tmp_path / "seed.pt")
-    torch.save(tuned.state_dict(), path)
     with pytest.raises(InputError, match="transform_input") as refusal:
-        Checkpoints.load({"name": name, "arguments": {}}, {}, path)
+        Checkpoints.load({"name": name, "arguments": {}}, {}, "seed.pt")
     remedy = yaml.safe_load(re.findall("`(.*?)`", str(refusal.value))[0])
     assert remedy["arguments"]["aux_logits"] is auxiliary
-    remedy["arguments"]["init_weights"] = False  # For speed.
-    network = Checkpoints.load({"name": name, **remedy}, {}, path)
+    require_stated_rescaling({"name": name, **remedy})
+    remedy["arguments"]["init_weights"] = False
+    with torch.device("meta"):
+        state = models.get_model(name, init_weights=False).state_dict()
+        monkeypatch.setattr(models.WeightsEnum, "get_state_dict", lambda *_, **__: state)
+        tuned, network = models.get_model(name, weights="DEFAULT"), build({"name": name, **remedy})
+    assert list(network.state_dict()) == list(tuned.state_dict())
     inputs = torch.randn(1, 3, 8, 8)
     assert not torch.equal(tuned._transform_input(inputs), inputs)
     assert torch.equal(network._transform_input(inputs), tuned._transform_input(inputs))
@@ -125,12 +130,12 @@ def test_checkpoints_take_the_librarys_input_only_with_its_own_classes(tmp_path,
         keys = {"layers": [layer], "preprocess": preprocess}
         return problems_of_checkpoint(tmp_path, name, arguments, **keys)
 
-    assert problems(None) == problems(1000) == []
+    assert problems(None, size=32) == problems(1000, size=32) == []
     (refusal,) = problems(10, size=32)
     assert "Give 'mean', 'std' under `preprocess`" in refusal
     assert problems(10, size=32, mean=[0.5], std=[0.25]) == []
     suggested = yaml.safe_load(re.findall("`(.*?)`", refusal)[-1])["preprocess"]
-    assert problems(10, **suggested) == []
+    assert problems(10, **suggested | {"size": 32}) == []
     assert suggested.items() <= complete_preprocess({}, {"name": name}).items()
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import zipfile
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -43,7 +42,7 @@ def _read_names(arrays: Mapping[str, Any], count: int, path: Path) -> list[str]:
             if all(isinstance(value, str | bytes) or _is_whole(value) for value in values):
                 lists[key] = [_as_name(value) for value in values]
     if "names" in arrays:
-        if "names" not in lists or max(Counter(lists["names"]).values()) > 1:
+        if "names" not in lists or len(set(lists["names"])) < count:
             raise InputError(
                 f"`names` in {path} must give each of the {count:,} images a name or a whole "
                 "number of its own. Correct it."

@@ -7,7 +7,7 @@ from integrated_reliability.images.sources import open_images
 from integrated_reliability.storage.atomic import FilePath
 
 # About two seconds of decoding.
-_PIXELS_IN_A_QUICK_CHECK = 100_000_000
+_QUICK_PIXELS = 100_000_000
 
 
 def unreadable(path: FilePath, names: Iterable[str]) -> list[str]:
@@ -20,11 +20,8 @@ def unreadable(path: FilePath, names: Iterable[str]) -> list[str]:
     with open_images(path) as source:
         for name in dict.fromkeys(names):
             try:
-                if decoded < _PIXELS_IN_A_QUICK_CHECK:
-                    picture = source.picture(name, background=(0, 0, 0))
-                    decoded += picture.width * picture.height
-                else:
-                    source.check_header(name)
+                picture = source.picture(name, (0, 0, 0) if decoded < _QUICK_PIXELS else None)
+                decoded += picture.width * picture.height
             except InputError as error:
                 problems.append(str(error))
     return list(dict.fromkeys(problems))

@@ -56,7 +56,6 @@ def resize_images(
     shape = (preprocess["size"], preprocess["size"], 3)
     kept: list[str] = []
     left_out: dict[str, str] = {}
-    oblong = 0
     Path(output).parent.mkdir(parents=True, exist_ok=True)
     # The stored file starts with the names, which are known only once all images are decoded.
     with open_images(source) as images, tempfile.TemporaryFile(dir=Path(output).parent) as spool:
@@ -67,7 +66,6 @@ def resize_images(
                 logging.warning("Left out. %s", error)
                 left_out[name] = str(error)
                 continue
-            oblong += picture.width != picture.height
             spool.write(resize_picture(picture, preprocess).tobytes())
             kept.append(prefix + name)
         if not kept:
@@ -82,4 +80,3 @@ def resize_images(
             "left_out": list(left_out),
         }
         write_stimuli(output, kept, pictures, metadata)
-    logging.info("Resized %d images, of which %d were not square.", len(kept), oblong)

@@ -7,6 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import h5py
 import numpy as np
@@ -91,41 +92,28 @@ def _opened(path: Path) -> Iterator[tuple[list[str], Opener]]:
             yield names, lambda name: open_image(io.BytesIO(archive.read(name)))
 
 
-class ImageSource:
+class ImageSource(NamedTuple):
     """An open set of images. `names` are relative to the folder or zip."""
 
-    def __init__(self, path: FilePath, names: list[str], opener: Opener) -> None:
-        self.names = names
-        self._path = path
-        self._open = opener
+    path: FilePath
+    names: list[str]
+    open: Opener
 
-    @contextmanager
-    def _reading(self, name: str) -> Iterator[Image.Image]:
+    def picture(self, name: str, background: Sequence[int] | None) -> Image.Image:
+        """Decode an image to RGB, as a viewer shows it on `background`; with None, only open it."""
         try:
-            yield self._open(name)
+            image = self.open(name)
+            return image if background is None else as_shown(image, background)
         except InputError:
             raise
         # Decoders raise all sorts of things on a damaged file.
         except Exception as error:
+            is_unknown = isinstance(error, UnidentifiedImageError)
+            cause = "it is damaged, or in a format that is not supported" if is_unknown else error
             raise InputError(
-                f"The image {name!r} in {self._path} cannot be read: "
-                + (
-                    "it is damaged, or in a format that is not supported. "
-                    if isinstance(error, UnidentifiedImageError)
-                    else f"{error}. "
-                )
-                + "Save it again as an ordinary, still PNG or JPEG."
+                f"The image {name!r} in {self.path} cannot be read: {cause}. "
+                "Save it again as an ordinary, still PNG or JPEG."
             ) from error
-
-    def check_header(self, name: str) -> None:
-        """Refuse a file that does not begin like an image."""
-        with self._reading(name):
-            pass
-
-    def picture(self, name: str, background: Sequence[int]) -> Image.Image:
-        """Decode an image to RGB, as a viewer shows it on `background`."""
-        with self._reading(name) as image:
-            return as_shown(image, background)
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def probe_pixels(size: int) -> np.ndarray:
     return noise // np.array([1, 2, 4], np.uint8).reshape(3, 1, 1, 1)
 
 
-def agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
+def _agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
     """Whether two arrays differ by at most `tolerance` of the first one's largest value."""
     return bool(np.abs(first - second).max() <= tolerance * np.abs(first).max())
 
@@ -153,11 +153,15 @@ class Extractor:
         refuse_non_finite(activations, ["noise"] * len(self._probe))
         return activations
 
+    def gives(self, expected: Activations, tolerance: float) -> bool:
+        """Whether its `probe` is `expected`, within a share of each layer's largest value."""
+        return all(_agree(expected[key], values, tolerance) for key, values in self.probe().items())
+
     def _refuse_unsteady_layers(self) -> None:
         of_three = self.probe()
         of_two = self._record(self._network, self._probe[[1, 0]], fast=False)
         for name, values in of_three.items():
-            if not agree(values[[1, 0]], of_two[name], _BATCH_TOLERANCE):
+            if not _agree(values[[1, 0]], of_two[name], _BATCH_TOLERANCE):
                 raise InputError(
                     f"The layer {name!r} gives one image different values from batch to batch, "
                     "even in eval mode. Reset any state that the network keeps between calls at "
@@ -167,16 +171,15 @@ class Extractor:
 
     def accelerate(self) -> bool:
         """Fold batch norm, go channels-last and skip later layers, if the results stay the same."""
-        expected = self.probe()
+        expected, fast = self.probe(), copy.copy(self)
         try:
-            fast = folded(self._network, [layer.module for layer in self._layers.values()])
-            found = self._record(fast, self._probe, fast=True)
+            fast._network = folded(self._network, [layer.module for layer in self._layers.values()])
+            fast._accelerated = True
+            if fast.gives(expected, _FOLDING_TOLERANCE):
+                self._network, self._accelerated = fast._network, True
         # Tracing fails on control flow, and view() on channels-last maps.
         except Exception as error:
             logging.info("The network runs as it is written (%s).", type(error).__name__)
-            return False
-        if all(agree(expected[name], found[name], _FOLDING_TOLERANCE) for name in expected):
-            self._network, self._accelerated = fast, True
         return self._accelerated
 
     def batches(self, pixels: Any, names: Sequence[str] | None = None) -> Iterator[Activations]:
@@ -215,5 +218,6 @@ def pooled_activations(
     sized = {**preprocess, "size": pixels.shape[1]}
     extractor = Extractor(network, layers, pooling, sized, device)
     extractor.accelerate()
+    extractor.batch_size = min(extractor.batch_size, max(len(pixels), 2))
     batches = list(extractor.batches(pixels))
     return {layer: np.concatenate([batch[layer] for batch in batches]) for layer in batches[0]}

@@ -9,7 +9,7 @@ from torch import nn
 
 from integrated_reliability.guards.copies import find_originals
 from integrated_reliability.networks.checkpoints import weights_sha256
-from integrated_reliability.networks.extractor import Activations, Extractor, agree
+from integrated_reliability.networks.extractor import Activations, Extractor
 
 # The fewest that the check for copies takes.
 _IMAGES = 16
@@ -32,12 +32,6 @@ def _varied_pixels(count: int, size: int) -> np.ndarray:
         checks = generator.normal(size=(64, 64, 3))[down][:, right]
         pictures.append(generator.uniform(50, 205, 3) + checks @ generator.normal(0, 30, (3, 3)))
     return np.clip(pictures, 0, 255).astype(np.uint8)
-
-
-def act_alike(first: Extractor, second: Extractor) -> bool:
-    """Whether two networks give the same activations."""
-    expected = second.probe()
-    return all(agree(values, expected[key], 1e-5) for key, values in first.probe().items())
 
 
 def probe(extractor: Extractor, loaded: nn.Module | None) -> Probe:

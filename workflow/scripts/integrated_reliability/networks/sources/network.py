@@ -210,7 +210,8 @@ class Network:
 
 @functools.cache
 def _inspecting_software() -> list[str]:
-    files = [file for part in ("networks", "storage") for file in (LIBRARY / part).rglob("*.py")]
+    parts = ("networks", "storage", "guards")
+    files = [file for part in parts for file in (LIBRARY / part).rglob("*.py")]
     libraries = ("torch", "torchvision", "timm", "transformers")
     installed = (found for name in libraries for found in metadata.distributions(name=name))
     return [*map(file_sha256, sorted(files)), *(found.version for found in installed)]
@@ -409,6 +410,7 @@ class NetworkSource(ModelSource):
 
         architecture = self.network.architecture
         probes: dict[str, seed_probes.Probe] = {}
+        several = len(self.seeds) > 1
         for seed in self.seeds:
             file, weights = self.weights_file(seed), self.weights(seed)
             if file and file.made and not os.path.exists(file.path):
@@ -423,14 +425,17 @@ class NetworkSource(ModelSource):
                     continue
                 own = extractor.of_seed(loaded)
                 try:
-                    probe = seed_probes.probe(own, loaded if path else None)
+                    # One seed can copy none, so it need only give finite values.
+                    probe = seed_probes.probe(own, loaded if path else None) if several else None
+                    expected = own.probe() if not probes else {}
                 except InputError as error:
                     raise InputError(f"{path or seed}: {error}") from error
                 if self.if_random and not probes:
                     again = self.load(architecture, weights | {"seed": 1}, path)
-                    if not seed_probes.act_alike(own, extractor.of_seed(again)):
+                    if not extractor.of_seed(again).gives(expected, 1e-5):
                         raise InputError(f"{self.network.name} {self.if_random}")
-                probes[seed] = probe
+                if probe:
+                    probes[seed] = probe
         if len(probes) > 1:
             originals = seed_probes.find_seed_originals(list(probes.values()))
             self._note_copies(list(probes), originals, found)
