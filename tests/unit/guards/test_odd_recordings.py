@@ -78,6 +78,14 @@ def test_no_guard_refuses_or_changes_it(kind):
         assert list(copied_subjects(subjects)) == []
 
 
+@pytest.mark.parametrize("kind", ["cauchy", "lognormal", "smooth", "very reliable"])
+@pytest.mark.parametrize("channels", [5, 40])
+def test_one_pasted_trial_is_refused_where_values_never_tie(kind, channels):
+    values, images = recording(kind, channels, 0)
+    with pytest.raises(ValueError, match=r"trial 481 .* is a copy of trial 8,"):
+        refuse_copied_trials(np.r_[values, values[7:8]], [*images, images[7]], "y")
+
+
 @pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"very sparse"}))
 def test_a_pasted_run_of_it_is_still_refused(kind):
     values, images = recording(kind, 60, 0)

@@ -86,12 +86,15 @@ def _pads_the_end(is_filled: np.ndarray, images: Sequence[str], repeats: int) ->
 def _filled_trials(
     values: np.ndarray, images: Sequence[str], repeats: int
 ) -> Iterator[tuple[int, Any]]:
-    """Yield a trial for each round value that fills whole trials, unlike any other trial."""
+    """Yield a trial for each value that fills whole trials, unlike any other trial."""
     low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     others = values[:, :: values.shape[1] // 1000 + 1][low < high]
-    fills = np.unique(low[low == high])
+    is_whole = np.sum(~np.isnan(values[low == high]), axis=1) >= min(4, values.shape[1])
+    fills = np.unique(low[low == high][is_whole])
+    if not len(others):
+        return
     # Where any number can fill a trial, as in very smooth data, a round one does so by chance.
-    if not len(others) or any(v % 1 and not _CUSTOMARY.fullmatch(_written(v)) for v in fills):
+    if any(value % 1 and np.nanmin(others) < value < np.nanmax(others) for value in fills):
         return
     for value in fills:
         is_filled = (low == high) & (low == value)
@@ -99,8 +102,7 @@ def _filled_trials(
         # Among sparse counts, silent trials have neighbours with a spike or two.
         is_alone = differing.min() > max(3, np.median(differing) / 4)
         is_alone |= value == 0 and not (others == 0).any()
-        is_whole = np.sum(values[is_filled] == value, axis=1).max() >= min(4, values.shape[1])
-        if (is_whole and is_alone) or (value == 0 and _pads_the_end(is_filled, images, repeats)):
+        if is_alone or (value == 0 and _pads_the_end(is_filled, images, repeats)):
             yield int(np.argmax(is_filled)), value
 
 
@@ -134,7 +136,7 @@ def mask_codes(
         # A single zero can be a count of no spikes, even in a file that is padded with zeros.
         values[values == code if code else ~np.any(np.abs(values) > 0, axis=1)] = np.nan
     largest = np.fmax(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))
-    for trial in np.flatnonzero(largest > _LARGEST_RESPONSE):
+    for trial in np.flatnonzero(largest > _LARGEST_RESPONSE).tolist():
         channel = int(np.nanargmax(np.abs(values[trial])))
         raise InputError(
             f"{where} holds infinite or huge values, first {values[trial, channel]:g} in the "

@@ -75,7 +75,7 @@ class _Sample:
         self._values, self._rows = values, evenly(values.shape[0], _ROWS)
         width, run = values.shape[1], _BLOCK // _PROBES
         # From all over a wide layer, since seeds may share a part of it, such as a frozen stem.
-        starts = evenly(width - run + 1, _PROBES) if width > _BLOCK else []
+        starts = evenly(width - run + 1, _PROBES).tolist() if width > _BLOCK else []
         runs = [slice(at, at + run) for at in starts] or [slice(0, width)]
         self.some = np.hstack([values[self._rows, part] for part in runs])
         self._units = unit_vectors(self.some.T)

@@ -8,6 +8,7 @@ import numpy as np
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.copies import (
+    ARITHMETIC,
     MATCHING,
     OVERRIDE,
     agree,
@@ -51,12 +52,12 @@ def _is_copied_run(sample: np.ndarray, pairs: np.ndarray) -> bool:
     return bool(same.sum() >= MATCHING * varying and unusual_values(first[same]).sum() >= 2 * _RUN)
 
 
-def _copied_runs(sample: np.ndarray, pairs: np.ndarray) -> Iterator[np.ndarray]:
+def _copied_runs(sample: np.ndarray, pairs: np.ndarray, length: int) -> Iterator[np.ndarray]:
     """Cut ordered (2, pairs) trials into runs, and yield the first pair of each that is a copy."""
-    length = min(_RUN, pairs.shape[1])
+    length = min(length, pairs.shape[1])
     starts = np.minimum(np.arange(0, pairs.shape[1], length), pairs.shape[1] - length)
     runs, left = pairs[:, starts[:, None] + np.arange(length)], []
-    for block in np.array_split(runs, 1 + len(starts) // 64, axis=1):
+    for block in np.array_split(runs, min(1 + pairs.shape[1] // 1024, len(starts)), axis=1):
         first, second = unit_vectors(sample[block].swapaxes(2, 3))
         left.append(np.log(1 + 1e-9 - np.einsum("rct,rct->rc", first, second)).sum(axis=1))
     for run in np.argsort(np.concatenate(left))[:_CANDIDATES]:
@@ -66,28 +67,30 @@ def _copied_runs(sample: np.ndarray, pairs: np.ndarray) -> Iterator[np.ndarray]:
 
 def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarray]:
     """Yield single trials that agree: equal ones of any images, and (2, pairs) `repeats`."""
-    spread = np.linalg.svd(unit_vectors(sample[evenly(len(sample), _ROWS)].T), compute_uv=False)
-    if np.count_nonzero(spread > spread[0] / 50) <= _FEWEST_CHANNELS:
-        return
+    some = sample[evenly(len(sample), _ROWS)]
+    spread = np.linalg.svd(unit_vectors(some.T), compute_uv=False)
+    is_varied = np.count_nonzero(spread > spread[0] / 50) > _FEWEST_CHANNELS
+    never_ties = np.mean(np.diff(np.sort(some, axis=0), axis=0) > 0) > 0.9
     rows = sample.view(f"V{sample.itemsize * sample.shape[1]}").ravel()
     _, first, which, times = np.unique(rows, True, True, True)
     again = np.flatnonzero(first[which] != np.arange(len(rows)))
     again = again[np.argsort(times[which[again]], kind="stable")[:_CANDIDATES]]
-    units, visible, median = unit_vectors(sample), sample.std(axis=0) / 5, np.median(sample, axis=0)
+    units, noise, median = unit_vectors(sample), sample.std(axis=0), np.median(sample, axis=0)
     blocks = np.array_split(repeats, 1 + repeats.shape[1] // 1024, axis=1)
     fits = np.concatenate([np.einsum("pc,pc->p", *units[block]) for block in blocks])
-    closest = repeats[:, np.argsort(-fits)[:_CANDIDATES]]
+    closest = repeats[:, np.argsort(-fits)[: _CANDIDATES * is_varied]]
     for pair in np.c_[[first[which[again]], again], closest].T:
-        if agree(*units[pair, None], closeness=1e-11)[0]:
-            # Sparse trials agree by chance, but then other trials come close too.
-            others = (sample != sample[pair[0]]).any(axis=1) & (np.arange(len(sample)) != pair[1])
-            # The median stands for what is missing, and so is no evidence either.
-            apart = np.abs(np.vstack([sample[others], median]) - sample[pair[0]])
-            nearest = np.sum(apart > visible, axis=1).min()
-            if (
-                nearest > max(_FEWEST_CHANNELS, sample.shape[1] / 2)
-                and len(np.unique(sample[pair[0]])) > 5
-            ):
+        own = sample[pair[0]]
+        # The median stands for what is missing, and so is no evidence.
+        if len(np.unique(own[own != median])) < 5:
+            continue
+        # A trial's variance over channels may be mostly that of their baselines.
+        closeness = ARITHMETIC / 10 * min(np.median(noise) ** 2 / own.var(), 1)
+        if agree(units[pair[:1]], units[pair[1:]], closeness)[0]:
+            # Counts agree by chance, but then other trials come close too.
+            others = (sample != own).any(axis=1) & (np.arange(len(sample)) != pair[1])
+            nearest = np.sum(np.abs(sample[others] - own) > noise / 5, axis=1).min(initial=len(own))
+            if never_ties or (is_varied and nearest > max(_FEWEST_CHANNELS, len(own) / 2)):
                 yield pair
 
 
@@ -113,7 +116,8 @@ def refuse_copied_trials(
         pairs, repeats = _repeat_pairs(images)
         by_repeat = pairs[:, np.lexsort((pairs[1], repeats))]
         spread = pairs[:, evenly(pairs.shape[1], _ROWS)]
-        if np.array_equal(*sample[spread]) or _is_copied_run(sample, spread):
+        is_equal = all(np.array_equal(*sample[some]) for some in (spread, pairs))
+        if is_equal or _is_copied_run(sample, spread):
             if may_lack_noise:
                 return
             raise InputError(
@@ -123,7 +127,12 @@ def refuse_copied_trials(
             )
         # A run that was pasted twice is at one distance from its copy.
         by_distance = pairs[:, np.lexsort((pairs[1], pairs[1] - pairs[0]))]
-        searches = [_copied_runs(sample, by_distance), _copied_runs(sample, by_repeat)]
+        # Sparse channels need a longer run to show it.
+        searches = [
+            _copied_runs(sample, ordered, length)
+            for length in (_RUN, 8 * _RUN)
+            for ordered in (by_distance, by_repeat)
+        ]
     for search in (_copied_trials(sample, pairs), *searches):
         for one, other in search:
             raise InputError(
