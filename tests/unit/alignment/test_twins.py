@@ -10,7 +10,7 @@ from PIL import Image
 
 from integrated_reliability import InputError, analyse_all
 from integrated_reliability.alignment.pictures import twins_in_pixels
-from integrated_reliability.alignment.twins import linked, twin_pairs
+from integrated_reliability.alignment.twins import have_many_twins, linked, twin_pairs
 
 ROWS, COLUMNS = np.mgrid[:64, :64] - 31.5
 
@@ -126,6 +126,13 @@ def test_unrelated_features_of_clips_do_not_score(rng):
         assert abs(row.brain_corrected) < 0.15
         assert row.verdict != "reliability_limited"
     assert pooled(seed(rows), values, shown, twins="apart").brain_corrected[0] > 0.8
+
+
+@pytest.mark.parametrize(("copies", "asks"), [(4, False), (25, True)])
+def test_a_few_copies_in_the_features_ask_nothing(rng, copies, asks):
+    rows = rng.normal(size=(200, 300))
+    rows[:copies] = rows[-copies:]
+    assert have_many_twins(rows, np.arange(200), np.arange(200)) == asks
 
 
 def test_a_word_model_changes_no_other_model(rng):

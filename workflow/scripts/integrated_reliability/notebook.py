@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from integrated_reliability.alignment.conditioning import as_float32
 from integrated_reliability.alignment.pictures import (
     divides_twins,
     refuse_divided_twins,
@@ -30,6 +29,7 @@ from integrated_reliability.datasets.files.fixed_split import mark_test_trials, 
 from integrated_reliability.datasets.files.rdm_values import checked_rdms
 from integrated_reliability.datasets.files.subject import REPEATED
 from integrated_reliability.datasets.files.trials import image_groups
+from integrated_reliability.datasets.normalise import as_float32
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.codes import mask_codes
 from integrated_reliability.guards.recordings import copied_subjects, refuse_copied_trials
@@ -115,7 +115,7 @@ def _seed(given: Mapping[str, ArrayLike], where: str) -> SeedArrays:
                 f"{where}[{layer!r}] has {len(values)} rows for {len(names)} images. "
                 "Pass (images, units)."
             )
-        layers[layer] = as_float32(values)
+        layers[layer] = as_float32(values)[0]
     return SeedArrays(where, names, layers)
 
 
@@ -200,7 +200,7 @@ def _responses(
         chosen = None if tested == REPEATED else tested
         is_test = mark_test_trials(images, chosen, "test_images", recorded)
     return Responses(
-        as_float32(values),
+        as_float32(values)[0],
         images,
         names,
         _regions(labels["regions"], count),
@@ -226,7 +226,9 @@ def _rdms(
     values = np.where(np.isin(values, dataset["missing_values"]), np.nan, values)
     may_agree = dataset["synthetic"] or dataset["allow_copies"]
     return pack_rdms(
-        checked_rdms({"rdms": values}, len(images), synthetic=may_agree),
+        checked_rdms(
+            {"rdms": values}, len(images), synthetic=may_agree, rdm_values=dataset["rdm_values"]
+        ),
         images,
         "all",
         None if groups is None else _labels(groups, "groups", len(images), "images"),
@@ -271,6 +273,13 @@ def _test_set(given: Labels | None) -> list[str] | str | None:
     return given if given is None or isinstance(given, str) else [str(name) for name in given]
 
 
+def _require_choice(name: str, value: object, *choices: str) -> None:
+    if value is not None and value not in choices:
+        raise InputError(
+            f"{name} cannot be {value!r}. Pass {' or '.join(map(repr, choices))}, or leave it out."
+        )
+
+
 def _twin_sets(
     first: SeedArrays, stimuli: str | PathLike[str] | None, twins: str | None
 ) -> list[list[str]]:
@@ -285,6 +294,7 @@ def analyse_all(
     images: SubjectLabels = (),
     *,
     rdms: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    rdm_values: Literal["similarities", "dissimilarities"] | None = None,
     channels: SubjectLabels | None = None,
     regions: SubjectLabels | Mapping[str, Any] | None = None,
     groups: SubjectLabels | None = None,
@@ -315,6 +325,7 @@ def analyse_all(
         rdms: in place of `responses`, for `bases=["rsa"]`: a dissimilarity matrix for each session,
             square or condensed, or a dict of them by subject. `images` and `groups` then label
             the matrices' rows.
+        rdm_values: what the cells of `rdms` are, where they behave as similarities.
         channels: (channels,) names; by default their positions from 0.
         regions: (channels,) each one's region, or a dict with each region's positions or mask.
         groups: (trials,) images with the same label stay in one fold.
@@ -334,13 +345,16 @@ def analyse_all(
         **options: `bases`, `analysis`, `verdicts` and `planner`, as in a config.
     """
     chosen = AnalysisOptions.of(resolve_options(options))
-    if twins not in (None, "together", "apart"):
-        raise InputError(f"twins cannot be {twins!r}. Pass 'together' or 'apart', or leave it out.")
-    if drift not in (None, "remove"):
-        raise InputError(f"drift cannot be {drift!r}. Pass 'remove', or leave it out.")
+    _require_choice("twins", twins, "together", "apart")
+    _require_choice("drift", drift, "remove")
+    _require_choice("rdm_values", rdm_values, "similarities", "dissimilarities")
     labels = {"images": images, "channels": channels, "regions": regions, "groups": groups}
-    dataset = {"synthetic": synthetic, "missing_values": missing_values, "real_values": real_values}
-    dataset["allow_copies"] = allow_copies
+    dataset: dict[str, Any] = {
+        "synthetic": synthetic,
+        "missing_values": missing_values,
+        "real_values": real_values,
+    }
+    dataset |= {"allow_copies": allow_copies, "rdm_values": rdm_values or ""}
     tested = _test_set(test_images)
     given, read = (responses, _responses) if rdms is None else (rdms, _rdms)
     if given is None or not (responses is None or rdms is None):

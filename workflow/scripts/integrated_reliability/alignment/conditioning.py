@@ -123,14 +123,3 @@ def find_shrinkage(features: Matrix) -> Shrinkage:
     excess = variances[variances > cap] / cap
     loadings = [block.T @ left[:, : len(excess)] for _, block in _centred(features)]
     return Shrinkage(np.linalg.qr(np.vstack(loadings))[0], np.sqrt((1 + np.log(excess)) / excess))
-
-
-def as_float32(values: np.ndarray) -> np.ndarray:
-    """Convert (rows, columns), less any offset that would cost a column its digits."""
-    if values.dtype == np.float64:
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        # Up to a thousand times the range, four of float32's seven digits are left.
-        offset = np.abs(low) > 1e3 * (high - low)
-        if offset.any():
-            values = values - np.where(offset, low, 0)
-    return np.ascontiguousarray(values, dtype=np.float32)

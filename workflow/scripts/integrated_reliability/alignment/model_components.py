@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from integrated_reliability.alignment.folds import Split
 from integrated_reliability.alignment.projection import AnyProjection
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.ridge import Targets
-from integrated_reliability.alignment.split import Split
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from contextlib import suppress
 import numpy as np
 from PIL import Image
 
-from integrated_reliability.alignment.split import Split
-from integrated_reliability.alignment.twins import linked, twin_pairs
+from integrated_reliability.alignment.folds import Split
+from integrated_reliability.alignment.twins import have_many_twins, linked, twin_pairs
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import open_images
@@ -24,10 +24,6 @@ _BACKGROUND = (128, 128, 128)
 _SIDE, _COARSER = 32, 4
 # Of a layer, so many units are read, from so many blocks at most.
 _UNITS, _BLOCKS = 512, 16
-# The share of stimuli that have a twin is taken from so many.
-_PROBES = 300
-# In networks' layers, up to a quarter of ordinary stimuli have a twin.
-_MANY = 1 / 3
 
 
 def _named(names: Sequence[str], pairs: np.ndarray) -> list[list[str]]:
@@ -76,13 +72,8 @@ def twins_in_features(images: Sequence[str], layers: Iterable[Matrix]) -> list[l
 
 def divides_twins(split: Split, layers: Iterable[Matrix]) -> bool:
     """Whether, in some (split's images, units) layer, many test images may be fitted by a twin."""
-    probes = np.random.default_rng(0).permutation(split.tested)[:_PROBES]
     sides = split.folds if split.count == 1 else split.cluster_numbers
-    for values in _samples(layers):
-        own, twin = twin_pairs(values, probes).T
-        if len(set(own[sides[own] != sides[twin]])) > _MANY * len(probes):
-            return True
-    return False
+    return any(have_many_twins(values, split.tested, sides) for values in _samples(layers))
 
 
 def refuse_divided_twins(divided: Iterable[bool], twins: str | None) -> None:

@@ -1,17 +1,27 @@
 """One subject, ready for alignment."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
+from integrated_reliability.alignment.folds import Split
 from integrated_reliability.alignment.pictures import twins_in_pixels
-from integrated_reliability.alignment.split import Split, Twins, split_images
-from integrated_reliability.alignment.trials import Trials
+from integrated_reliability.alignment.split import Twins, split_images
+from integrated_reliability.alignment.trials import Trials, repeat_rows
 from integrated_reliability.common.fingerprint import fingerprint, remembered
+from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.rdms import holds_rdms, needs_responses
 from integrated_reliability.storage.responses import Responses, map_responses, read_responses
+
+
+def positions(wanted: Iterable[Hashable], names: Iterable[Hashable]) -> list[int]:
+    """Give the position among `names` of each wanted one, or -1."""
+    position = {name: at for at, name in enumerate(names)}
+    return [position.get(name, -1) for name in wanted]
 
 
 @dataclass(frozen=True)
@@ -79,4 +89,12 @@ class Subject:
         """The trials by image."""
         if holds_rdms(self.responses):
             raise needs_responses(self.name)
-        return Trials.arrange(self.responses, self.split, remove_drift=self.remove_drift)
+        in_time = self.responses.metadata.get("trial_order", True)
+        if self.remove_drift and not in_time:
+            raise InputError(
+                "`drift: remove` needs the trials in the order shown, and an array by image and "
+                "repeat has no such order. Give a table of `trials`, or remove the key."
+            )
+        values, shown = self.responses.values, positions(self.responses.images, self.split.images)
+        rows = repeat_rows(values, np.array(shown))
+        return Trials(values, rows, self.split, in_time, self.remove_drift)

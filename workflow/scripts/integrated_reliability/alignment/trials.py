@@ -7,12 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from integrated_reliability.alignment.drift import Drift, predecessors, screen
-from integrated_reliability.alignment.split import Split
-from integrated_reliability.errors import InputError
+from integrated_reliability.alignment.folds import Split
 from integrated_reliability.reliability.shared_noise import Nearby
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.blocks import as_index
-from integrated_reliability.storage.responses import Responses
 
 # Trials times channels that are compared with their neighbours at once.
 _BLOCK = 4_000_000
@@ -71,6 +69,24 @@ def _shared_with(trials: np.ndarray, nearby: np.ndarray, weights: np.ndarray) ->
     return products.sum(axis=0)
 
 
+def repeat_rows(values: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """Give `Trials.rows` for (trials, channels) `values`, and each trial's stimulus from 0."""
+    # A trial with no value at all is no repeat.
+    recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
+    order = recorded[np.argsort(shown[recorded], kind="stable")]
+    repeats = np.arange(len(order)) - np.searchsorted(shown[order], shown[order])
+    rows = np.full((repeats.max(initial=0) + 1, shown.max() + 1), -1)
+    rows[repeats, shown[order]] = order
+    return rows
+
+
+def scaling_exponents(averages: np.ndarray) -> np.ndarray:
+    """Give the power of two that brings each column near 1, so that float32 can square it."""
+    largest = np.fmax(np.fmax.reduce(averages), -np.fmin.reduce(averages))
+    # Beyond this range the power of two would itself be no float32.
+    return np.clip(-np.frexp(largest)[1], -126, 126)
+
+
 @dataclass(frozen=True)
 class Trials:
     """Access by image to (trials, channels) `values`.
@@ -86,25 +102,6 @@ class Trials:
     split: Split
     may_be_in_time: bool = True
     remove_drift: bool = False
-
-    @classmethod
-    def arrange(cls, responses: Responses, split: Split, *, remove_drift: bool = False) -> "Trials":
-        """Number each image's repeats in the order of the trials."""
-        position = {image: column for column, image in enumerate(split.images)}
-        columns = np.array([position[image] for image in responses.images])
-        # A trial with no value at all is no repeat.
-        recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(responses.values, axis=1)))
-        order = recorded[np.argsort(columns[recorded], kind="stable")]
-        repeats = np.arange(len(order)) - np.searchsorted(columns[order], columns[order])
-        rows = np.full((repeats.max(initial=0) + 1, len(split.images)), -1)
-        rows[repeats, columns[order]] = order
-        in_time = responses.metadata.get("trial_order", True)
-        if remove_drift and not in_time:
-            raise InputError(
-                "`drift: remove` needs the trials in the order shown, and an array by image and "
-                "repeat has no such order. Give a table of `trials`, or remove the key."
-            )
-        return cls(responses.values, rows, split, in_time, remove_drift)
 
     @cached_property
     def drift(self) -> Drift:
@@ -173,11 +170,9 @@ class Trials:
         return averages, counts
 
     def means(self, channels: np.ndarray) -> TrialMeans:
-        """Summarise channels, each scaled by a power of two so that float32 can square it."""
+        """Summarise channels, each scaled by its `scaling_exponents`."""
         averages, counts = self.averaged(channels)
-        largest = np.fmax(np.fmax.reduce(averages), -np.fmin.reduce(averages))
-        # Beyond this range the power of two would itself be no float32.
-        exponents = np.clip(-np.frexp(largest)[1], -126, 126)
+        exponents = scaling_exponents(averages)
         factors = np.ldexp(np.float32(1), exponents)
         averages *= factors
         scatter = np.zeros_like(averages)

@@ -10,6 +10,9 @@ _TWIN = 6
 _NEAR_COPY = 0.9
 # Among few dimensions nothing stands out. From so many, a correlation this high is no chance.
 _DIMENSIONS, _COPY = 6, 0.9999
+# Shares of the stimuli, of which so many are probed. In a late layer of a network, nearly half of
+# the views of a few objects can have a twin, but hardly any a near copy.
+_MANY_TWINS, _MANY_COPIES, _PROBES = 0.55, 0.1, 300
 # Smaller eigenvalues, as shares of the largest, are float32's rounding.
 _ROUNDING = 1e-6
 # Pairs that are compared at once.
@@ -74,6 +77,16 @@ def twin_pairs(values: np.ndarray, of: np.ndarray | None = None) -> np.ndarray:
     pairs = _outliers(directions, whitened, rows)
     back = np.vstack([pairs, _outliers(directions, whitened, np.setdiff1d(pairs[:, 1], rows))])
     return np.unique(pairs[np.isin(pairs @ [count, 1], back @ [1, count])], axis=0)
+
+
+def have_many_twins(values: np.ndarray, tested: np.ndarray, sides: np.ndarray) -> bool:
+    """Whether many `tested` rows of (stimuli, units) `values` have a twin on another of `sides`."""
+    probes = np.random.default_rng(0).permutation(tested)[:_PROBES]
+    pairs = twin_pairs(values, probes)
+    own, twin = pairs[sides[pairs[:, 0]] != sides[pairs[:, 1]]].T
+    directions = _directions(values)
+    copied = own[np.vecdot(directions[own], directions[twin]) > _NEAR_COPY]
+    return max(len(set(own)) / _MANY_TWINS, len(set(copied)) / _MANY_COPIES) > len(probes)
 
 
 def linked(pairs: np.ndarray, count: int) -> np.ndarray:

@@ -11,18 +11,19 @@ from scipy.spatial.distance import squareform
 from integrated_reliability.alignment.drift import carried_share, constant_predecessors, in_geometry
 from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.representation import Representation
+from integrated_reliability.alignment.subject import Subject, positions
 from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
 from integrated_reliability.analysis.scored import Arrays, SubjectSummary, one_pool
 from integrated_reliability.control.scores import NO_FIT, ControlScores
 from integrated_reliability.geometry.agreement import Agreement, Side
 from integrated_reliability.geometry.channels import ChannelInfluence
 from integrated_reliability.geometry.given import GivenMatrices
-from integrated_reliability.geometry.measures import CKA, Matrix, Measure
+from integrated_reliability.geometry.measures import CKA, Measure, ScoredCells, mean_scores
 from integrated_reliability.geometry.recordings import Recordings
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
 from integrated_reliability.reliability.statistics import Statistics
 from integrated_reliability.reliability.uncertainty import Estimates
-from integrated_reliability.storage.rdms import holds_rdms
+from integrated_reliability.storage.rdms import holds_rdms, unpack_rdms
 
 # Cells, of 5 bytes each, that either side keeps. Beyond that, matrices are made when needed.
 _KEPT_CELLS = 150_000_000
@@ -51,12 +52,12 @@ class _Frame:
     measure: Measure
     images: np.ndarray
 
-    def matrix(self, cells: np.ndarray, own: np.ndarray) -> Matrix:
+    def matrix(self, cells: np.ndarray, own: np.ndarray) -> ScoredCells:
         """Standardise the cells of some of the frame's images."""
         clusters = self.inputs.subject.split.cluster_numbers[self.images[own]]
         return self.measure.standardise(cells, own, clusters)
 
-    def side(self, makers: Sequence[Callable[[], Matrix]]) -> Side:
+    def side(self, makers: Sequence[Callable[[], ScoredCells]]) -> Side:
         """Sum matrices, and keep them if they are small."""
         count = len(self.images)
         return Side(makers, count, kept=len(makers) * count**2 <= _KEPT_CELLS)
@@ -64,7 +65,7 @@ class _Frame:
     def models(self, layer: Layer) -> Side:
         """Give the matrices of the seeds that differ in a layer."""
 
-        def make(seed: Representation) -> Matrix:
+        def make(seed: Representation) -> ScoredCells:
             cells = self.measure.cells(seed.inner_products())
             if len(cells) > len(self.images):
                 cells = cells[np.ix_(self.images, self.images)]
@@ -81,18 +82,23 @@ class _Frame:
         return Statistics.of(influence, agreement.counts(), expected, one_pool(1), stimuli)
 
 
+def _region(subject: Subject, channels: np.ndarray, measure: Measure) -> Recordings | GivenMatrices:
+    responses, split = subject.responses, subject.split
+    if measure == CKA or not holds_rdms(responses):
+        return Recordings(subject.trials, channels, measure)
+    order = np.array(positions(split.images, responses.channels))
+    return GivenMatrices(unpack_rdms(responses), order, split.cluster_numbers, measure)
+
+
 class Geometry:
     """Brain instances are the repeats, on all of the subject's images."""
 
     def __init__(self, measure: Measure, inputs: Inputs) -> None:
         subject = inputs.subject
         self._frame = _Frame(inputs, measure, np.arange(len(subject.split.images)))
-        is_given = holds_rdms(subject.responses) and measure != CKA
-        self._regions: dict[str, Recordings | GivenMatrices] = {
-            region: GivenMatrices(subject, measure)
-            if is_given
-            else Recordings(subject, region, measure)
-            for region in subject.responses.regions
+        self._regions = {
+            name: _region(subject, channels, measure)
+            for name, channels in subject.responses.regions.items()
         }
         matrices = sum(len(region.makers) + 1 for region in self._regions.values())
         self._keeps_brains = matrices * len(self._frame.images) ** 2 <= _KEPT_CELLS
@@ -155,7 +161,7 @@ class GeometryBetweenSubjects:
         wanted = [name.encode() for name in self._inputs.features.images]
         models: dict[bytes, Side] = {}
         for region, subjects in self._regions.items():
-            rows = np.array([_positions(wanted, one["pictures"].tolist()) for one in subjects])
+            rows = np.array([positions(wanted, one["pictures"].tolist()) for one in subjects])
             images = np.flatnonzero((rows >= 0).sum(axis=0) > 1)
             if len(images) < FEWEST_STIMULI:
                 continue
@@ -170,43 +176,40 @@ class GeometryBetweenSubjects:
             agreement = Agreement.of(models[images.tobytes()], frame.side(makers))
             statistics = frame.statistics(agreement, agreement.subject_cells())
             del agreement
-            names = [wanted[image] for image in images]
-            statistics = statistics.doubting_drift(_order_share(names, subjects))
+            statistics = statistics.doubting_drift(_order_share(frame, subjects))
             # Subjects have channels of their own, so r_yy counts their sampling as noise already.
             yield Measurement(region, [self._measure.name], statistics, GeometryControl(1.0))
 
 
-def _positions(wanted: Sequence[bytes], pictures: Sequence[bytes]) -> list[int]:
-    position = {picture: row for row, picture in enumerate(pictures)}
-    return [position.get(picture, -1) for picture in wanted]
-
-
-def _order_share(names: Sequence[bytes], subjects: Sequence[Arrays]) -> float:
-    """Bound the share of r_yy that subjects owe to seeing the named images in one order."""
+def _order_share(frame: _Frame, subjects: Sequence[Arrays]) -> float:
+    """Bound the share of r_yy that subjects owe to seeing the frame's images in one order."""
+    names = [frame.inputs.features.images[image].encode() for image in frame.images]
+    clusters = frame.inputs.subject.split.cluster_numbers[frame.images]
     rows, before = np.full((2, len(subjects), len(names)), -1)
     for at, one in enumerate(subjects):
-        rows[at] = _positions(names, one["pictures"].tolist())
+        rows[at] = positions(names, one["pictures"].tolist())
         # Summaries from before `drift: remove` have no order.
         if "before" in one:
-            before[at] = np.array([*_positions(one["before"].tolist(), names), -1])[rows[at]]
+            before[at] = np.array([*positions(one["before"].tolist(), names), -1])[rows[at]]
     own, earlier = constant_predecessors(before).T
     if not len(own):
         return 0.0
 
     def mean_cells(half: int, images: np.ndarray) -> np.ndarray:
-        total, count = np.zeros((2, len(images), len(images)), np.float32)
+        matrices = []
         for one, kept in zip(subjects[half::2], rows[half::2, images], strict=True):
             cells = squareform(one["cells"], "tomatrix")[np.ix_(kept, kept)]
-            known = np.isfinite(cells) & (kept >= 0) & (kept[:, None] >= 0)
-            total += np.where(known, (cells - np.nanmean(cells)) / np.nanstd(cells), 0)
-            count += known
-        return total / np.where(count > 0, count, np.nan)
+            cells[kept < 0] = cells[:, kept < 0] = np.nan
+            matrices.append(
+                Measure(frame.measure.kind).standardise(cells, images, clusters[images])
+            )
+        return mean_scores(matrices, len(images))
 
     share = carried_share(mean_cells(0, own), mean_cells(1, own), mean_cells(1, earlier))
     return in_geometry(share)
 
 
-def _subject_matrix(frame: _Frame, condensed: np.ndarray, rows: np.ndarray) -> Matrix:
+def _subject_matrix(frame: _Frame, condensed: np.ndarray, rows: np.ndarray) -> ScoredCells:
     """Standardise a subject's cells, whose row for each of the frame's images is given, or -1."""
     own = np.flatnonzero(rows >= 0)
     return frame.matrix(squareform(condensed, "tomatrix")[np.ix_(rows[own], rows[own])], own)

@@ -10,6 +10,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from integrated_reliability.alignment.folds import Split
 from integrated_reliability.alignment.model_components import (
     ModelComponents,
     decode,
@@ -17,7 +18,7 @@ from integrated_reliability.alignment.model_components import (
 )
 from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.split import Split
+from integrated_reliability.alignment.subject import positions
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.scored import SubjectSummary, rank_bins, rank_names
 from integrated_reliability.control.scores import DECODED, FixedControl
@@ -61,7 +62,7 @@ class ModelPCsBetweenSubjects:
     def __init__(self, inputs: Inputs, subjects: Sequence[SubjectSummary]) -> None:
         self._inputs, self._subjects = inputs, subjects
         wanted = inputs.test_pictures
-        self._rows = np.array([_positions(wanted, subject.pictures) for subject in subjects])
+        self._rows = np.array([positions(wanted, subject.pictures) for subject in subjects])
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region that two subjects have."""
@@ -125,11 +126,6 @@ def _mean_of_trials(decoded: np.ndarray) -> np.ndarray:
     """Average (references, repeats, test images, PCs) into one instance."""
     counts = (~np.isnan(decoded)).sum(axis=1, keepdims=True, dtype=np.float32)
     return np.nansum(decoded, axis=1, keepdims=True) / np.where(counts > 0, counts, np.nan)
-
-
-def _positions(wanted: Sequence[str], pictures: Sequence[str]) -> list[int]:
-    position = {picture: row for row, picture in enumerate(pictures)}
-    return [position.get(picture, -1) for picture in wanted]
 
 
 def _stack(decodings: Sequence[np.ndarray], rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.population import Layer, Population
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.alignment.trials import filled
+from integrated_reliability.alignment.trials import filled, scaling_exponents
 from integrated_reliability.storage.predictions import LayerPredictions, Observed
 
 
@@ -26,7 +26,7 @@ def predict(
         population.synthetic or bool(responses.metadata.get("synthetic")),
     )
     # By a power of two, which is exact, so that float32 can square responses of any unit.
-    exponents = np.frexp(np.fmax.reduce(np.abs(means)))[1]
+    exponents = -scaling_exponents(means)
     means = np.ldexp(means, -exponents)
     targets = [filled(means[split.training(fold)]) for fold in range(split.count)]
     offsets = np.array([own.mean(axis=0) for own in targets])

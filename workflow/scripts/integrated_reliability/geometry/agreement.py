@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from integrated_reliability.geometry.measures import Matrix, row_blocks
+from integrated_reliability.geometry.measures import ScoredCells, row_blocks
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.standardise import Stimuli
 
@@ -31,7 +31,9 @@ class Side:
         squares: the sum of their squared z-scores.
     """
 
-    def __init__(self, makers: Sequence[Callable[[], Matrix]], images: int, *, kept: bool) -> None:
+    def __init__(
+        self, makers: Sequence[Callable[[], ScoredCells]], images: int, *, kept: bool
+    ) -> None:
         self._makers = makers
         self._kept = [make() for make in makers] if kept else None
         self.total, self.total_squares = np.zeros((2, images, images), np.float32)
@@ -47,7 +49,7 @@ class Side:
             self.squares[number, matrix.images] = np.vecdot(matrix.scores, matrix.scores)
             del matrix
 
-    def matrices(self) -> Iterator[tuple[int, Matrix]]:
+    def matrices(self) -> Iterator[tuple[int, ScoredCells]]:
         """Yield the numbered matrices. Drop each before the next, or two are in memory."""
         for number, make in enumerate(self._makers):
             yield number, self._kept[number] if self._kept else make()
@@ -57,7 +59,7 @@ class Side:
         """Count the matrices that have any cell."""
         return int(self.sizes.any(axis=1).sum())
 
-    def meet(self, matrix: Matrix) -> np.ndarray:
+    def meet(self, matrix: ScoredCells) -> np.ndarray:
         """Give (2, images): by row, a matrix's products with all of these, and their number."""
         sums = np.zeros((2, len(self.total)))
         for rows in row_blocks(len(matrix.images)):
@@ -110,7 +112,7 @@ class Pairing:
 
 
 # Sees each brain matrix, with its number, while it is in memory.
-Observer = Callable[[int, Matrix], None]
+Observer = Callable[[int, ScoredCells], None]
 
 
 def _pairings(side: Side, other: Side, observe: Observer | None) -> tuple[Pairing, Pairing]:

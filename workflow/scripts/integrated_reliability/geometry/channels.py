@@ -12,8 +12,8 @@ from integrated_reliability.geometry.agreement import Agreement, Side, split_by_
 from integrated_reliability.geometry.measures import (
     ANGLES,
     INNER_PRODUCT,
-    Matrix,
     Measure,
+    ScoredCells,
     row_blocks,
 )
 from integrated_reliability.guards.copies import evenly
@@ -56,7 +56,7 @@ class ChannelInfluence:
         self._rows: np.ndarray | None = None
         self._channels = 0
 
-    def observe(self, number: int, matrix: Matrix) -> None:
+    def observe(self, number: int, matrix: ScoredCells) -> None:
         """Add one brain matrix's part."""
         if self._patterns is None:
             return
@@ -76,7 +76,7 @@ class ChannelInfluence:
             self._rows[0, matrix.images] += self._along(matrix, values, self._models)
             self._rows[1, matrix.images] += self._along(matrix, values, self._brains)
 
-    def _along(self, matrix: Matrix, values: np.ndarray, partners: Side) -> np.ndarray:
+    def _along(self, matrix: ScoredCells, values: np.ndarray, partners: Side) -> np.ndarray:
         """Give (own images, channels): the change in each row's products with the `partners`."""
         size, images = len(matrix.images), len(partners.total)
         blocks, known = list(row_blocks(size, _BLOCK)), np.count_nonzero(matrix.known)

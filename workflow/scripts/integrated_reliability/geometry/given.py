@@ -2,20 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
-from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.geometry.measures import Matrix, Measure
-from integrated_reliability.storage.rdms import unpack_rdms
+from integrated_reliability.geometry.measures import Measure, ScoredCells, mean_scores
 
 
 @dataclass(frozen=True)
 class GivenMatrices:
-    """One matrix for each session. Nothing is known of the channels and trials behind them."""
+    """One matrix for each session. Nothing is known of the channels and trials behind them.
 
-    subject: Subject
+    Attributes:
+        sessions: (sessions, images, images) cells.
+        order: (images,) the row of each image there.
+        clusters: (images,) the number of each one's cluster.
+    """
+
+    sessions: np.ndarray
+    order: np.ndarray
+    clusters: np.ndarray
     measure: Measure
     channel_ceiling = 1.0
     shared_noise = 0.0
@@ -24,29 +30,19 @@ class GivenMatrices:
     @property
     def predecessors(self) -> np.ndarray:
         """(images,) -1 throughout, since the order of the trials is unknown."""
-        return np.full(len(self._order), -1)
+        return np.full(len(self.order), -1)
 
-    @cached_property
-    def _order(self) -> np.ndarray:
-        row = {name: at for at, name in enumerate(self.subject.responses.channels)}
-        return np.array([row[name] for name in self.subject.split.images])
-
-    def _matrix(self, measure: Measure, cells: np.ndarray, images: np.ndarray) -> Matrix:
-        own, clusters = self._order[images], self.subject.split.cluster_numbers[images]
-        return measure.standardise(cells[np.ix_(own, own)], images, clusters)
+    def _matrix(self, measure: Measure, cells: np.ndarray, images: np.ndarray) -> ScoredCells:
+        own = self.order[images]
+        return measure.standardise(cells[np.ix_(own, own)], images, self.clusters[images])
 
     @property
-    def makers(self) -> list[Callable[[], Matrix]]:
+    def makers(self) -> list[Callable[[], ScoredCells]]:
         """What makes each session's matrix."""
-        everything = np.arange(len(self._order))
-        sessions = unpack_rdms(self.subject.responses)
-        return [partial(self._matrix, self.measure, cells, everything) for cells in sessions]
+        everything = np.arange(len(self.order))
+        return [partial(self._matrix, self.measure, cells, everything) for cells in self.sessions]
 
     def mean_cells(self, images: np.ndarray) -> np.ndarray:
         """Average the sessions' z-scored cells, to (images, images); NaN where none has one."""
-        total, count = np.zeros((2, len(images), len(images)), np.float32)
-        for cells in unpack_rdms(self.subject.responses):
-            matrix = self._matrix(Measure(self.measure.kind), cells, images)
-            total += matrix.scores
-            count += matrix.known
-        return total / np.where(count > 0, count, np.nan)
+        matrices = (self._matrix(Measure(self.measure.kind), own, images) for own in self.sessions)
+        return mean_scores(matrices, len(images))

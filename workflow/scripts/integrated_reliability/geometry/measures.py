@@ -4,7 +4,7 @@ The mean product of two matrices' z-scores is their unbiased linear CKA, or the 
 their dissimilarities.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ def row_blocks(count: int, cells: int = _BLOCK) -> Iterator[slice]:
 
 
 @dataclass(frozen=True)
-class Matrix:
+class ScoredCells:
     """One instance's geometry: that of a seed, a repeat or a subject.
 
     Attributes:
@@ -82,7 +82,9 @@ class Measure:
             cells[rows] = np.sqrt(block) if self.kind == "euclidean" else block
         return cells
 
-    def standardise(self, cells: np.ndarray, images: np.ndarray, clusters: np.ndarray) -> Matrix:
+    def standardise(
+        self, cells: np.ndarray, images: np.ndarray, clusters: np.ndarray
+    ) -> ScoredCells:
         """Z-score `cells` in place. `clusters` has a number for each of their images.
 
         Two images of one cluster are no independent draws, so their cell is left out, as the
@@ -98,17 +100,26 @@ class Measure:
         else:
             mean, spread = _centre(cells, known, count)
         if spread <= _ROUNDING * largest:
-            return Matrix(images, np.zeros_like(cells), np.zeros_like(known), mean, 1.0)
+            return ScoredCells(images, np.zeros_like(cells), np.zeros_like(known), mean, 1.0)
         cells /= np.float32(spread)
         if self.ranked:
             _to_ranks(cells, known)
             _centre(cells, known, count)
             # By the spread that ranks have without ties, so that ties earn nothing: rho-a.
             cells *= np.float32(12**0.5)
-        return Matrix(images, cells, known, mean, spread)
+        return ScoredCells(images, cells, known, mean, spread)
 
 
 CKA = Measure(INNER_PRODUCT)
+
+
+def mean_scores(matrices: Iterable[ScoredCells], count: int) -> np.ndarray:
+    """Average matrices of the same `count` images; NaN where none has a cell."""
+    total, known = np.zeros((2, count, count), np.float32)
+    for matrix in matrices:
+        total += matrix.scores
+        known += matrix.known
+    return total / np.where(known > 0, known, np.nan)
 
 
 def _angles(products: InnerProducts, *, centred: bool) -> np.ndarray:

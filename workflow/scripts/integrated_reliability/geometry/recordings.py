@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from integrated_reliability.alignment.gram import InnerProducts
-from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.geometry.measures import Matrix, Measure, row_blocks
+from integrated_reliability.alignment.trials import Trials
+from integrated_reliability.geometry.measures import Measure, ScoredCells, row_blocks
 from integrated_reliability.guards.copies import evenly
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 
@@ -25,19 +25,20 @@ _CREDIBLE = 3
 
 @dataclass(frozen=True)
 class Recordings:
-    """One region of a subject. Each channel is z-scored over all trials, so its unit is gone."""
+    """One region of a subject. Each channel is z-scored over all trials, so its unit is gone.
 
-    subject: Subject
-    region: str
+    Attributes:
+        region: the positions of its channels.
+    """
+
+    trials: Trials
+    region: np.ndarray
     measure: Measure
 
     @cached_property
     def _scales(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The channels that vary, their means and their standard deviations."""
-        values, channels = (
-            self.subject.responses.values,
-            self.subject.responses.regions[self.region],
-        )
+        values, channels = self.trials.values, self.region
         found = []
         for block in np.array_split(channels, 1 + len(channels) // _CHANNEL_BLOCK):
             own = values[:, block].astype(np.float64)
@@ -55,13 +56,13 @@ class Recordings:
     @cached_property
     def _repeats(self) -> np.ndarray:
         """(repeats, images) the trials of the repeats that have enough images; -1 for none."""
-        rows = self.subject.trials.rows
+        rows = self.trials.rows
         return rows[(rows >= 0).sum(axis=1) >= FEWEST_STIMULI]
 
     def _scores(self, trials: np.ndarray) -> np.ndarray:
         """Give (trials, channels) z-scores, with NaN where missing."""
         channels, means, spreads = self._scales
-        values = self.subject.responses.values[np.ix_(trials, channels)]
+        values = self.trials.values[np.ix_(trials, channels)]
         values -= means
         values /= spreads
         return values
@@ -92,16 +93,16 @@ class Recordings:
                 products.gram[rows] *= scores.shape[1] / np.where(shared > 0, shared, np.nan)
         return self.measure.cells(products)
 
-    def _matrix(self, scores: np.ndarray, images: np.ndarray) -> Matrix:
-        clusters = self.subject.split.cluster_numbers[images]
+    def _matrix(self, scores: np.ndarray, images: np.ndarray) -> ScoredCells:
+        clusters = self.trials.split.cluster_numbers[images]
         return self.measure.standardise(self._cells(scores), images, clusters)
 
-    def _repeat(self, number: int) -> Matrix:
+    def _repeat(self, number: int) -> ScoredCells:
         images = np.flatnonzero(self._repeats[number] >= 0)
         return self._matrix(self._scores(self._repeats[number, images]), images)
 
     @property
-    def makers(self) -> list[Callable[[], Matrix]]:
+    def makers(self) -> list[Callable[[], ScoredCells]]:
         """What makes each repeat's matrix."""
         return [partial(self._repeat, at) for at in range(len(self._repeats)) if self.channels]
 
@@ -112,17 +113,17 @@ class Recordings:
 
     def mean_cells(self, images: np.ndarray) -> np.ndarray:
         """Give the (images, images) cells of the trial-averaged responses; NaN where unknown."""
-        return self._cells(self._mean(self.subject.trials.rows[:, images]))
+        return self._cells(self._mean(self.trials.rows[:, images]))
 
     @property
     def predecessors(self) -> np.ndarray:
         """(images,) the image that was shown before each one's first trial, or -1."""
-        return self.subject.trials.first_predecessors
+        return self.trials.first_predecessors
 
     @cached_property
     def shared_noise(self) -> float:
         """The share of r_yy that may be noise which the repeats have in common."""
-        return max(self.subject.trials.drift.geometry_share, self._run_share())
+        return max(self.trials.drift.geometry_share, self._run_share())
 
     def _run_share(self) -> float:
         """Give the share of r_yy that is noise which the trials of a run have in common.
@@ -132,7 +133,7 @@ class Recordings:
         other's are free of it, so the share is how much less those agree with their own transpose.
         It is 0 unless that is credible.
         """
-        clusters = self.subject.split.cluster_numbers
+        clusters = self.trials.split.cluster_numbers
         within, across = np.zeros((2, len(clusters)))
         for pair in pairwise(self._repeats[:_PAIRED_REPEATS]):
             images = np.flatnonzero((np.array(pair) >= 0).all(axis=0))

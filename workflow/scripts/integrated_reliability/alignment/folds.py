@@ -1,0 +1,76 @@
+"""Which stimuli train and which test."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from integrated_reliability.reliability.standardise import Stimuli
+
+NEVER_TESTED = -1
+
+
+@dataclass(frozen=True)
+class Split:
+    """One subject's images, in folds.
+
+    Attributes:
+        images: (images,) distinct names.
+        keys: (images,) the names that folds are dealt by. Different pictures of two subjects can
+            have one key, so responses are never joined on it.
+        folds: (images,) the fold that tests each one, or NEVER_TESTED.
+        clusters: (images,) labels of the units that were sampled: a group, a set of twins, or
+            else the image.
+    """
+
+    images: list[str]
+    keys: list[str]
+    folds: np.ndarray
+    clusters: list[str]
+
+    @property
+    def count(self) -> int:
+        """The number of folds; 1 for a fixed test set."""
+        return int(self.folds.max()) + 1
+
+    def training(self, fold: int) -> np.ndarray:
+        """Index the images that a fold is fitted on."""
+        return np.flatnonzero(self.folds != fold)
+
+    @cached_property
+    def cluster_numbers(self) -> np.ndarray:
+        """(images,) the clusters, numbered from 0 in the order of the images."""
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(self.clusters))}
+        return np.array([numbers[name] for name in self.clusters])
+
+    @cached_property
+    def halves(self) -> list[np.ndarray]:
+        """Index two random halves of the clusters, each with half of every fold."""
+        numbers = self.cluster_numbers
+        _, firsts = np.unique(numbers, return_index=True)
+        lots = np.random.default_rng(0).random(len(firsts))
+        sides = np.argsort(np.lexsort([lots, self.folds[firsts]])) % 2
+        return [np.flatnonzero(sides[numbers] == side) for side in range(2)]
+
+    def testing(self, fold: int) -> np.ndarray:
+        """Index the images that a fold is scored on."""
+        return np.flatnonzero(self.folds == fold)
+
+    @cached_property
+    def tested(self) -> np.ndarray:
+        """Index all test images, fold after fold: the order of every aligned array."""
+        return np.concatenate([self.testing(fold) for fold in range(self.count)])
+
+    @cached_property
+    def stimuli(self) -> Stimuli:
+        """Describe the test images to the estimator."""
+        return Stimuli(
+            fold_sizes=tuple(len(self.testing(fold)) for fold in range(self.count)),
+            clusters=tuple(self.clusters[image] for image in self.tested),
+        )
+
+    def agrees_with(self, other: "Split") -> bool:
+        """Whether every image that both have is in the same fold."""
+        theirs = dict(zip(other.keys, other.folds, strict=True))
+        pairs = zip(self.keys, self.folds, strict=True)
+        return self.count == other.count and all(theirs.get(i, fold) == fold for i, fold in pairs)
