@@ -45,7 +45,7 @@ class Shrinkage:
         return cls(np.empty((0, 0)), np.empty(0))
 
     def blocks(self, features: Matrix, fitted: int) -> Iterator[np.ndarray]:
-        """Yield float32 blocks of units: less the mean of the first `fitted` images, and shrunk."""
+        """Yield shrunk float32 blocks of units, less the mean of the first `fitted` stimuli."""
         large = sum(block @ self.directions[units] for units, block in _centred(features, fitted))
         removed = large * (1 - self.factors)
         for units, block in _centred(features, fitted):
@@ -76,12 +76,12 @@ def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Make a randomised SVD in float64, updating its orthonormal span block by block.
 
     Returns:
-        The directions' (images, rank) orthonormal scores, their variances, and the variance that
+        The directions' (stimuli, rank) orthonormal scores, their variances, and the variance that
         rounding alone would give each.
     """
-    images, width = features.shape[0], min(2 * _REFERENCE_RANK, *features.shape)
-    mixtures = np.random.default_rng(0).standard_normal((images, width))
-    triangle, scores, squares = np.empty((0, width)), np.empty((images, 0)), np.empty((0, 0))
+    stimuli, width = features.shape[0], min(2 * _REFERENCE_RANK, *features.shape)
+    mixtures = np.random.default_rng(0).standard_normal((stimuli, width))
+    triangle, scores, squares = np.empty((0, width)), np.empty((stimuli, 0)), np.empty((0, 0))
     total = spread_out = 0.0
     for units in unit_blocks(features.shape[1]):
         block = features[:, units].astype(np.float64)
@@ -92,8 +92,8 @@ def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         scores = scores @ earlier + block @ span
         squares = earlier.T @ squares @ earlier + (span.T * own) @ span
         total += own.sum()
-        # In a wide layer, all ordinary units' rounding adds up in each of the images' directions.
-        spread_out += np.median(own) * len(own) / images
+        # In a wide layer, all ordinary units' rounding adds up in each of the stimuli's directions.
+        spread_out += np.median(own) * len(own) / stimuli
     left, amplitudes, axes = np.linalg.svd(scores, full_matrices=False)
     rounding = np.finfo(np.float32).eps ** 2 * (
         np.abs(np.vecdot(axes @ squares, axes)) + spread_out
@@ -102,7 +102,7 @@ def _sketch(features: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def find_shrinkage(features: Matrix) -> Shrinkage:
-    """Find the large directions of (images, units).
+    """Find the large directions of (stimuli, units).
 
     If the first variance is over 1e5 times the reference's, those over 1e3 times are large, down to
     the last sudden step among them. A spectrum that falls smoothly has none: ridge does best on it

@@ -1,4 +1,4 @@
-"""The products of a layer's images with each other, summed over blocks of units."""
+"""The products of a layer's stimuli with each other, summed over blocks of units."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ _MIRRORED = 256
 
 
 class GramSum:
-    """Adds up X X' over float32 (images, units) blocks of X, filling one triangle only."""
+    """Adds up X X' over float32 (stimuli, units) blocks of X, filling one triangle only."""
 
-    def __init__(self, images: int) -> None:
-        self._sum = np.zeros((images, images), np.float32)
+    def __init__(self, stimuli: int) -> None:
+        self._sum = np.zeros((stimuli, stimuli), np.float32)
 
     def add(self, block: np.ndarray) -> None:
         """Add a block's products."""
@@ -36,7 +36,7 @@ class GramSum:
 
 
 def centred_blocks(features: Matrix, fitted: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield blocks of units less the mean of the first `fitted` images, and that mean.
+    """Yield blocks of units less the mean of the first `fitted` stimuli, and that mean.
 
     Very large or small features are all scaled by one power of two, so that their squares fit.
     """
@@ -50,9 +50,9 @@ def centred_blocks(features: Matrix, fitted: int) -> Iterator[tuple[np.ndarray, 
         yield centred, mean
 
 
-def gram_of(blocks: Iterable[np.ndarray], images: int) -> np.ndarray:
-    """Give X X' from (images, units) blocks of X."""
-    total = GramSum(images)
+def gram_of(blocks: Iterable[np.ndarray], stimuli: int) -> np.ndarray:
+    """Give X X' from (stimuli, units) blocks of X."""
+    total = GramSum(stimuli)
     for block in blocks:
         total.add(block)
     return total.finish()
@@ -60,15 +60,15 @@ def gram_of(blocks: Iterable[np.ndarray], images: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class InnerProducts:
-    """The products of (images, units) patterns x, whose mean pattern is m.
+    """The products of (stimuli, units) patterns x, whose mean pattern is m.
 
     The mean pattern is kept apart, because its products would use up float32's digits.
 
     Attributes:
-        gram: float32 (images, images), (x_i - m) . (x_j - m).
-        along_mean: (images,) (x_i - m) . m.
+        gram: float32 (stimuli, stimuli), (x_i - m) . (x_j - m).
+        along_mean: (stimuli,) (x_i - m) . m.
         mean_square: m . m.
-        image_means: (images,) each image's mean over the units.
+        image_means: (stimuli,) each stimulus's mean over the units.
         units: their number.
     """
 
@@ -81,10 +81,10 @@ class InnerProducts:
     @classmethod
     @np.errstate(invalid="ignore", over="ignore")
     def of(cls, patterns: Matrix) -> Self:
-        """Multiply (images, units) in one pass. A value that is not finite shows in the trace."""
-        images, units = patterns.shape
-        total, along, of_mean = GramSum(images), np.zeros((images, 2)), np.zeros(2)
-        for centred, mean in centred_blocks(patterns, images):
+        """Multiply (stimuli, units) in one pass. A value that is not finite shows in the trace."""
+        stimuli, units = patterns.shape
+        total, along, of_mean = GramSum(stimuli), np.zeros((stimuli, 2)), np.zeros(2)
+        for centred, mean in centred_blocks(patterns, stimuli):
             total.add(centred)
             mean_and_ones = np.stack([mean, np.ones_like(mean)], axis=1)
             along += centred @ mean_and_ones

@@ -16,9 +16,9 @@ class ModelComponents:
     """One layer's PCs, for each reference seed.
 
     Attributes:
-        training: for each fold, (training images, references, components) scores.
-        truth: (references, test images, components) the references' own scores.
-        predictions: (references, seeds, test images, components); NaN for the reference itself.
+        training: for each fold, (training stimuli, references, components) scores.
+        truth: (references, test stimuli, components) the references' own scores.
+        predictions: (references, seeds, test stimuli, components); NaN for the reference itself.
     """
 
     training: list[np.ndarray]
@@ -34,11 +34,11 @@ def model_components(
     references: int,
     components: int,
 ) -> ModelComponents:
-    """Fit PCs, and the maps between seeds, on the anchor's training images.
+    """Fit PCs, and the maps between seeds, on the anchor's training stimuli.
 
     Args:
-        seeds: one layer of each seed, on the images of `split`.
-        anchor_seeds: the same on the images of `anchor`.
+        seeds: one layer of each seed, on the stimuli of `split`.
+        anchor_seeds: the same on the stimuli of `anchor`.
         split: the subject's folds.
         anchor: the first subject's folds, so that all subjects decode the same PCs.
         references: how many of the first seeds serve as the reference.
@@ -46,11 +46,11 @@ def model_components(
     """
     references = min(references, len(seeds))
     folds, pairs = [], list(zip(anchor_seeds, seeds, strict=True))
-    every_image = np.arange(len(split.images))
+    every_stimulus = np.arange(len(split.images))
     for fold in range(split.count):
         fitted_on, testing = anchor.training(fold), split.testing(fold)
         bases = [
-            fitted.leading(fitted_on, every_image, components, own)
+            fitted.leading(fitted_on, every_stimulus, components, own)
             for fitted, own in pairs[:references]
         ]
         components = min(components, *(basis.rank for basis in bases))
@@ -78,7 +78,7 @@ def decode(region: Sequence[AnyProjection], components: ModelComponents) -> np.n
     """Decode the PCs from each fold's held-out responses.
 
     Returns:
-        (references, repeats, test images, components).
+        (references, repeats, test stimuli, components).
     """
     decoded = [
         fold.predict(Targets(scores.reshape(len(scores), -1))).reshape(

@@ -1,4 +1,4 @@
-"""For each pair of repeats, a pair of trials of different images that lie as close in time.
+"""For each pair of repeats, a pair of trials of different stimuli that lie as close in time.
 
 Such a pair shares the repeats' slow noise, and not their signal.
 """
@@ -16,14 +16,19 @@ _STRETCH = 8
 
 
 def _repeat_pairs(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """List ordered pairs of trials of one image, and how many pairs each stands for."""
-    repeat, image = np.nonzero(rows >= 0)
-    others = (rows >= 0).sum(axis=0)[image] - 1
+    """List ordered pairs of trials of one stimulus, and how many pairs each stands for."""
+    repeat, stimulus = np.nonzero(rows >= 0)
+    others = (rows >= 0).sum(axis=0)[stimulus] - 1
     taken = np.minimum(others, _MOST_PARTNERS)
     own, turn = np.nonzero(np.arange(_MOST_PARTNERS) < taken[:, None])
-    repeat, image, others, weight = repeat[own], image[own], others[own], others[own] / taken[own]
+    repeat, stimulus, others, weight = (
+        repeat[own],
+        stimulus[own],
+        others[own],
+        others[own] / taken[own],
+    )
     offset = 1 + ((turn + np.random.default_rng(0).random(len(own))) * weight).astype(int)
-    return rows[repeat, image], rows[(repeat + offset) % (others + 1), image], weight
+    return rows[repeat, stimulus], rows[(repeat + offset) % (others + 1), stimulus], weight
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,11 @@ class Neighbours:
 
     @classmethod
     def find(cls, rows: np.ndarray, trials: int) -> Self:
-        """Move each pair of the (repeats, images) `rows` until one end is on another image.
+        """Move each pair of the (repeats, stimuli) `rows` until one end is on another stimulus.
 
         A pair in a run of repeats slides along whole, which keeps its lag. Else one end moves, by
-        enough to pass similar images in a sorted list, and too little to leave most blocks.
-        Moves are all forward, so that no product of two trials counts for both of their images.
+        enough to pass similar stimuli in a sorted list, and too little to leave most blocks.
+        Moves are all forward, so that no product of two trials counts for both of their stimuli.
         """
         shown = np.full(trials, -1)
         shown[rows[rows >= 0]] = np.nonzero(rows >= 0)[1]
@@ -54,7 +59,7 @@ class Neighbours:
             step = np.maximum(lag // (2 * _STRETCH), 1) + attempt
             slides = _STRETCH * step > lag
             if attempt == 0:
-                # Between other images, one step changes the lag as little as it can be changed.
+                # Between other stimuli, one step changes the lag as little as it can be changed.
                 slides &= ~(is_followed_by_other[first] & is_followed_by_other[second])
             first, second = np.where(slides & (second < first), (second, first), (first, second))
             own, other = first + slides * step, second + step

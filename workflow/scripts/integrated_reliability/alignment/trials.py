@@ -1,4 +1,4 @@
-"""A subject's trials, arranged by image."""
+"""A subject's trials, arranged by stimulus."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _CACHED = 65_000
 
 @dataclass(frozen=True)
 class TrialMeans:
-    """Each image's mean response, all (images, dimensions).
+    """Each stimulus's mean response, all (stimuli, dimensions).
 
     Attributes:
         values: NaN where there is no trial.
@@ -37,7 +37,7 @@ class TrialMeans:
 
     @classmethod
     def of(cls, trials: np.ndarray) -> "TrialMeans":
-        """Summarise (repeats, images, dimensions) trials, with NaN for those that are missing."""
+        """Summarise (repeats, stimuli, dimensions) trials, with NaN for those that are missing."""
         counts = (~np.isnan(trials)).sum(axis=0, dtype=np.float32)
         values = np.nansum(trials, axis=0) / np.where(counts > 0, counts, np.nan)
         return cls(values, counts, np.nansum(np.square(trials - values), axis=0), values[:0])
@@ -59,7 +59,7 @@ class TrialMeans:
 
 
 def _shared_with(trials: np.ndarray, nearby: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Give each image's mean product of centred trials and neighbours, as (images, dimensions)."""
+    """Give the (stimuli, dimensions) mean products of centred trials and their neighbours."""
     weights = weights[..., None] * ~np.isnan(trials + nearby)
     products = weights / np.maximum(weights.sum(axis=0), 1e-30)
     for side in map(np.nan_to_num, (trials, nearby)):
@@ -89,10 +89,10 @@ def scaling_exponents(averages: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Trials:
-    """Access by image to (trials, channels) `values`.
+    """Access by stimulus to (trials, channels) `values`.
 
     Attributes:
-        rows: (repeats, images) the trial of each image's first, second... showing, or -1.
+        rows: (repeats, stimuli) the trial of each stimulus's first, second... showing, or -1.
         may_be_in_time: False if the order of the trials is known to mean nothing.
         remove_drift: whether the user set `drift: remove`.
     """
@@ -112,18 +112,18 @@ class Trials:
 
     @property
     def first_predecessors(self) -> np.ndarray:
-        """(images,) the image shown before each one's first trial; -1 if unknown."""
+        """(stimuli,) the stimulus shown before each one's first trial; -1 if unknown."""
         return predecessors(self.rows)[0] if self.may_be_in_time else np.full_like(self.rows[0], -1)
 
-    def nearby(self, images: np.ndarray, channels: np.ndarray) -> np.ndarray | None:
+    def nearby(self, stimuli: np.ndarray, channels: np.ndarray) -> np.ndarray | None:
         """Give the neighbours of the trials that `single` gives; None if nothing drifts."""
         if not self.drift.neighbours:
             return None
-        rows = self.rows[: self.scored_repeats, images]
+        rows = self.rows[: self.scored_repeats, stimuli]
         return self.drift.neighbours.responses(self.values, rows, channels)
 
     def as_nearby(self, values: np.ndarray | None) -> Nearby | None:
-        """Describe the test images' `nearby`, or a projection of them, to the estimator."""
+        """Describe the test stimuli's `nearby`, or a projection of them, to the estimator."""
         if values is None or not self.drift.neighbours:
             return None
         weights = self.drift.neighbours.weights(self.rows[: self.scored_repeats, self.split.tested])
@@ -131,7 +131,7 @@ class Trials:
 
     @cached_property
     def scored_repeats(self) -> int:
-        """Count the repeats that hold enough test images to be instances."""
+        """Count the repeats that hold enough test stimuli to be instances."""
         return max(1, int(((self.rows[:, self.split.tested] >= 0).sum(1) >= FEWEST_STIMULI).sum()))
 
     def gather(self, rows: np.ndarray, channels: np.ndarray) -> np.ndarray:
@@ -142,19 +142,19 @@ class Trials:
         values[rows < 0] = np.nan
         return values
 
-    def single(self, images: np.ndarray, channels: np.ndarray) -> np.ndarray:
-        """Give (repeats, images, channels), with NaN where an image has no such repeat."""
-        return self.gather(self.rows[: self.scored_repeats, images], channels)
+    def single(self, stimuli: np.ndarray, channels: np.ndarray) -> np.ndarray:
+        """Give (repeats, stimuli, channels), with NaN where a stimulus has no such repeat."""
+        return self.gather(self.rows[: self.scored_repeats, stimuli], channels)
 
     def _runs(self, channels: np.ndarray) -> Iterator[tuple[slice, Iterator[np.ndarray]]]:
-        """Yield a few images at a time, with each of their repeats as (images, channels)."""
+        """Yield a few stimuli at a time, with each of their repeats as (stimuli, channels)."""
         step = max(1, _CACHED // max(len(channels), 1))
         for start in range(0, self.rows.shape[1], step):
             run = slice(start, start + step)
             yield run, (self.gather(own, channels) for own in self.rows[:, run] if own.max() >= 0)
 
     def averaged(self, channels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give each image's mean and number of trials, both (images, channels); NaN for none."""
+        """Give the (stimuli, channels) means, with NaN for none, and the numbers of trials."""
         averages = np.zeros((self.rows.shape[1], len(channels)), np.float32)
         counts = np.zeros(averages.shape, np.min_scalar_type(len(self.rows)))
         for run, repeats in self._runs(channels):
@@ -199,7 +199,7 @@ class Trials:
 
 
 def filled(averages: np.ndarray) -> np.ndarray:
-    """Put each channel's mean where (images, channels) `averages` lack a value."""
+    """Put each channel's mean where (stimuli, channels) `averages` lack a value."""
     missing = np.isnan(averages)
     if not missing.any():
         return averages

@@ -1,8 +1,8 @@
-"""The three correlations between matrices, with the influence of each image and instance.
+"""The three correlations between matrices, with the influence of each stimulus and instance.
 
 As for any dimension, each correlation is the mean of z_a z_b over pairs of instances, here taken
-over the cells that both have. Cells are not independent: drawing an image once more adds a row and
-a column. So an image's influence is twice the sum of its row's.
+over the cells that both have. Cells are not independent: drawing a stimulus once more adds a row
+and a column. So a stimulus's influence is twice the sum of its row's.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -19,34 +19,34 @@ _MOST_LEVERAGE = 0.5
 
 
 class Side:
-    """The matrices of all seeds, or of all brain instances, over `images` images.
+    """The matrices of all seeds, or of all brain instances, over `stimuli` stimuli.
 
     Unless they are to be `kept`, only their sum is held, and each is made again when it is needed.
 
     Attributes:
-        total: (images, images) the sum of the z-scores.
+        total: (stimuli, stimuli) the sum of the z-scores.
         total_squares: that of their squares.
         count: the number of matrices that know each cell.
-        sizes: (instances, images) the known cells in each row.
+        sizes: (instances, stimuli) the known cells in each row.
         squares: the sum of their squared z-scores.
     """
 
     def __init__(
-        self, makers: Sequence[Callable[[], ScoredCells]], images: int, *, kept: bool
+        self, makers: Sequence[Callable[[], ScoredCells]], stimuli: int, *, kept: bool
     ) -> None:
         self._makers = makers
         self._kept = [make() for make in makers] if kept else None
-        self.total, self.total_squares = np.zeros((2, images, images), np.float32)
-        self.count = np.zeros((images, images), np.min_scalar_type(len(makers)))
-        self.sizes, self.squares = np.zeros((2, len(makers), images))
+        self.total, self.total_squares = np.zeros((2, stimuli, stimuli), np.float32)
+        self.count = np.zeros((stimuli, stimuli), np.min_scalar_type(len(makers)))
+        self.sizes, self.squares = np.zeros((2, len(makers), stimuli))
         for number, matrix in self.matrices():
-            for rows in row_blocks(len(matrix.images)):
-                cells = matrix.within(rows, images)
+            for rows in row_blocks(len(matrix.stimuli)):
+                cells = matrix.within(rows, stimuli)
                 self.total[cells] += matrix.scores[rows]
                 self.total_squares[cells] += np.square(matrix.scores[rows])
                 self.count[cells] += matrix.known[rows]
-            self.sizes[number, matrix.images] = np.count_nonzero(matrix.known, axis=1)
-            self.squares[number, matrix.images] = np.vecdot(matrix.scores, matrix.scores)
+            self.sizes[number, matrix.stimuli] = np.count_nonzero(matrix.known, axis=1)
+            self.squares[number, matrix.stimuli] = np.vecdot(matrix.scores, matrix.scores)
             del matrix
 
     def matrices(self) -> Iterator[tuple[int, ScoredCells]]:
@@ -60,12 +60,12 @@ class Side:
         return int(self.sizes.any(axis=1).sum())
 
     def meet(self, matrix: ScoredCells) -> np.ndarray:
-        """Give (2, images): by row, a matrix's products with all of these, and their number."""
+        """Give (2, stimuli): by row, a matrix's products with all of these, and their number."""
         sums = np.zeros((2, len(self.total)))
-        for rows in row_blocks(len(matrix.images)):
-            cells, images = matrix.within(rows, len(self.total)), matrix.images[rows]
-            sums[0, images] = np.vecdot(matrix.scores[rows], self.total[cells])
-            sums[1, images] = (self.count[cells] * matrix.known[rows]).sum(axis=1, dtype=np.uint32)
+        for rows in row_blocks(len(matrix.stimuli)):
+            cells, stimuli = matrix.within(rows, len(self.total)), matrix.stimuli[rows]
+            sums[0, stimuli] = np.vecdot(matrix.scores[rows], self.total[cells])
+            sums[1, stimuli] = (self.count[cells] * matrix.known[rows]).sum(axis=1, dtype=np.uint32)
         return sums
 
 
@@ -74,7 +74,7 @@ class Pairing:
     """One side's matrices against their partners.
 
     Attributes:
-        products: (instances, images) the sum of each row's products.
+        products: (instances, stimuli) the sum of each row's products.
         pairs: their number.
     """
 
@@ -89,7 +89,7 @@ class Pairing:
 
     @property
     def through_products(self) -> np.ndarray:
-        """(instances, images) each row's influence through its products."""
+        """(instances, stimuli) each row's influence through its products."""
         return (self.products - np.nan_to_num(self.value) * self.pairs) / max(self.pairs.sum(), 1)
 
     @property
@@ -102,7 +102,7 @@ class Pairing:
         return -own * (self.side.squares / squares - self.side.sizes / sizes) / 2
 
     def contrast(self, rows: np.ndarray) -> np.ndarray:
-        """Keep what sets instances apart in (instances, images), scaled as a jackknife would."""
+        """Keep what sets instances apart in (instances, stimuli), scaled as a jackknife would."""
         count = self.side.instances
         # Two instances make one pair, which cannot show how reliability varies between them.
         if count < 3:
@@ -127,8 +127,8 @@ def _pairings(side: Side, other: Side, observe: Observer | None) -> tuple[Pairin
     return Pairing(side, products - side.squares, pairs - side.sizes), Pairing(side, *across)
 
 
-def split_by_image(rows: np.ndarray) -> np.ndarray:
-    """Turn (..., images) row sums into cells with the same total, whose spread is its noise.
+def split_by_stimulus(rows: np.ndarray) -> np.ndarray:
+    """Turn (..., stimuli) row sums into cells with the same total, whose spread is its noise.
 
     The noise is sqrt(2) times the rows' if their cells are independent, and up to 2 times if not.
     It is taken off the variance between instances, so the lower factor is the safe one.
@@ -138,19 +138,19 @@ def split_by_image(rows: np.ndarray) -> np.ndarray:
 
 
 def _instance_cells(within: Pairing, across: Pairing) -> tuple[np.ndarray, np.ndarray]:
-    """Give the (instances, images) influence of a side's instances on its reliability and r_xy."""
+    """Give the (instances, stimuli) influence of a side's instances on its reliability and r_xy."""
     count = max(within.side.instances, 3)
     own = 2 * (within.through_products * (count - 1) / (count - 2) + within.through_scales)
     return (
-        split_by_image(within.contrast(own)),
-        split_by_image(across.contrast(across.through_products + across.through_scales)),
+        split_by_stimulus(within.contrast(own)),
+        split_by_stimulus(across.contrast(across.through_products + across.through_scales)),
     )
 
 
 def _counted_once(influences: np.ndarray, of_cells: np.ndarray) -> np.ndarray:
     """Shrink (3, clusters) influences so that their covariance loses the (3, 3) `of_cells`.
 
-    A cell's own noise is in the rows of both its images, and so counts twice. At most half of the
+    A cell's own noise is in the rows of both its stimuli, and so counts twice. At most half of the
     variance along any direction can be that.
     """
     axes, sizes, units = np.linalg.svd(influences, full_matrices=False)
@@ -175,25 +175,25 @@ class Agreement:
         return cls(*_pairings(models, brains, None), *_pairings(brains, models, observe))
 
     def subject_cells(self) -> np.ndarray:
-        """Give (3, brain instances, images), for instances that are a sample of subjects."""
+        """Give (3, brain instances, stimuli), for instances that are a sample of subjects."""
         on_yy, on_xy = _instance_cells(self.yy, self.yx)
         return np.stack([np.zeros_like(on_xy), on_xy, on_yy])
 
     def influence(self, stimuli: Stimuli, brain_cells: np.ndarray) -> Influence:
-        """Give the one row. `brain_cells` are (3, what was sampled of the brain, images)."""
+        """Give the one row. `brain_cells` are (3, what was sampled of the brain, stimuli)."""
         xx, xy, yy, yx = self.xx, self.xy, self.yy, self.yx
-        rows = [
+        sums = [
             (xx.through_products + 2 * xx.through_scales).sum(axis=0),
             (xy.through_products + xy.through_scales).sum(axis=0) + yx.through_scales.sum(axis=0),
             (yy.through_products + 2 * yy.through_scales).sum(axis=0),
         ]
         on_xx, on_xy = _instance_cells(xx, xy)
-        parts = 2 * np.array(rows), np.stack([on_xx, on_xy, np.zeros_like(on_xy)]), brain_cells
-        images, seeds, brains = (stimuli.sum_clusters(part) for part in parts)
-        images = _counted_once(images, self._cell_covariance()) * self._leverage(stimuli)
+        parts = 2 * np.array(sums), np.stack([on_xx, on_xy, np.zeros_like(on_xy)]), brain_cells
+        rows, seeds, brains = (stimuli.sum_clusters(part) for part in parts)
+        rows = _counted_once(rows, self._cell_covariance()) * self._leverage(stimuli)
         return Influence(
             np.array([[xx.value, xy.value, yy.value]]),
-            *(part[None].astype(np.float32) for part in (images, seeds, brains)),
+            *(part[None].astype(np.float32) for part in (rows, seeds, brains)),
         )
 
     def _cell_covariance(self) -> np.ndarray:
@@ -221,7 +221,7 @@ class Agreement:
     def _leverage(self, stimuli: Stimuli) -> np.ndarray:
         """Give (clusters,) factors on the influences, as leaving each cluster out would.
 
-        An outlying image holds much of a matrix's variance, and so hides part of its own effect.
+        An outlying stimulus holds much of a matrix's variance, and so hides part of its own effect.
         """
         squares = stimuli.sum_clusters(
             np.array([p.side.squares.sum(0) for p in (self.xx, self.yy)])
@@ -230,7 +230,7 @@ class Agreement:
         return 1 / (1 - np.minimum(2 * shares, _MOST_LEVERAGE))
 
     def counts(self) -> dict[str, np.ndarray]:
-        """Count what was usable. `repeats` is the harmonic mean of the brain matrices per image."""
+        """Count what was usable. `repeats` is the harmonic mean of a stimulus's brain matrices."""
         repeats = np.count_nonzero(self.yx.pairs, axis=0)
         repeats = repeats[repeats > 0]
         counts = {

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from integrated_reliability.geometry.agreement import Agreement, Side, split_by_image
+from integrated_reliability.geometry.agreement import Agreement, Side, split_by_stimulus
 from integrated_reliability.geometry.measures import (
     ANGLES,
     INNER_PRODUCT,
@@ -40,7 +40,7 @@ class ChannelInfluence:
     Ranks are taken as linear in the distances.
 
     Args:
-        patterns: gives the (own images, channels) values behind the numbered brain matrix, in the
+        patterns: gives the (own stimuli, channels) values behind the numbered brain matrix, in the
             unit of its cells and with 0 where missing. None if they are unknown: no channel counts.
     """
 
@@ -73,22 +73,22 @@ class ChannelInfluence:
         if self._rows is None:
             self._rows = np.zeros((2, len(self._models.total), values.shape[1]))
         if matrix.known.any():
-            self._rows[0, matrix.images] += self._along(matrix, values, self._models)
-            self._rows[1, matrix.images] += self._along(matrix, values, self._brains)
+            self._rows[0, matrix.stimuli] += self._along(matrix, values, self._models)
+            self._rows[1, matrix.stimuli] += self._along(matrix, values, self._brains)
 
     def _along(self, matrix: ScoredCells, values: np.ndarray, partners: Side) -> np.ndarray:
-        """Give (own images, channels): the change in each row's products with the `partners`."""
-        size, images = len(matrix.images), len(partners.total)
+        """Give (own stimuli, channels): the change in each row's products with the `partners`."""
+        size, stimuli = len(matrix.stimuli), len(partners.total)
         blocks, known = list(row_blocks(size, _BLOCK)), np.count_nonzero(matrix.known)
         level = slope = 0.0
         for rows in blocks:
-            total = partners.total[matrix.within(rows, images)] * matrix.known[rows]
+            total = partners.total[matrix.within(rows, stimuli)] * matrix.known[rows]
             level += float(total.sum()) / known
             slope += float(np.vecdot(total, matrix.scores[rows]).sum()) / known
         change, squares = np.empty(values.shape), np.square(values)
         for rows in blocks:
             # Z-scoring undoes any change along the constant, or along the matrix itself.
-            weights = partners.total[matrix.within(rows, images)] - slope * matrix.scores[rows]
+            weights = partners.total[matrix.within(rows, stimuli)] - slope * matrix.scores[rows]
             weights -= level
             weights *= matrix.known[rows]
             if self._kind == INNER_PRODUCT:
@@ -105,7 +105,7 @@ class ChannelInfluence:
         return change / matrix.spread
 
     def cells(self, agreement: Agreement) -> np.ndarray:
-        """Give (3, sets of channels, images), once all matrices were observed."""
+        """Give (3, sets of channels, stimuli), once all matrices were observed."""
         cells = np.zeros((3, _SETS, len(self._models.total)))
         if self._rows is None:
             return cells
@@ -116,4 +116,4 @@ class ChannelInfluence:
         rows *= np.sqrt(self._channels / max(sampled - 1, 1)) * np.array(scales)[:, None, None]
         for first in range(min(_SETS, sampled)):
             cells[1:, first] = rows[..., first::_SETS].sum(axis=2)
-        return split_by_image(cells)
+        return split_by_stimulus(cells)

@@ -14,9 +14,9 @@ class GivenMatrices:
     """One matrix for each session. Nothing is known of the channels and trials behind them.
 
     Attributes:
-        sessions: (sessions, images, images) cells.
-        order: (images,) the row of each image there.
-        clusters: (images,) the number of each one's cluster.
+        sessions: (sessions, stimuli, stimuli) cells.
+        order: (stimuli,) the row of each stimulus there.
+        clusters: (stimuli,) the number of each one's cluster.
     """
 
     sessions: np.ndarray
@@ -29,12 +29,12 @@ class GivenMatrices:
 
     @property
     def predecessors(self) -> np.ndarray:
-        """(images,) -1 throughout, since the order of the trials is unknown."""
+        """(stimuli,) -1 throughout, since the order of the trials is unknown."""
         return np.full(len(self.order), -1)
 
-    def _matrix(self, measure: Measure, cells: np.ndarray, images: np.ndarray) -> ScoredCells:
-        own = self.order[images]
-        return measure.standardise(cells[np.ix_(own, own)], images, self.clusters[images])
+    def _matrix(self, measure: Measure, cells: np.ndarray, stimuli: np.ndarray) -> ScoredCells:
+        own = self.order[stimuli]
+        return measure.standardise(cells[np.ix_(own, own)], stimuli, self.clusters[stimuli])
 
     @property
     def makers(self) -> list[Callable[[], ScoredCells]]:
@@ -42,7 +42,7 @@ class GivenMatrices:
         everything = np.arange(len(self.order))
         return [partial(self._matrix, self.measure, cells, everything) for cells in self.sessions]
 
-    def mean_cells(self, images: np.ndarray) -> np.ndarray:
-        """Average the sessions' z-scored cells, to (images, images); NaN where none has one."""
-        matrices = (self._matrix(Measure(self.measure.kind), own, images) for own in self.sessions)
-        return mean_scores(matrices, len(images))
+    def mean_cells(self, stimuli: np.ndarray) -> np.ndarray:
+        """Average the sessions' z-scored cells, to (stimuli, stimuli); NaN where none has one."""
+        matrices = (self._matrix(Measure(self.measure.kind), own, stimuli) for own in self.sessions)
+        return mean_scores(matrices, len(stimuli))

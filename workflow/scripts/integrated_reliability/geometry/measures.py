@@ -36,23 +36,23 @@ class ScoredCells:
     """One instance's geometry: that of a seed, a repeat or a subject.
 
     Attributes:
-        images: (own images,) their positions among all images, ascending.
-        scores: float32 (own images, own images), 0 unless `known`. Their mean square there is 1,
+        stimuli: (own stimuli,) their positions among all stimuli, ascending.
+        scores: float32 (own stimuli, own stimuli), 0 unless `known`. Their mean square there is 1,
             or less for tied ranks.
         known: which cells count. The diagonal never does.
         mean: that of the known cells, before they were z-scored.
         spread: their standard deviation.
     """
 
-    images: np.ndarray
+    stimuli: np.ndarray
     scores: np.ndarray
     known: np.ndarray
     mean: float
     spread: float
 
     def within(self, rows: slice, count: int) -> tuple[slice] | tuple[np.ndarray, ...]:
-        """Index some of its rows in a matrix of all `count` images."""
-        return (rows,) if len(self.images) == count else np.ix_(self.images[rows], self.images)
+        """Index some of its rows in a matrix of all `count` stimuli."""
+        return (rows,) if len(self.stimuli) == count else np.ix_(self.stimuli[rows], self.stimuli)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Measure:
         return f"{self.kind} distance, {'Spearman' if self.ranked else 'Pearson'}"
 
     def cells(self, products: InnerProducts) -> np.ndarray:
-        """Give new float32 (images, images) cells; NaN where undefined."""
+        """Give new float32 (stimuli, stimuli) cells; NaN where undefined."""
         gram = products.gram
         if self.kind == INNER_PRODUCT:
             return gram.copy()
@@ -83,11 +83,11 @@ class Measure:
         return cells
 
     def standardise(
-        self, cells: np.ndarray, images: np.ndarray, clusters: np.ndarray
+        self, cells: np.ndarray, stimuli: np.ndarray, clusters: np.ndarray
     ) -> ScoredCells:
-        """Z-score `cells` in place. `clusters` has a number for each of their images.
+        """Z-score `cells` in place. `clusters` has a number for each of their stimuli.
 
-        Two images of one cluster are no independent draws, so their cell is left out, as the
+        Two stimuli of one cluster are no independent draws, so their cell is left out, as the
         diagonal is.
         """
         known = np.isfinite(cells)
@@ -100,21 +100,21 @@ class Measure:
         else:
             mean, spread = _centre(cells, known, count)
         if spread <= _ROUNDING * largest:
-            return ScoredCells(images, np.zeros_like(cells), np.zeros_like(known), mean, 1.0)
+            return ScoredCells(stimuli, np.zeros_like(cells), np.zeros_like(known), mean, 1.0)
         cells /= np.float32(spread)
         if self.ranked:
             _to_ranks(cells, known)
             _centre(cells, known, count)
             # By the spread that ranks have without ties, so that ties earn nothing: rho-a.
             cells *= np.float32(12**0.5)
-        return ScoredCells(images, cells, known, mean, spread)
+        return ScoredCells(stimuli, cells, known, mean, spread)
 
 
 CKA = Measure(INNER_PRODUCT)
 
 
 def mean_scores(matrices: Iterable[ScoredCells], count: int) -> np.ndarray:
-    """Average matrices of the same `count` images; NaN where none has a cell."""
+    """Average matrices of the same `count` stimuli; NaN where none has a cell."""
     total, known = np.zeros((2, count, count), np.float32)
     for matrix in matrices:
         total += matrix.scores

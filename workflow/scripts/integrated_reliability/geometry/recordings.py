@@ -15,10 +15,10 @@ from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 
 # Channels that are converted to float64 at once.
 _CHANNEL_BLOCK = 256
-# Halves of the channels are compared on this many images at most, for this many random halvings.
-_HALVED_IMAGES, _HALVINGS = 400, 8
-# Noise within runs is sought in this many repeats and images at most.
-_PAIRED_REPEATS, _PAIRED_IMAGES = 4, 600
+# Halves of the channels are compared on this many stimuli at most, for this many random halvings.
+_HALVED_STIMULI, _HALVINGS = 400, 8
+# Noise within runs is sought in this many repeats and stimuli at most.
+_PAIRED_REPEATS, _PAIRED_STIMULI = 4, 600
 # Standard errors from which it counts.
 _CREDIBLE = 3
 
@@ -55,7 +55,7 @@ class Recordings:
 
     @cached_property
     def _repeats(self) -> np.ndarray:
-        """(repeats, images) the trials of the repeats that have enough images; -1 for none."""
+        """(repeats, stimuli) the trials of the repeats that have enough stimuli; -1 for none."""
         rows = self.trials.rows
         return rows[(rows >= 0).sum(axis=1) >= FEWEST_STIMULI]
 
@@ -68,7 +68,7 @@ class Recordings:
         return values
 
     def _mean(self, repeats: np.ndarray) -> np.ndarray:
-        """Average (repeats, images) trials to (images, channels), with NaN where there is none."""
+        """Average (repeats, stimuli) trials to (stimuli, channels); NaN where there is none."""
         total, counts = np.zeros((2, repeats.shape[1], self.channels), np.float32)
         for trials in repeats:
             scores = self._scores(trials[trials >= 0])
@@ -79,7 +79,7 @@ class Recordings:
         return total
 
     def _cells(self, scores: np.ndarray) -> np.ndarray:
-        """Measure (images, channels) z-scores, each pair of images on the channels it has."""
+        """Measure (stimuli, channels) z-scores, each pair of stimuli on the channels it has."""
         missing = np.isnan(scores)
         present = None
         if missing.any():
@@ -93,13 +93,13 @@ class Recordings:
                 products.gram[rows] *= scores.shape[1] / np.where(shared > 0, shared, np.nan)
         return self.measure.cells(products)
 
-    def _matrix(self, scores: np.ndarray, images: np.ndarray) -> ScoredCells:
-        clusters = self.trials.split.cluster_numbers[images]
-        return self.measure.standardise(self._cells(scores), images, clusters)
+    def _matrix(self, scores: np.ndarray, stimuli: np.ndarray) -> ScoredCells:
+        clusters = self.trials.split.cluster_numbers[stimuli]
+        return self.measure.standardise(self._cells(scores), stimuli, clusters)
 
     def _repeat(self, number: int) -> ScoredCells:
-        images = np.flatnonzero(self._repeats[number] >= 0)
-        return self._matrix(self._scores(self._repeats[number, images]), images)
+        stimuli = np.flatnonzero(self._repeats[number] >= 0)
+        return self._matrix(self._scores(self._repeats[number, stimuli]), stimuli)
 
     @property
     def makers(self) -> list[Callable[[], ScoredCells]]:
@@ -107,17 +107,17 @@ class Recordings:
         return [partial(self._repeat, at) for at in range(len(self._repeats)) if self.channels]
 
     def patterns(self, number: int) -> np.ndarray:
-        """Give one repeat's (own images, channels) z-scores, with 0 where missing."""
+        """Give one repeat's (own stimuli, channels) z-scores, with 0 where missing."""
         trials = self._repeats[number]
         return np.nan_to_num(self._scores(trials[trials >= 0]), copy=False)
 
-    def mean_cells(self, images: np.ndarray) -> np.ndarray:
-        """Give the (images, images) cells of the trial-averaged responses; NaN where unknown."""
-        return self._cells(self._mean(self.trials.rows[:, images]))
+    def mean_cells(self, stimuli: np.ndarray) -> np.ndarray:
+        """Give the (stimuli, stimuli) cells of the trial-averaged responses; NaN where unknown."""
+        return self._cells(self._mean(self.trials.rows[:, stimuli]))
 
     @property
     def predecessors(self) -> np.ndarray:
-        """(images,) the image that was shown before each one's first trial, or -1."""
+        """(stimuli,) the stimulus that was shown before each one's first trial, or -1."""
         return self.trials.first_predecessors
 
     @cached_property
@@ -128,7 +128,7 @@ class Recordings:
     def _run_share(self) -> float:
         """Give the share of r_yy that is noise which the trials of a run have in common.
 
-        That noise makes two images alike within a repeat. If the same images go together in the
+        That noise makes two stimuli alike within a repeat. If the same stimuli go together in the
         next repeat, the two matrices agree on it. Products of one repeat's patterns with the
         other's are free of it, so the share is how much less those agree with their own transpose.
         It is 0 unless that is credible.
@@ -136,15 +136,15 @@ class Recordings:
         clusters = self.trials.split.cluster_numbers
         within, across = np.zeros((2, len(clusters)))
         for pair in pairwise(self._repeats[:_PAIRED_REPEATS]):
-            images = np.flatnonzero((np.array(pair) >= 0).all(axis=0))
-            images = images[evenly(len(images), _PAIRED_IMAGES)]
-            one, other = (np.nan_to_num(self._scores(trials[images])) for trials in pair)
+            stimuli = np.flatnonzero((np.array(pair) >= 0).all(axis=0))
+            stimuli = stimuli[evenly(len(stimuli), _PAIRED_STIMULI)]
+            one, other = (np.nan_to_num(self._scores(trials[stimuli])) for trials in pair)
             # On the channels that both have, or different channels would pass for such noise.
             one, other = one * (other != 0), other * (one != 0)
             one, other = one - one.mean(axis=0), other - other.mean(axis=0)
-            apart, crossed = clusters[images, None] != clusters[images], one @ other.T
-            within[images] += np.vecdot(one @ one.T * apart, other @ other.T)
-            across[images] += np.vecdot(crossed * apart, crossed.T)
+            apart, crossed = clusters[stimuli, None] != clusters[stimuli], one @ other.T
+            within[stimuli] += np.vecdot(one @ one.T * apart, other @ other.T)
+            across[stimuli] += np.vecdot(crossed * apart, crossed.T)
         excess = (within - across)[within != 0]
         if not excess.size or excess.sum() <= _CREDIBLE * 2 * excess.std() * np.sqrt(excess.size):
             return 0.0
@@ -157,17 +157,17 @@ class Recordings:
         Odd and even repeats agree less on different halves of the channels than on the same half.
         With q the ratio of the two, Spearman and Brown's formula gives sqrt(2 q / (1 + q)).
         """
-        images = np.flatnonzero((self._repeats >= 0).sum(axis=0) > 1)
-        if self.channels < 2 or not len(images):
+        stimuli = np.flatnonzero((self._repeats >= 0).sum(axis=0) > 1)
+        if self.channels < 2 or not len(stimuli):
             return 0.0
-        images = images[evenly(len(images), _HALVED_IMAGES)]
-        odd, even = (self._mean(self._repeats[first::2, images]) for first in range(2))
+        stimuli = stimuli[evenly(len(stimuli), _HALVED_STIMULI)]
+        odd, even = (self._mean(self._repeats[first::2, stimuli]) for first in range(2))
         rng, products = np.random.default_rng(0), np.zeros((2, 2))
         unranked = replace(self, measure=Measure(self.measure.kind))
         for _ in range(_HALVINGS):
             halves = np.array_split(rng.permutation(self.channels), 2)
             first, second = (
-                np.array([unranked._matrix(mean[:, own], images).scores.ravel() for own in halves])
+                np.array([unranked._matrix(mean[:, own], stimuli).scores.ravel() for own in halves])
                 for mean in (odd, even)
             )
             products += first @ second.T
