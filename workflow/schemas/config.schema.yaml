@@ -92,12 +92,12 @@ properties:
         default: true
       least_readout_exponent:
         description: >-
-          In a layer with about as many features as images, or more, a right model is taken to have
-          a readout exponent of at least this. A lower value credits the features with more.
+          In a wide layer, readouts whiter than this exponent are ruled out. 0 rules out none. A
+          higher value narrows the asymptote's interval, by an assumption that you must then report.
         type: number
-        minimum: 0.1
+        minimum: 0
         maximum: 1
-        default: 0.25
+        default: 0
       rsa_distance:
         description: The distance between two images' response patterns in `rsa`.
         enum: [correlation, euclidean, squared_euclidean, cosine]
