@@ -134,16 +134,18 @@ def rehearse(
 
 
 def scaling(folder: Path) -> pd.DataFrame:
-    """Give the costs of a small case, and those of larger ones as ratios to it."""
+    """Give the costs of fitting a small case, and those of larger ones as ratios to it."""
     small = Size(voxels=1000, images=1000, seeds=4, widths=(64, 128, 256), components=100)
     costs = {}
     for key in ("small", "voxels", "images", "seeds", "widths"):
         size = small if key == "small" else replace(small, **{key: 10 * getattr(small, key)})
         prepare(folder / f"{key}-inputs", size)
         found = rehearse(folder / key, folder / f"{key}-inputs", 1, "tables")
-        costs[key] = found.filter(regex="^(score|decompose)", axis=0).drop(columns="jobs")
-    base = costs.pop("small")
-    return pd.concat({"small": base, **{f"10 x {key}": own / base for key, own in costs.items()}})
+        fits = found.filter(regex="^(score|decompose)", axis=0)
+        costs[key] = {"cpu_s": fits["cpu_s"].sum(), "peak_mb": fits["peak_mb"].max()}
+    table = pd.DataFrame(costs).T
+    ratios = table.drop("small") / table.loc["small"]
+    return pd.concat([table.loc[["small"]], ratios.add_prefix("10 x ", axis=0)])
 
 
 def main() -> None:

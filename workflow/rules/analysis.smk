@@ -58,7 +58,7 @@ for batch in PLAN.scoring_batches:
             **({"summary": layout.SUMMARY} if batch.rule in SUMMARISING else {}),
             scores=batch.paths(layout.SCORES),
         log:
-            batch.log("logs/{dataset}/score/{subject}/{population}/{basis}.log"),
+            batch.log("logs/{dataset}/{stage}/{subject}/{population}/{basis}.log"),
         wildcard_constraints:
             **batch.constraints,
         conda:

@@ -192,6 +192,8 @@ def score_geometry_between_subjects(work: Workload, subjects: int) -> Cost:
 def score_together(pieces: list[Cost], works: list[Workload]) -> Cost:
     """Size a job that does these pieces for all subjects, whose data and scores it holds."""
     mem_mb, minutes = in_turn(pieces)
+    # Each subject's layers cost time in many small steps, the more so with many regions.
+    minutes += 0.25 * sum(work.layers for work in works)
     held = _cost(10 * sum(work.recording.values for work in works), 0), summarise(works)
     return Cost(mem_mb + sum(part.mem_mb - _BASE_MB for part in held), minutes)
 

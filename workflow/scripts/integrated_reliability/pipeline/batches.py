@@ -41,15 +41,20 @@ class Batch:
     pieces: list[Names] = field(default_factory=lambda: [{}])
     constraints: Names = field(default_factory=dict)
 
+    @property
+    def stage(self) -> str:
+        """The rule's name without that of its dataset or population."""
+        return self.rule.partition(SHARED)[0]
+
     def paths(self, pattern: str) -> list[str]:
         """Give each piece's output."""
         return [_filled(pattern, piece) for piece in self.pieces]
 
     def log(self, pattern: str) -> str:
-        """Give the job's log, with `_all` for the names in which its pieces differ."""
+        """Give the job's log. `{stage}` is filled in, and `_all` where its pieces' names differ."""
         values = {key: {piece[key] for piece in self.pieces} for key in self.pieces[0]}
         names = {key: own.pop() if len(own) == 1 else "_all" for key, own in values.items()}
-        return _filled(pattern, names)
+        return _filled(pattern, {**names, "stage": self.stage})
 
     def names(self, wildcards: Any) -> list[SimpleNamespace]:
         """Give each piece's names, as if they were all wildcards."""
