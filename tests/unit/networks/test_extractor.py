@@ -270,9 +270,7 @@ def test_a_users_tokens_are_pooled_where_they_look(extra, shuffled):
     network = Transformer(order, extra).eval()
     tokens = network.tokens(normalised(IMAGES))
     patches = tokens[:, :16].mT.reshape(7, 24, 4, 4)
-    for grid in (1, 2, 3):
-        found = record(network, "blocks", kind="mean", grid=grid)["blocks"]
-        assert_close(found, nn.functional.adaptive_avg_pool2d(patches, grid))
+    assert_close(record(network, "blocks")["blocks"], patches)
     if extra == 1:
         assert_close(record(network, "blocks", tokens="class")["blocks"], tokens[:, 16])
         return

@@ -24,6 +24,10 @@ def _is_transformers(network: nn.Module) -> bool:
     return type(network).__module__.startswith("transformers.models.")
 
 
+def _hidden(network: nn.Module, inputs: torch.Tensor, key: str) -> Sequence[torch.Tensor]:
+    return network(inputs, output_hidden_states=True, return_dict=True).get(key) or ()
+
+
 def _timms_blocks(network: Any, layers: Mapping[str, Layer]) -> list[str]:
     blocks, order = [each["module"] for each in network.feature_info], list(layers)
     if not set(blocks) <= set(layers):
@@ -43,7 +47,7 @@ def _hidden_layers(
         arrays.setdefault(array, []).append(name)
 
     with watching_layers(network, layers, see):
-        states = network(inputs, output_hidden_states=True).get("hidden_states") or ()
+        states = _hidden(network, inputs, "hidden_states")
     givers = [arrays.get(state) if torch.is_tensor(state) else None for state in states]
     if not all(givers):
         return []
@@ -71,7 +75,7 @@ def library_blocks(
 def _maps(network: Any, inputs: torch.Tensor) -> Sequence[torch.Tensor]:
     if _is_timms(network):
         return list(network.forward_intermediates(inputs, intermediates_only=True))
-    return network(inputs, output_hidden_states=True).get("reshaped_hidden_states") or ()
+    return _hidden(network, inputs, "reshaped_hidden_states")
 
 
 def library_token_orders(
