@@ -75,7 +75,7 @@ def baseline_model(architecture: str) -> BaselineModel:
         raise InputError(
             f"There is no baseline {architecture!r}. {suggestion(architecture, BASELINES)}"
         )
-    layer, size = architecture.removeprefix("baseline/"), INPUTS[architecture]["size"]
+    layer, size = architecture.removeprefix("baseline/"), BASELINES[architecture]
     if layer == "pixels":
         units = f"3 colours at {size} x {size} pixels, {3 * size**2:,} units"
         return BaselineModel(layer, units, pixel_values)

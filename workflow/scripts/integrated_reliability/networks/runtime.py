@@ -48,11 +48,12 @@ def find_device(name: str) -> torch.device:
     device = torch.device(name)
     # By default cuDNN convolves in TF32, which keeps three decimal digits, and a user's file may
     # have allowed it elsewhere. PyTorch has two sets of switches, and raises if they disagree.
-    cudnn, mkldnn = torch.backends.cudnn, torch.backends.mkldnn
+    backends: Any = torch.backends
+    cudnn, mkldnn = backends.cudnn, backends.mkldnn
     torch.set_float32_matmul_precision("highest")
     cudnn.allow_tf32 = False
-    switches: list[Any] = [torch.backends, torch.backends.cuda.matmul, cudnn, cudnn.conv, cudnn.rnn]
-    for switch in (*switches, mkldnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
+    on_gpu = (backends.cuda.matmul, cudnn, cudnn.conv, cudnn.rnn)
+    for switch in (backends, *on_gpu, mkldnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn):
         switch.fp32_precision = "ieee"
     if device.type != "cpu":
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
