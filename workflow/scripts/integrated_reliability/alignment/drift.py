@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from integrated_reliability.alignment.neighbours import Neighbours
+from integrated_reliability.reliability.standardise import Stimuli, standardise
 
 # So many channels are read, and so many of their PCs looked at one by one.
 _CHANNELS, _COMPONENTS = 128, 16
@@ -44,16 +45,6 @@ class Drift:
 def _standard_score(terms: np.ndarray) -> np.ndarray:
     """Give the sum of (images, ...) products in standard errors."""
     return terms.sum(axis=0) / np.sqrt(len(terms) * terms.var(axis=0) + 1e-30)
-
-
-def _standardised(values: np.ndarray) -> np.ndarray:
-    """Z-score (trials, channels), with 0 for what is missing or constant."""
-    values = values.astype(np.float64) - np.fmin.reduce(values, axis=0)
-    present = ~np.isnan(values)
-    counts = np.maximum(present.sum(axis=0), 1)
-    values = np.where(present, values - np.nansum(values, axis=0) / counts, 0)
-    spread = np.sqrt(np.square(values).sum(axis=0) / counts)
-    return (values / np.where(spread > 0, spread, 1)).astype(np.float32)
 
 
 def predecessors(rows: np.ndarray) -> np.ndarray:
@@ -149,7 +140,7 @@ def screen(values: np.ndarray, rows: np.ndarray, *, remove: bool = False) -> Dri
     if paired.shape[1] < _FEWEST_STIMULI:
         return Drift()
     channels = np.sort(np.random.default_rng(0).permutation(values.shape[1])[:_CHANNELS])
-    sample = _standardised(values[:, channels])
+    sample = standardise(values[None, :, channels], Stimuli((len(values),), ()))[0][:, 0].T
     share = _drift_share(sample, paired, neighbours)
     carried = 0.0 if remove else _carried(sample, rows)
     if not (share or carried or remove):

@@ -15,9 +15,7 @@ from integrated_reliability.alignment.twins import have_many_twins, linked, twin
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import open_images
-from integrated_reliability.networks.features import open_features
-from integrated_reliability.storage.blocks import Matrix, SelectedRows, unit_blocks
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.blocks import Matrix, unit_blocks
 
 _BACKGROUND = (128, 128, 128)
 # A thumbnail's side in pixels. Its colour is this many times coarser than its brightness.
@@ -96,16 +94,3 @@ def refuse_divided_twins(divided: Iterable[bool], twins: str | None) -> None:
             "population has many other twins. Say which stimuli belong together (`groups`, or the "
             "trial table's `group`) or give the image files, and remove `twins`."
         )
-
-
-def twins_in_file(path: str, layers: Sequence[str] | None) -> list[list[str]]:
-    """Name the sets of twins in a file of precomputed features."""
-    with open_features(path, layers) as file:
-        return twins_in_features(file.images, map(file.read, file.layers))
-
-
-def file_divides_twins(split: Split, path: str, layers: Sequence[str] | None) -> bool:
-    """Give `divides_twins` for such a file."""
-    with open_features(path, layers) as file:
-        rows = np.array(match_names(split.images, file.images, path))
-        return divides_twins(split, (SelectedRows(file.read(name), rows) for name in file.layers))

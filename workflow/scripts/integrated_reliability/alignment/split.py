@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from integrated_reliability.alignment.folds import NEVER_TESTED, Split
+from integrated_reliability.alignment.twins import linked
 from integrated_reliability.errors import InputError
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.image_names import bare_name, fitting_names
@@ -75,17 +76,9 @@ def divided_twins(split: Split, twins: Twins) -> int:
 
 def _merged(clusters: list[str], sets: list[list[int]]) -> list[str]:
     """Give the clusters that each set of positions touches one label."""
-    parents: dict[str, str] = {}
-
-    def root(label: str) -> str:
-        while label in parents:
-            label = parents[label]
-        return label
-
-    for positions in sets:
-        roots = sorted({root(clusters[position]) for position in positions})
-        parents.update((label, roots[0]) for label in roots[1:])
-    return [root(label) for label in clusters]
+    labels, numbers = np.unique(clusters, return_inverse=True)
+    pairs = np.array([numbers[[own[0], at]] for own in sets for at in own], int).reshape(-1, 2)
+    return labels[linked(pairs, len(labels))[numbers]].tolist()
 
 
 def _weight_in_groups(clusters: list[str]) -> float:

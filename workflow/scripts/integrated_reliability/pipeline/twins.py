@@ -12,9 +12,10 @@ from integrated_reliability.common.fingerprint import fingerprint, remembered
 from integrated_reliability.common.schemas import Config
 from integrated_reliability.datasets.base import Dataset, InputFile, Needs
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.storage.image_names import match_names
 
 if TYPE_CHECKING:
-    from integrated_reliability.alignment.split import Split
+    from integrated_reliability.alignment.folds import Split
     from integrated_reliability.storage.responses import Responses
 
 FeatureFile = tuple[str, Sequence[str] | None]
@@ -53,7 +54,7 @@ class TwinPlan:
         """The twins in the user's files. Those that cannot be read are left to the check."""
         if self.key == "apart":
             return []
-        from integrated_reliability.alignment.pictures import twins_in_file, twins_in_pixels
+        from integrated_reliability.alignment.pictures import twins_in_pixels
 
         sets = []
         for name, (path, made) in self._sources.items():
@@ -64,7 +65,9 @@ class TwinPlan:
                 sets += [[self.dataset.image_prefix(name) + one for one in own] for own in found]
         with suppress(InputError):
             for path, layers in self._feature_files[:1] if self.key == "together" else ():
-                sets = remembered([fingerprint(path), layers], partial(twins_in_file, path, layers))
+                sets = remembered(
+                    [fingerprint(path), layers], partial(_twins_in_file, path, layers)
+                )
         return sorted(map(sorted, sets))
 
     @cached_property
@@ -121,12 +124,28 @@ class TwinPlan:
         return notes
 
 
-def _divides(split: "Split", path: str, layers: Sequence[str] | None) -> bool:
-    from integrated_reliability.alignment.pictures import file_divides_twins
+def _twins_in_file(path: str, layers: Sequence[str] | None) -> list[list[str]]:
+    from integrated_reliability.alignment.pictures import twins_in_features
+    from integrated_reliability.networks.features import open_features
 
-    key = [fingerprint(path), layers, split.images, split.clusters, split.folds.tolist()]
-    try:
-        return bool(remembered(key, partial(file_divides_twins, split, path, layers)))
-    except InputError:
-        # The population's own check says what is wrong with the file.
-        return False
+    with open_features(path, layers) as file:
+        return twins_in_features(file.images, map(file.read, file.layers))
+
+
+def _divides(split: "Split", path: str, layers: Sequence[str] | None) -> bool:
+    import numpy as np
+
+    from integrated_reliability.alignment.pictures import divides_twins
+    from integrated_reliability.networks.features import open_features
+    from integrated_reliability.storage.blocks import SelectedRows
+
+    def look() -> bool:
+        with open_features(path, layers) as file:
+            rows = np.array(match_names(split.images, file.images, path))
+            return divides_twins(split, (SelectedRows(file.read(own), rows) for own in file.layers))
+
+    # The population's own check says what is wrong with a file.
+    with suppress(InputError):
+        key = [fingerprint(path), layers, split.images, split.clusters, split.folds.tolist()]
+        return bool(remembered(key, look))
+    return False
