@@ -1,8 +1,12 @@
 """What is done to values on import: large offsets are removed, and sessions z-scored."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+
+from integrated_reliability.errors import InputError
+from integrated_reliability.storage.responses import Responses
 
 _BLOCK_VALUES = 2**22
 # Up to this many times a column's range, its offset leaves four of float32's seven digits.
@@ -24,6 +28,21 @@ def as_float32(values: np.ndarray, sessions: Sequence[str] | None = None) -> tup
         stored[np.ix_(rows, drowned)] = part[:, drowned] - np.nanmean(part[:, drowned], axis=0)
         centred |= drowned
     return stored, int(centred.sum())
+
+
+def with_reliability(values: np.ndarray, responses: Responses, where: str) -> Responses:
+    """Add the (channels,) reliabilities of averaged responses, with NaN where one is unknown."""
+    if responses.times is not None and len(responses.times) > 1:
+        problem = "holds for one time, and the responses have several. Set a `window` of one bin"
+    elif len(set(responses.images)) < len(responses.images):
+        problem = "is for averaged responses, and these have repeats, which measure it. Remove it"
+    elif values.shape != (len(responses.channels),):
+        problem = f"has {values.size:,} values. Give one for each channel"
+    elif np.isnan(values).all() or (np.abs(values) > 1).any():
+        problem = "must hold correlations, from -1 to 1. Divide percentages by 100"
+    else:
+        return replace(responses, reliability=values)
+    raise InputError(f"{where} {problem}.")
 
 
 def zscore(values: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:

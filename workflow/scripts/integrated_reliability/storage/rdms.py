@@ -19,16 +19,18 @@ def pack_rdms(
     region: str,
     groups: Sequence[str] | None,
     metadata: Mapping[str, Any],
+    times: np.ndarray | None = None,
 ) -> Responses:
-    """Lay out float32 (matrices, images, images), with a name and perhaps a group by image."""
+    """Lay out float32 (matrices, images, bins x images), with each image's name and group."""
     count, size, _ = matrices.shape
     return Responses(
-        matrices.reshape(count * size, size),
+        matrices.reshape(count * size, -1),
         count * list(images),
         list(images),
         {region: np.arange(size)},
         groups=None if groups is None else count * list(groups),
         metadata={**metadata, "rdms": count},
+        times=times,
     )
 
 
@@ -37,10 +39,10 @@ def holds_rdms(responses: Responses) -> bool:
     return "rdms" in responses.metadata
 
 
-def unpack_rdms(responses: Responses) -> np.ndarray:
-    """Give (matrices, images, images), in the order of the names in `responses.channels`."""
+def unpack_rdms(responses: Responses, position: int = 0) -> np.ndarray:
+    """View one bin's (matrices, images, images), in the order of `responses.channels`."""
     size = len(responses.channels)
-    return responses.values.reshape(-1, size, size)
+    return responses.one_bin(position).values.reshape(-1, size, size)
 
 
 def needs_responses(subject: str) -> InputError:

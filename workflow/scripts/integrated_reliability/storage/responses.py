@@ -8,7 +8,9 @@ import numpy as np
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
-FORMAT_VERSION = 1
+# Version 2 added `times` and `reliability`.
+FORMAT_VERSION = 2
+_OPTIONAL_ARRAYS = ("is_test", "coordinates", "times", "reliability")
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,8 @@ class Responses:
     """Single-trial responses of one subject.
 
     Attributes:
-        values: (trials, channels); NaN where a channel lacks a trial.
+        values: (trials, bins x channels), with all channels of the first bin first; NaN where a
+            channel lacks a trial. Without a time axis there is one bin.
         images: (trials,) the name of the image shown.
         channels: (channels,) names; `x_y_z` for a voxel.
         regions: for each region, the indices of its channels. Regions may overlap.
@@ -26,6 +29,8 @@ class Responses:
         metadata: `synthetic` (bool), and whatever the reader wants on record, such as the
             geometry of the volume or the number of channels that it dropped. `trial_order` is
             False if the trials come from an array by image and repeat, which has no order in time.
+        times: (bins,) rising, in ms; None without a time axis.
+        reliability: (channels,) that of each channel's averaged response, as the user gave it.
     """
 
     values: np.ndarray
@@ -36,13 +41,34 @@ class Responses:
     is_test: np.ndarray | None = None
     coordinates: np.ndarray | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    times: np.ndarray | None = None
+    reliability: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        if self.values.shape != (len(self.images), len(self.channels)):
+        if self.values.shape != (len(self.images), len(self.bins) * len(self.channels)):
             raise ValueError(
-                f"Responses of shape {self.values.shape} do not fit {len(self.images)} trials "
-                f"and {len(self.channels)} channels."
+                f"Responses of shape {self.values.shape} do not fit {len(self.images)} trials, "
+                f"{len(self.bins)} bins and {len(self.channels)} channels."
             )
+
+    @property
+    def bins(self) -> list[float | None]:
+        """Each bin's time. Without a time axis, the one bin has None."""
+        return [None] if self.times is None else self.times.tolist()
+
+    def region_columns(self) -> dict[tuple[str, float | None], np.ndarray]:
+        """Give the columns of `values` for each region and time, region by region."""
+        return {
+            (region, time): np.asarray(members) + position * len(self.channels)
+            for region, members in self.regions.items()
+            for position, time in enumerate(self.bins)
+        }
+
+    def one_bin(self, position: int) -> "Responses":
+        """View one bin as responses without a time axis."""
+        width = len(self.channels)
+        columns = slice(position * width, (position + 1) * width)
+        return replace(self, values=self.values[:, columns], times=None)
 
 
 def write_responses(path: FilePath, responses: Responses) -> None:
@@ -56,10 +82,9 @@ def write_responses(path: FilePath, responses: Responses) -> None:
             file[f"regions/{position}"] = np.asarray(members, dtype=np.int64)
         if responses.groups is not None:
             container.write_names(file, "groups", responses.groups)
-        if responses.is_test is not None:
-            file["is_test"] = responses.is_test.astype(bool)
-        if responses.coordinates is not None:
-            file["coordinates"] = responses.coordinates
+        for name in _OPTIONAL_ARRAYS:
+            if (array := getattr(responses, name)) is not None:
+                file[name] = array.astype(bool) if name == "is_test" else array
 
 
 def map_responses(path: FilePath) -> Responses:
@@ -83,7 +108,6 @@ def read_responses(path: FilePath, *, with_values: bool = True) -> Responses:
                 for position, name in enumerate(container.read_names(file, "region_names"))
             },
             groups=container.read_names(file, "groups") if "groups" in file else None,
-            is_test=file["is_test"][()] if "is_test" in file else None,
-            coordinates=file["coordinates"][()] if "coordinates" in file else None,
             metadata=container.metadata_of(file),
+            **{name: file[name][()] for name in _OPTIONAL_ARRAYS if name in file},
         )

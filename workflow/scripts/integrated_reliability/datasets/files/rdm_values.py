@@ -1,11 +1,12 @@
 """Bring dissimilarity matrices into one shape, and refuse what is none."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import combinations
 
 import numpy as np
 from scipy.spatial.distance import squareform
 
+from integrated_reliability.datasets.time_bins import TimeBins
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.copies import OVERRIDE, agree, evenly, unit_vectors
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI
@@ -101,6 +102,27 @@ def _refuse_copies(matrices: Mapping[str, np.ndarray]) -> None:
             )
 
 
+def _one_bin(
+    values: np.ndarray, size: int, rdm_values: str, where: str
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield the name and the float32 (size, size) dissimilarities of each matrix in an array."""
+    squares = _squares(np.asarray(values, np.float64), size, where)
+    for number, square in enumerate(squares, 1):
+        name = f"matrix {number} of {where}" if len(squares) > 1 else where
+        cells = _symmetric(square, name)
+        if rdm_values == "similarities":
+            cells = np.nanmax(cells) - cells
+        elif not rdm_values and _looks_like_similarities(squareform(cells), square.diagonal()):
+            raise InputError(
+                f"The cells of {name} behave as similarities do, such as correlations. If they "
+                "are, set `rdm_values: similarities`. If they are distances, such as 1 - r, "
+                "set `rdm_values: dissimilarities`."
+            )
+        # By a power of two, which changes no digit, so that float32 can square them.
+        cells = np.ldexp(cells, -np.frexp(np.nanmax(np.abs(cells)))[1])
+        yield name, squareform(cells.astype(np.float32))
+
+
 def checked_rdms(
     arrays: Mapping[str, np.ndarray],
     images: int,
@@ -108,8 +130,9 @@ def checked_rdms(
     synthetic: bool,
     rdm_values: str = "",
     orders: Mapping[str, tuple[int, list[int]]] | None = None,
+    bins: TimeBins | None = None,
 ) -> np.ndarray:
-    """Give float32 (matrices, images, images), with 0 on the diagonal and NaN where missing.
+    """Give float32 (matrices, images, bins x images), with 0 on the diagonal and NaN where missing.
 
     Args:
         arrays: by a name for errors, one or more matrices, each square or condensed.
@@ -117,27 +140,20 @@ def checked_rdms(
         synthetic: lets matrices agree, as those of a simulation or with `allow_copies` may.
         rdm_values: "similarities" or "dissimilarities", if the user has said which they are.
         orders: for the arrays that name their own rows, how many, and each image's among them.
+        bins: if the arrays have time as their first axis, the samples to average.
     """
     if images < FEWEST_STIMULI:
         raise InputError(f"{images} images are too few for `rdms`. Give at least {FEWEST_STIMULI}.")
-    matrices = {}
-    for where, values in arrays.items():
-        size, order = (orders or {}).get(where, (images, list(range(images))))
-        squares = _squares(np.asarray(values, np.float64), size, where)
-        for number, square in enumerate(squares, 1):
-            name = f"matrix {number} of {where}" if len(squares) > 1 else where
-            cells = _symmetric(square, name)
-            if rdm_values == "similarities":
-                cells = np.nanmax(cells) - cells
-            elif not rdm_values and _looks_like_similarities(squareform(cells), square.diagonal()):
-                raise InputError(
-                    f"The cells of {name} behave as similarities do, such as correlations. If they "
-                    "are, set `rdm_values: similarities`. If they are distances, such as 1 - r, "
-                    "set `rdm_values: dissimilarities`."
-                )
-            # By a power of two, which changes no digit, so that float32 can square them.
-            cells = np.ldexp(cells, -np.frexp(np.nanmax(np.abs(cells)))[1])
-            matrices[name] = squareform(cells.astype(np.float32))[np.ix_(order, order)]
-    if not synthetic:
-        _refuse_copies(matrices)
-    return np.array(list(matrices.values()))
+    each = []
+    for at in range(len(bins.times) if bins else 1):
+        matrices = {}
+        for where, values in arrays.items():
+            size, order = (orders or {}).get(where, (images, list(range(images))))
+            mean = values[slice(*bins.bounds[at : at + 2])].mean(0, float) if bins else values
+            place = f"{where} at {bins.times[at]:g} ms" if bins else where
+            for name, matrix in _one_bin(mean, size, rdm_values, place):
+                matrices[name] = matrix[np.ix_(order, order)]
+        if not synthetic:
+            _refuse_copies(matrices)
+        each.append(np.array(list(matrices.values())))
+    return np.concatenate(each, axis=2)
