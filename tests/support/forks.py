@@ -10,8 +10,11 @@ import runpy
 import subprocess
 import sys
 import tempfile
-from multiprocessing import forkserver
+import threading
+from multiprocessing import connection, forkserver
 
+# Starting a process polls all others, and a status can be read only once.
+_STATUS = threading.Lock()
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
@@ -39,9 +42,11 @@ def _enter(function, arguments, folder, environment, log):
 def _call(function, arguments, folder, log):
     given = (function, arguments, folder, dict(os.environ), log)
     process = _FORKS.Process(target=_enter, args=given)
-    process.start()
-    process.join()
-    return process.exitcode
+    with _STATUS:
+        process.start()
+    connection.wait([process.sentinel])
+    with _STATUS:
+        return process.exitcode
 
 
 def _job(script):
