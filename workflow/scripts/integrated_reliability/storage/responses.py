@@ -25,7 +25,8 @@ class Responses:
         regions: for each region, the indices of its channels. Regions may overlap.
         groups: (trials,) images with the same non-empty label stay in one fold.
         is_test: (trials,) a split fixed by the experiment; None asks for K folds.
-        coordinates: (channels, 3) voxel indices, or (channels, 2) hemisphere and vertex.
+        coordinates: (channels, 3) voxel indices, (channels, 2) hemisphere and vertex, or
+            (channels, 1) places in a CIFTI or GIfTI file.
         metadata: `synthetic` (bool), and whatever the reader wants on record, such as the
             geometry of the volume or the number of channels that it dropped. `trial_order` is
             False if the trials come from an array by image and repeat, which has no order in time.

@@ -22,8 +22,8 @@ class Matrix:
         repeats: the length of its `repeats` axis.
         names: the channels' names, if the file has them.
         regions: (channels,) each one's region, if an atlas gives them.
-        coordinates: (channels, 3) voxel indices.
-        metadata: the geometry of the volume.
+        coordinates: (channels, 3) voxel indices, or (channels, 1) places on a surface.
+        metadata: the `space` and `shape` of a volume or surface.
         notes: what was passed over, for the check.
     """
 

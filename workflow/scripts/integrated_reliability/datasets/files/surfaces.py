@@ -104,5 +104,16 @@ def open_surfaces(settings: SubjectFiles, trials: Trials) -> Matrix:
                 values[:, blocks == block] = span[:, part - part[0]]
         return values
 
-    names = [series.places[at] for at in places]
-    return Matrix(len(places), read, names=names, regions=regions, notes=notes)
+    return Matrix(
+        len(places),
+        read,
+        names=[series.places[at] for at in places],
+        regions=regions,
+        coordinates=places[:, None],
+        metadata={
+            "space": "GIfTI" if "vertices" in series.spaces else "CIFTI",
+            "shape": [len(series.places)],
+            "structure": series.spaces.get("structure", ""),
+        },
+        notes=notes,
+    )

@@ -90,6 +90,10 @@ def open_volumes(settings: SubjectFiles, trials: Trials) -> Matrix:
         names=[f"{x}_{y}_{z}" for x, y, z in voxels.tolist()],
         regions=regions,
         coordinates=voxels,
-        metadata={"shape": list(map(int, series.shape[:3])), "affine": series.affine.tolist()},
+        metadata={
+            "space": "NIfTI",
+            "shape": list(map(int, series.shape[:3])),
+            "affine": series.affine.tolist(),
+        },
         notes=notes,
     )
