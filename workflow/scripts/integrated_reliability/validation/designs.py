@@ -1,0 +1,71 @@
+"""The experiments on which asymptotes are validated."""
+
+from dataclasses import dataclass
+
+SEEDS = "seeds"
+
+
+@dataclass(frozen=True)
+class Design:
+    """One kind of experiment.
+
+    Attributes:
+        network: `resnet18`, `dinov2`, or SEEDS for two of the five trained small ResNets.
+        layer: its position among the network's maps.
+        grid: the side of the pooled map.
+        stimuli: a kind of `stimulus_set`.
+        noise: any of `correlated`, `heavy` (Student's t with 4 degrees), `uneven` repeats, and
+            `gaps`, where each channel lacks a fifth of the images.
+        draws: how many experiments are run.
+    """
+
+    network: str
+    layer: int
+    grid: int
+    images: int
+    stimuli: str = "plain"
+    trials: int = 6
+    r_yy: float = 0.3
+    noise: tuple[str, ...] = ()
+    draws: int = 6
+
+    def describe(self, features: int) -> str:
+        """Name the design in a table."""
+        parts = [f"{self.network} {self.layer}, {features} features, {self.images} images"]
+        return ", ".join([*parts, self.stimuli, f"{self.trials} x r_yy {self.r_yy}", *self.noise])
+
+
+_ROUGH = ("correlated", "heavy", "uneven")
+DESIGNS = {
+    # The estimator's constants were chosen on these.
+    "development": [
+        Design("resnet18", 2, 1, 600),
+        Design("resnet18", 1, 2, 600, "contrast"),
+        Design("resnet18", 1, 4, 600),
+        Design("resnet18", 1, 4, 600, "contrast"),
+        Design("resnet18", 1, 4, 240, "clips"),
+        Design("resnet18", 1, 8, 600, "twins"),
+        Design("resnet18", 1, 8, 200),
+        Design("resnet18", 0, 16, 600),
+        Design(SEEDS, 2, 1, 600),
+        Design(SEEDS, 2, 3, 600),
+    ],
+    # Fixed before the estimator was written, and run once. They use other photographs.
+    "fresh": [
+        Design("dinov2", 0, 1, 700, "contrast", trials=4, noise=("correlated",)),
+        Design("dinov2", 1, 1, 600, "twins", noise=("gaps",)),
+        Design("dinov2", 1, 2, 600, "clips"),
+        Design("dinov2", 0, 2, 300, trials=3, r_yy=0.15, noise=("heavy",)),
+        Design("dinov2", 2, 5, 600, "contrast", noise=_ROUGH),
+        Design("dinov2", 1, 5, 200, "twins"),
+        Design("resnet18", 0, 2, 600, "long clips"),
+        Design("resnet18", 3, 1, 640, noise=("uneven",)),
+        Design("resnet18", 2, 2, 1200, "twins", trials=3, draws=3),
+        Design("resnet18", 2, 4, 600, "long clips"),
+        Design("resnet18", 2, 4, 800, noise=("gaps",)),
+        Design("resnet18", 0, 12, 300, "contrast"),
+        Design(SEEDS, 1, 2, 600, "twins", trials=4, noise=("heavy",)),
+        Design(SEEDS, 0, 6, 800, "contrast", noise=("correlated",)),
+        Design(SEEDS, 2, 5, 600),
+    ],
+}
