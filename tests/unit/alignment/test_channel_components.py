@@ -42,7 +42,7 @@ def test_scores_and_decodings_equal_those_of_the_whole_array(images, channels):
     assert isinstance(projection, ReducedProjection) == (images > 500)
     (scores,) = projection.leading(5).held_out
     assert_allclose(scores * np.sign(scores[0] * expected[0]), expected, atol=2e-3)
-    assert_allclose(leading_scores(training, held_out, 5)[0], scores, atol=2e-3)
+    assert_allclose(leading_scores(training, held_out, 5).held_out[0], scores, atol=2e-3)
     ridge = RidgeGCV().fit(fitted.astype(float), latents[:images])
     (decoded,) = projection.predict(Targets(latents[:images].astype("f4")))
     assert_allclose(decoded, tested @ ridge.coef_.T, atol=1e-3)

@@ -130,8 +130,8 @@ def count_work(monkeypatch):
 def test_all_bases_and_subjects_share_each_gram_matrix_and_decomposition(monkeypatch):
     counts = count_work(monkeypatch)
     wide_study()
-    # Three seeds in five folds and two halves; and the first seed's learning curve.
-    assert counts == {"gram": 3, 96: 15, 60: 6, 48: 5, 24: 5}
+    # Three seeds on all images, in five folds and in two halves, and one learning curve.
+    assert counts == {"gram": 3, 120: 3, 96: 15, 60: 6, 48: 5, 24: 5}
 
 
 def stored(folder, images, units, seeds=2):

@@ -47,7 +47,7 @@ def test_by_default_drift_is_spanned_and_a_right_model_is_no_mismatch(design):
     pool = results.pooled.query("basis == 'channel'").iloc[0]
     assert pool.drift == 0
     assert pool.r_yy_low < R_YY < 0.4 < pool.r_yy
-    assert pool.asymptote < 0.9 < 1 < pool.asymptote_high
+    assert pool.asymptote < 0.9 < pool.asymptote_high == 1
     assert "`drift: remove`" in pool.reason
     assert "mismatch" not in {*results.reliability.verdict, *results.pooled.verdict}
 
@@ -102,7 +102,7 @@ def test_offsets_that_may_be_categories_withhold_the_mismatch():
     pool = analysed({"memory": None}).pooled.iloc[0]
     assert (pool.drift, pool.verdict) == (0, "undetermined")
     assert "drift" in pool.reason
-    assert pool.asymptote < 0.85 < 1 < pool.asymptote_high
+    assert pool.asymptote < 0.85 < pool.asymptote_high == 1
     assert pool.r_yy_low < R_YY
 
 
@@ -144,7 +144,7 @@ def test_one_sequence_in_every_repeat_makes_no_mismatch(lingering):
     design = {"order": "cycles", "share": 0, "lingering": lingering}
     pools = analysed(design, ["channel", "brain_pc"]).pooled.query("ranks == 'all'")
     assert "mismatch" not in set(pools.verdict)
-    assert (pools.asymptote_high > 1).all()
+    assert (pools.asymptote_high == 1).all()
 
 
 def test_one_sequence_without_overlap_widens_nothing():
@@ -162,7 +162,7 @@ def test_a_trace_in_other_channels_is_spanned_and_the_reason_names_the_order():
     features = [{"image": np.arange(250), "layer": latent}]
     pool = analyse_all(features, overlapping(rng, signal, late, order), order, bases=["channel"])
     row = pool.pooled.iloc[0]
-    assert row.brain_asymptote < 0.85 < 1 < row.brain_asymptote_high
+    assert row.brain_asymptote < 0.85 < row.brain_asymptote_high == 1
     assert row.verdict == "undetermined"
     assert "fixed order" in row.reason
 

@@ -84,5 +84,5 @@ def test_a_design_that_repeats_only_its_test_set(similarity, verdict):
     (row,) = results.pooled.itertuples()
     assert (row.n_stimuli, round(row.repeats), row.verdict) == (150, 10, verdict)
     assert row.r_yy == pytest.approx(0.3, abs=0.04)
-    assert row.asymptote_low < similarity < row.asymptote_high
+    assert row.asymptote_low < similarity <= row.asymptote_high
     assert row.corrected == pytest.approx(similarity * row.control, abs=0.08)

@@ -20,13 +20,13 @@ from integrated_reliability.pipeline.config import resolve_options
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
+from integrated_reliability.stats.inference.verdicts import discoveries
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
 from integrated_reliability.tables.forecast import forecast_table
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.pooled import GAP_PARTS, gap_table, pooled_table
-from integrated_reliability.tables.verdicts import _discoveries
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.backtest import backtest
 from tests.support.planted import planted_arrays
@@ -226,4 +226,4 @@ def test_discoveries_are_those_of_scipys_benjamini_hochberg(rows):
         chances[random.random(rows) < 0.1] = np.nan
         allowed = random.random(rows) < 0.9
         adjusted = false_discovery_control(np.where(allowed, np.nan_to_num(chances, nan=1), 1))
-        np.testing.assert_array_equal(_discoveries(chances, allowed, 0.05), adjusted <= 0.05)
+        np.testing.assert_array_equal(discoveries(chances, allowed, 0.05), adjusted <= 0.05)

@@ -26,6 +26,10 @@ def test_scores_give_the_tables_that_they_gave(name):
     pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, atol=1e-5)
 
 
+def test_one_path_is_read_like_a_list_of_one():
+    assert len(list(read_scores(str(SCORES[0])))) == len(list(read_scores(SCORES[:1]))) > 0
+
+
 def test_their_controls_name_their_method():
     methods = {scored.pools.key.basis: scored.control.method for scored in read_scores(SCORES)}
     assert set(methods.values()) == {"planted"}
@@ -45,6 +49,10 @@ def test_scores_of_version_2_give_their_asymptotes_and_verdicts(name):
     assert set(stored["layer"]) == {"=layer"}
     assert stored["brain_asymptote"].notna().any()
     columns = [*stored.select_dtypes("number").dropna(axis=1, how="all"), "layer", "basis"]
+    # Asymptotes now end at 0 and 1, and their differences are paired.
+    columns = [name for name in columns if "asymptote_difference_" not in name]
+    bounded = stored.filter(regex="asymptote(_low|_high)?$").columns
+    stored[bounded] = stored[bounded].clip(0, 1)
     columns += list(stored.filter(["dimension", "verdict"]))
     pd.testing.assert_frame_equal(table[columns], stored[columns], check_dtype=False, atol=1e-5)
 

@@ -6,16 +6,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from integrated_reliability.pipeline import layout as _layout
+from integrated_reliability.common import layout as _layout
 from integrated_reliability.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from integrated_reliability.alignment.estimator import RidgeGCV
     from integrated_reliability.errors import InputError
+    from integrated_reliability.networks.baselines import baseline_features
     from integrated_reliability.notebook import analyse, analyse_all
     from integrated_reliability.tables.estimate import estimate
 
-__all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "estimate"]
+__all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "baseline_features", "estimate"]
 
 # Searching for garbage takes a fifth of the time of a job's imports, and finds next to none. So it
 # waits for `pipeline.jobs.logged` in the workflow's own scripts.
@@ -29,6 +30,7 @@ _HOMES = {
     "RidgeGCV": "alignment.estimator",
     "analyse": "notebook",
     "analyse_all": "notebook",
+    "baseline_features": "networks.baselines",
     "estimate": "tables.estimate",
 }
 

@@ -8,7 +8,11 @@ from itertools import zip_longest
 import h5py
 import numpy as np
 
-from integrated_reliability.alignment.channel_components import leading_scores, project_channels
+from integrated_reliability.alignment.channel_components import (
+    gap_loadings,
+    leading_scores,
+    project_channels,
+)
 from integrated_reliability.alignment.projection import AnyProjection, Projection, ReducedProjection
 from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.alignment.subject import Subject
@@ -18,13 +22,9 @@ from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.blocks import Matrix, SelectedRows
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Twice the paper's 512. Later PCs get no asymptote, which bounds the stored size.
 _MOST_CROSSED = 1024
-# Single trials that are lost at random leave a channel without a smaller share of the images.
-_MOST_GAPS = 0.02
-# Without this share of the channels, a region's leading PCs stay much the same.
-_MOST_LEFT_OUT = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,15 @@ class RegionComponents:
             (repeats, test images, rank).
         halves: for each of `Split.halves`, its scores on the PCs of the other half. PCs lean
             towards the noise that they were fitted to, so power must be measured on other images.
+        gaps: (images, channels) the trial means of the channels that lack some images.
+        loadings: for each half, their (channels, rank) weights in the PCs that it is scored on.
         nearby: each fold's scores of `Trials.nearby`, like its test trials'; none without drift.
     """
 
     folds: Sequence[AnyProjection]
     halves: Sequence[TrialMeans]
+    gaps: np.ndarray
+    loadings: Sequence[np.ndarray]
     nearby: Sequence[np.ndarray] = ()
 
     @property
@@ -61,7 +65,9 @@ class RegionComponents:
         return folds, nearby
 
 
-def _cross(trials: Trials, channels: np.ndarray, images: np.ndarray, fitted: Matrix) -> TrialMeans:
+def _cross(
+    trials: Trials, channels: np.ndarray, images: np.ndarray, fitted: Matrix
+) -> tuple[TrialMeans, Spectrum]:
     """Score the trials of `images` on the PCs of the trial means `fitted`, and average them."""
     rows = trials.rows[:, images]
     neighbours = trials.drift.neighbours if trials.drift.is_certain else None
@@ -72,13 +78,14 @@ def _cross(trials: Trials, channels: np.ndarray, images: np.ndarray, fitted: Mat
             return own[None]
         return np.stack([own, neighbours.responses(trials.values, rows[rows >= 0], channels[run])])
 
-    scores = leading_scores(fitted, held_out, _MOST_CROSSED)
+    projection = leading_scores(fitted, held_out, _MOST_CROSSED)
+    scores = projection.held_out
     by_image = np.full((len(scores), *rows.shape, scores.shape[-1]), np.nan, np.float32)
     by_image[:, rows >= 0] = scores
     means = TrialMeans.of(by_image[0])
     if neighbours:
-        return means.with_drift(by_image[0], by_image[1], neighbours.weights(rows))
-    return means
+        means = means.with_drift(by_image[0], by_image[1], neighbours.weights(rows))
+    return means, projection.spectrum
 
 
 def _test_trials(
@@ -89,32 +96,19 @@ def _test_trials(
     return single if others is None else np.concatenate([single, others])
 
 
-def _halves(trials: Trials, channels: np.ndarray, averages: np.ndarray) -> list[TrialMeans]:
-    """Score each half on the other's PCs, without the channels that lack many images.
-
-    A filled gap returns with its image, so it would pass for signal that no model holds. If many
-    channels have gaps, the others' PCs are not the region's, and the halves get none.
-    """
-    gaps = np.isnan(averages)
-    shares = gaps[~gaps.all(axis=1)].mean(axis=0) if gaps.any() else np.zeros(len(channels))
-    # A channel without any value adds nothing to a PC.
-    has_gaps, halves = (shares > _MOST_GAPS) & (shares < 1), trials.split.halves
-    if has_gaps.mean() > _MOST_LEFT_OUT:
-        return [TrialMeans.of(np.empty((1, len(own), 0), np.float32)) for own in halves]
-    if has_gaps.any():
-        channels, averages = channels[~has_gaps], averages[:, ~has_gaps]
-    return [
-        _cross(trials, channels, own, SelectedRows(averages, other))
-        for own, other in (halves, halves[::-1])
-    ]
-
-
 def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
     """Decompose the trial means of each fold's training images, and of each half."""
     averages, split, repeats = trials.averaged(channels)[0], trials.split, trials.scored_repeats
+    # An image or a channel without any value is no gap.
+    missing = np.isnan(averages)
+    missing = missing[~missing.all(axis=1)]
+    gaps = averages[:, missing.any(axis=0) & ~missing.all(axis=0)]
+    halves, loadings, folds, nearby = [], [], [], []
     # The halves first, since they leave less behind.
-    halves = _halves(trials, channels, averages)
-    folds, nearby = [], []
+    for own, other in (split.halves, split.halves[::-1]):
+        means, spectrum = _cross(trials, channels, own, SelectedRows(averages, other))
+        halves.append(means)
+        loadings.append(gap_loadings(gaps[other], spectrum))
     for fold in range(split.count):
         projection = project_channels(
             SelectedRows(averages, split.training(fold)),
@@ -123,7 +117,7 @@ def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
         folds.append(replace(projection, held_out=projection.held_out[:repeats]))
         if trials.drift.neighbours:
             nearby.append(projection.held_out[repeats:])
-    return RegionComponents(folds, halves, nearby)
+    return RegionComponents(folds, halves, gaps, loadings, nearby)
 
 
 def decompose_regions(subject: Subject) -> dict[str, RegionComponents]:
@@ -157,7 +151,9 @@ def write_components(path: FilePath, subject: Subject) -> None:
                 _write_fold(file.create_group(f"{region}/{fold}"), projection)
             for fold, scores in enumerate(components.nearby):
                 file[f"nearby/{region}/{fold}"] = scores
+            file[f"gaps/{region}"] = components.gaps
             for half, means in enumerate(components.halves):
+                file[f"loadings/{region}/{half}"] = components.loadings[half]
                 for name, values in vars(means).items():
                     file[f"halves/{region}/{half}/{name}"] = values
 
@@ -167,7 +163,7 @@ def _numbered(group: h5py.Group) -> list[h5py.Group]:
 
 
 def read_components(path: FilePath) -> dict[str, RegionComponents]:
-    """Read each region. Version 1 has no halves."""
+    """Read each region. Version 1 has no halves, and version 2 no gaps."""
     with container.open_stored(path, "brain components", FORMAT_VERSION) as file:
         return {
             name: RegionComponents(
@@ -176,6 +172,8 @@ def read_components(path: FilePath) -> dict[str, RegionComponents]:
                     TrialMeans(**{key: values[()] for key, values in half.items()})
                     for half in _numbered(file.get(f"halves/{region}", {}))
                 ],
+                file.get(f"gaps/{region}", np.empty((0, 0)))[()],
+                [weights[()] for weights in _numbered(file.get(f"loadings/{region}", {}))],
                 [scores[()] for scores in _numbered(file.get(f"nearby/{region}", {}))],
             )
             for region, name in enumerate(container.read_names(file, "regions"))

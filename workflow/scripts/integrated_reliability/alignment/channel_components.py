@@ -38,8 +38,8 @@ class _Block:
         squares = np.einsum("ij,ij->j", self.values, self.values, dtype=np.float64)
         spread = np.sqrt(squares / len(self.values))
         varies = spread > np.finfo(np.float32).eps * np.abs(self._mean)
-        self._scales = np.where(varies, spread, np.inf).astype(np.float32)
-        self.values /= self._scales
+        self.scales = np.where(varies, spread, np.inf).astype(np.float32)
+        self.values /= self.scales
 
     def multiply(self, held_out: HeldOut, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give the held-out z-scores times (channels, columns), and which trials are missing.
@@ -48,7 +48,7 @@ class _Block:
         """
         trials = held_out(self.channels)
         trials -= self._mean
-        trials /= self._scales
+        trials /= self.scales
         missing = np.isnan(trials)
         trials[missing] = 0
         products = trials.reshape(-1, trials.shape[-1]) @ matrix
@@ -79,16 +79,22 @@ def _narrow(training: Matrix, held_out: HeldOut, limit: int | None) -> Projectio
     return with_usual_signs(spectrum, scores)
 
 
-def leading_scores(training: Matrix, held_out: HeldOut, limit: int) -> np.ndarray:
+def gap_loadings(training: np.ndarray, spectrum: Spectrum) -> np.ndarray:
+    """Give the (channels, rank) weights of some of the (images, channels) means in the PCs."""
+    block = _Block(training, slice(None))
+    return (block.values / block.scales).T @ spectrum.left / spectrum.singular_values
+
+
+def leading_scores(training: Matrix, held_out: HeldOut, limit: int) -> Projection:
     """Score held-out trials on up to `limit` PCs of the (images, channels) `training` means."""
     images, channels = training.shape
     if channels < images:
-        return _narrow(training, held_out, limit).held_out
+        return _narrow(training, held_out, limit)
     blocks = (_Block(training, run).values for run in unit_blocks(channels))
     spectrum = Spectrum(*eigenpairs(gram_of(blocks, images), images, dual=True, limit=limit))
     weights = spectrum.left / spectrum.singular_values
     scores = _summed(training, held_out, lambda values: values.T @ weights)
-    return with_usual_signs(spectrum, scores).held_out
+    return with_usual_signs(spectrum, scores)
 
 
 def project_channels(training: Matrix, held_out: HeldOut) -> AnyProjection:

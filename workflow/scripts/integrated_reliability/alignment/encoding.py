@@ -1,18 +1,16 @@
 """Alignment in the `channel` and `brain_pc` bases: each seed predicts the brain."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from integrated_reliability.alignment.projection import Projection
 from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.ridge import Spectrum, Targets, default_alphas, solve
+from integrated_reliability.alignment.ridge import Targets, default_alphas, solve
 from integrated_reliability.alignment.split import Split
 
 # From this many components, a product runs at full speed.
 _RANKS_AT_ONCE = 500
-# Is shown each fold, seed, decomposition and the targets' (rank, targets) coordinates in it.
-Observer = Callable[[int, int, Spectrum, np.ndarray], None]
 
 
 def _with_coordinates(
@@ -40,7 +38,6 @@ def encode(
     seeds: Sequence[Representation],
     split: Split,
     targets: Iterable[np.ndarray],
-    observer: Observer | None = None,
 ) -> np.ndarray:
     """Predict held-out images from each seed, with one decomposition for each seed and fold.
 
@@ -48,7 +45,6 @@ def encode(
         seeds: one layer of each seed.
         split: the folds.
         targets: for each fold, (training images, targets).
-        observer: learns from each decomposition while it is in memory.
 
     Returns:
         (seeds, test images, targets).
@@ -65,8 +61,6 @@ def encode(
         projections = (features.project(training, testing) for features in seeds)
         for seed, (projection, coordinates) in enumerate(_with_coordinates(projections, own)):
             spectrum = projection.spectrum
-            if observer:
-                observer(fold, seed, spectrum, coordinates)
             weights, _ = solve(spectrum, coordinates, own.power, default_alphas(spectrum))
             np.matmul(weights.T, projection.held_out.T, out=predictions[:, seed, run])
     return predictions.transpose(1, 2, 0)

@@ -52,6 +52,14 @@ class Split:
         sides = np.argsort(np.lexsort([lots, self.folds[firsts]])) % 2
         return [np.flatnonzero(sides[numbers] == side) for side in range(2)]
 
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Index the images that asymptotes are measured on: all, but for a fixed test set.
+
+        Its few images would add little, and its training images are decomposed anyway.
+        """
+        return self.training(0) if self.count == 1 else np.arange(len(self.images))
+
     def testing(self, fold: int) -> np.ndarray:
         """Index the images that a fold is scored on."""
         return np.flatnonzero(self.folds == fold)

@@ -9,7 +9,6 @@ from integrated_reliability.alignment.ridge import Targets
 from integrated_reliability.alignment.split import Split
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.reliability.standardise import standardise
-from integrated_reliability.storage.copies import evenly
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 # The curve is a mean over channels, which this many give to about 0.005.
@@ -34,7 +33,7 @@ def learning_curves(
         correlation there as a share of that with all of them.
     """
     chosen = [np.flatnonzero(inside) for inside in regions.values()]
-    chosen = [own[evenly(len(own), _CHANNELS)] for own in chosen]
+    chosen = [own[np.unique(np.linspace(0, len(own) - 1, _CHANNELS).astype(int))] for own in chosen]
     values, random = means[:, np.concatenate(chosen)], np.random.default_rng(0)
     size = np.mean([len(split.training(fold)) for fold in range(split.count)])
     shares = [share for share in _SHARES if share * size >= _FEWEST_IMAGES or share == 1]

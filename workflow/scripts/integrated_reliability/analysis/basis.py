@@ -12,6 +12,7 @@ import numpy as np
 from integrated_reliability.alignment.brain_components import RegionComponents
 from integrated_reliability.alignment.population import Features, Layer
 from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.asymptotes import Asymptotes
 from integrated_reliability.analysis.scored import Arrays, SubjectSummary
 from integrated_reliability.control.scores import Control
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
@@ -57,6 +58,7 @@ class Measurement:
     control: Control
     universality: np.ndarray | None = None
     summary: Arrays = field(default_factory=dict)
+    asymptotes: Asymptotes | None = None
 
 
 class Basis(Protocol):

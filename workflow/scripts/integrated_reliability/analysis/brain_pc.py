@@ -1,23 +1,24 @@
 """The `brain_pc` basis: each seed predicts the principal components (PCs) of the responses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import methodcaller
 
 import numpy as np
+from scipy.linalg import block_diag
 
+from integrated_reliability.alignment.brain_components import RegionComponents
+from integrated_reliability.alignment.channel_components import gap_loadings
 from integrated_reliability.alignment.encoding import encode
 from integrated_reliability.alignment.population import Layer
 from integrated_reliability.alignment.representation import Representation
 from integrated_reliability.alignment.trials import TrialMeans
+from integrated_reliability.analysis.asymptotes import Asymptotes, cluster_names
 from integrated_reliability.analysis.basis import Inputs, Measurement
-from integrated_reliability.analysis.scored import ALL_RANKS, rank_bins, rank_names
-from integrated_reliability.control.asymptote import (
-    LayerFit,
-    ReadoutControl,
-    draws_from,
-    layer_gains,
-)
-from integrated_reliability.control.scores import NO_CONTROL, Control
+from integrated_reliability.analysis.scored import rank_bins, rank_names
+from integrated_reliability.control.scores import NO_CONTROL
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.asymptote.bracket import Family, asymptotes
+from integrated_reliability.stats.asymptote.sample import Gaps, Sample
 
 
 class BrainPCs:
@@ -37,24 +38,47 @@ class BrainPCs:
             for region, (_, nearby) in leading.items()
             if nearby
         }
-        # All regions' PCs side by side, so that each seed is decomposed once in a fold.
+        self._gaps = {
+            region: [
+                Gaps.of(means, gap_loadings(means, fold.spectrum))
+                for number, fold in enumerate(self._regions[region])
+                for means in [own.gaps[split.training(number)]]
+            ]
+            for region, own in components.items()
+        }
+        self._present = {region: ~np.isnan(own.gaps) for region, own in components.items()}
+        # All regions' targets side by side, so that each seed is decomposed once in a fold.
         self._targets = [
-            np.hstack([folds[fold].training_scores(limit) for folds in self._regions.values()])
+            np.hstack(
+                [
+                    part
+                    for region, folds in self._regions.items()
+                    for part in (
+                        folds[fold].training_scores(limit),
+                        self._gaps[region][fold].values,
+                    )
+                ]
+            )
             for fold in range(split.count)
         ]
         self._crossed = {
             region: min(self._regions[region][0].rank, *(h.values.shape[1] for h in own.halves))
             for region, own in components.items()
         }
-        self._halves = [
-            TrialMeans.side_by_side(
-                [
-                    own.halves[half].columns(slice(self._crossed[region]))
-                    for region, own in components.items()
-                ]
-            )
-            for half in range(2)
+        self._samples = [
+            self._half(components, half) for half in range(2) if inputs.settings.control
         ]
+
+    def _half(self, components: Mapping[str, RegionComponents], half: int) -> Sample:
+        """Join all regions' scores of one half on the other half's PCs."""
+        images, crossed = self._split.halves[half], self._crossed
+        means = TrialMeans.side_by_side(
+            [own.halves[half].columns(slice(crossed[region])) for region, own in components.items()]
+        )
+        loadings = [own.loadings[half][:, : crossed[region]] for region, own in components.items()]
+        channels = np.hstack([own.gaps[images] for own in components.values()])
+        gaps = Gaps.of(channels, block_diag(*loadings)) if channels.size else None
+        return Sample.of(means, np.arange(len(images)), self._split.cluster_numbers[images], gaps)
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
@@ -62,48 +86,44 @@ class BrainPCs:
             return
         split = self._split
         predictions = encode(layer.seeds, split, self._targets)
-        controls = self._controls(layer.seeds)
+        found = self._asymptotes(layer.seeds)
         for region, folds in self._regions.items():
-            count = folds[0].rank
-            models, predictions = np.split(predictions, [count], axis=-1)
+            count, present = folds[0].rank, self._present[region][split.tested]
+            ends = [count, count + present.shape[1]]
+            models, channels, predictions = np.split(predictions, ends, axis=-1)
+            # A PC's score uses the channels that have the image, for the model as for the brain.
+            for run, gaps in zip(split.stimuli.folds, self._gaps[region], strict=True):
+                reach = np.maximum(gaps.present.mean(axis=0), 1e-6)
+                models[:, run] += channels[:, run] * (present[run] / reach - 1) @ gaps.loadings
             brains = np.concatenate([fold.held_out for fold in folds], axis=1)
             aligned = Aligned(models, brains, self._nearby.get(region))
             yield Measurement(
                 region,
                 rank_names(count),
                 correlate_dimensions([aligned], split.stimuli, rank_bins(count)),
-                controls[region],
+                found.get(region, NO_CONTROL),
+                asymptotes=found.get(region),
             )
 
-    def _controls(self, seeds: Sequence[Representation]) -> dict[str, Control]:
-        """Measure asymptotes on the halves. Each bin of ranks has a readout of its own."""
-        split = self._split
-        if not self._settings.control:
-            return dict.fromkeys(self._regions, NO_CONTROL)
-        draws = draws_from(split.halves, split.cluster_numbers)
-        if not all(draws) or not any(self._crossed.values()):
-            return dict.fromkeys(self._regions, ReadoutControl.unmeasured())
-        bins, first = {}, 0
+    def _asymptotes(self, seeds: Sequence[Representation]) -> dict[str, Asymptotes]:
+        """Measure them on the halves. Each bin of ranks has a readout of its own."""
+        if not self._samples:
+            return {}
+        bins, first, split = {}, 0, self._split
         for region, crossed in self._crossed.items():
             for name, members in rank_bins(self._regions[region][0].rank).items():
-                if name != ALL_RANKS and members[:crossed].any():
+                if members[:crossed].any():
                     bins[region, name] = first + np.flatnonzero(members[:crossed])
             first += crossed
-        means = [
-            (half, np.searchsorted(images, draw.images))
-            for half, images, own in zip(self._halves, split.halves, draws, strict=True)
-            for draw in own
-        ]
-        least = self._settings.least_readout_exponent
-        both = [*draws[0], *draws[1]]
-        gains = layer_gains(seeds, both)
-        fit = LayerFit(both, means, list(bins.values()), len(seeds), gains, least)
-        fit.decompose(seeds)
-        results = dict(zip(bins, fit.finish(), strict=True))
-        controls: dict[str, Control] = {}
-        for region in self._regions:
-            names = [name for own, name in results if own == region]
-            pools = {name: slice(at, at + 1) for at, name in enumerate(names)}
-            families = [results[region, name] for name in names]
-            controls[region] = ReadoutControl(families, pools | {ALL_RANKS: slice(None)})
-        return controls
+        families = asymptotes(
+            self._samples,
+            [map(methodcaller("spectrum", images), seeds) for images in split.halves],
+            seeds[0].units,
+            list(bins.values()),
+            cluster_names(split),
+            self._settings.least_readout_exponent,
+        )
+        found: dict[str, dict[str, Family]] = {region: {} for region in self._regions}
+        for (region, name), family in zip(bins, families, strict=True):
+            found[region][name] = family
+        return {region: Asymptotes(own, split) for region, own in found.items()}

@@ -13,9 +13,12 @@ from integrated_reliability.analysis.scored import (
     LayerScores,
     Pools,
 )
-from integrated_reliability.reliability.correlations import Influence
+from integrated_reliability.reliability.correlations import XX, XY, Influence
+from integrated_reliability.reliability.intervals import ceiling
 from integrated_reliability.reliability.pools import ceiling_shares
 from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
+from integrated_reliability.reliability.uncertainty import Estimates, summarise
+from integrated_reliability.stats.asymptote.powers import Powers
 
 
 def layer_scores(
@@ -23,7 +26,7 @@ def layer_scores(
 ) -> LayerScores:
     """Add the control to a measurement, and pool it. The subject saw this many `images`."""
     statistics = measurement.statistics
-    control = measurement.control.scores(statistics.estimates)
+    control, asymptotes = measurement.control.scores(statistics.estimates), measurement.asymptotes
     dimensions = statistics.counts.assign(
         dimension=list(measurement.dimensions),
         usable=statistics.usable,
@@ -44,18 +47,42 @@ def layer_scores(
             | own[[*COUNTS, *DRIFT_COLUMNS, "universality"]].mean().to_dict()
             | measurement.control.pooled_powers(name)
         )
+    means, folds, table = (
+        statistics.pool_means(),
+        len(statistics.stimuli.fold_sizes),
+        pd.DataFrame(rows),
+    )
+    powers = Powers.unknown(len(dimensions))
+    if asymptotes:
+        powers = asymptotes.dimensions(len(dimensions))
+        control = replace(control, score=_no_worse(control.score, statistics.estimates))
+        table["control"] = _no_worse(table["control"].to_numpy(), summarise(means, folds))
     pools = Pools(
         key,
-        pd.DataFrame(rows),
-        _on_all_seeds(statistics.pool_means(), layer.distinct),
+        table,
+        _on_all_seeds(means, layer.distinct),
         statistics.stimuli.cluster_names,
-        len(statistics.stimuli.fold_sizes),
+        folds,
         synthetic,
         control.method,
         layer.description,
         images,
+        [asymptotes.pooled(name) if asymptotes else None for name in statistics.pools],
     )
-    return LayerScores(dimensions, statistics.estimates, control, pools)
+    return LayerScores(dimensions, statistics.estimates, control, pools, powers)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _no_worse(control: np.ndarray, estimates: Estimates) -> np.ndarray:
+    """Raise a control to what this model is shown to score, since a right one does no worse.
+
+    It matters for a dimension that is easier to learn than its region is on average.
+    """
+    known = estimates.where_unknown(XX, np.isnan(estimates.values[:, XX]))
+    value, slope = ceiling(known.values)
+    score = known.values[:, XY] / value
+    error = known.error((np.eye(3)[XY] - score[:, None] * slope) / value[:, None])
+    return np.maximum(control, np.clip(np.nan_to_num(score - error.standard), 0, 1))
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> float:

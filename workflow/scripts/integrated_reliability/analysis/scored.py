@@ -10,6 +10,7 @@ import pandas as pd
 from integrated_reliability.control.scores import ControlScores
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
 
 ALL_RANKS, ALL_LAYERS, ALL_SUBJECTS = "all", "all layers", "all subjects"
 COUNTS = ["n_stimuli", "n_models", "n_brains", "repeats"]
@@ -32,12 +33,13 @@ class Pools:
     """Means over dimensions: all of them first, then any bins of ranks.
 
     Attributes:
-        rows: for each pool, its `ranks`, counts, control and any powers.
+        rows: for each pool, its `ranks`, counts and control.
         influence: a row for each pool.
         clusters: the labels along the influence's last axis.
         method: that of the control.
         features: says what the layer's units are.
         images: the number of images that the subject saw; NaN if it was not stored.
+        powers: for each pool, those behind its asymptotes, if it has any.
     """
 
     key: Key
@@ -49,6 +51,12 @@ class Pools:
     method: str
     features: str
     images: float
+    powers: list[PooledPowers | None]
+
+    @property
+    def asymptotes(self) -> Powers:
+        """The powers with their covariances, as a row for each pool."""
+        return Powers.concatenate([one.powers if one else Powers.unknown(1) for one in self.powers])
 
 
 @dataclass(frozen=True)
@@ -59,12 +67,14 @@ class LayerScores:
         dimensions: their names and counts.
         estimates: their correlations and covariances.
         control: what a right model would score.
+        powers: those behind their asymptotes.
     """
 
     dimensions: pd.DataFrame
     estimates: Estimates
     control: ControlScores
     pools: Pools
+    powers: Powers
 
 
 def one_pool(count: int) -> dict[str, np.ndarray]:

@@ -3,21 +3,24 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
+from os import PathLike
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
 
+from integrated_reliability.analysis.released import pooled_powers_of_version_2, powers_of_version_2
 from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary
 from integrated_reliability.control.scores import ControlScores
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _SUMMARY_VERSION = 1
 _POOL_ATTRIBUTES = ("folds", "synthetic", "method", "features", "images")
 # Version 1 stored these arrays as "0", "1" and so on.
@@ -61,6 +64,37 @@ def _read_fields(group: h5py.Group) -> dict[str, Any]:
     return {**group.attrs, **{name: array[()] for name, array in group.items()}}
 
 
+def _write_powers(group: h5py.Group, powers: Powers, pools: list[PooledPowers | None]) -> None:
+    """Store the dimensions' powers, and those of the pools that have any as one block of rows."""
+    known = [one for one in pools if one]
+    influence, clusters = Influence.aligned([(one.influence, one.clusters) for one in known])
+    bracket = Bracket.concatenate([one.bracket for one in known])
+    parts = {"estimates": powers.estimates, "bracket": powers.bracket}
+    for name, part in (parts | {"influence": influence, "pooled_bracket": bracket}).items():
+        # One array of records is read many times faster than its fields.
+        fields = vars(part)
+        kinds = [(key, own.dtype, own.shape[1:]) for key, own in fields.items() if own.size]
+        group[name] = np.rec.fromarrays([fields[key] for key, *_ in kinds], kinds)
+    group["pools"] = np.flatnonzero(list(map(bool, pools)))
+    container.write_names(group, "clusters", clusters)
+
+
+def _read_records(stored: h5py.Dataset) -> dict[str, np.ndarray]:
+    records = stored[()]
+    return {name: records[name] for name in records.dtype.names}
+
+
+def _read_pooled_powers(group: h5py.Group | None, count: int) -> list[PooledPowers | None]:
+    found: list[PooledPowers | None] = [None] * count
+    if group is not None:
+        clusters, parts = container.read_names(group, "clusters"), _read_records(group["influence"])
+        influence = Influence(**parts, subjects=parts["seeds"][:, :, :0])
+        bracket = Bracket(**_read_records(group["pooled_bracket"]))
+        for row, pool in enumerate(group["pools"][()]):
+            found[pool] = PooledPowers(influence.rows([row]), clusters, bracket.rows([row]))
+    return found
+
+
 def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: AnalysisSettings) -> None:
     """Store scores, with the settings that made them."""
     with container.create(path, "scores", FORMAT_VERSION, {"analysis": asdict(settings)}) as file:
@@ -77,11 +111,13 @@ def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: Analys
             _write_frame(group, "pools", pools.rows)
             _write_fields(group.create_group("influence"), vars(pools.influence))
             container.write_names(group, "clusters", pools.clusters)
+            if any(pools.powers):
+                _write_powers(group.create_group("asymptotes"), scored.powers, pools.powers)
 
 
-def _groups(paths: Iterable[FilePath]) -> Iterator[tuple[int, h5py.Group]]:
+def _groups(paths: FilePath | Iterable[FilePath]) -> Iterator[tuple[int, h5py.Group]]:
     """Yield each layer and region's group, with its file's format version."""
-    for path in paths:
+    for path in [paths] if isinstance(paths, str | PathLike) else paths:
         with container.open_stored(path, "scores", FORMAT_VERSION) as file:
             for position in range(len(file)):
                 yield int(file.attrs["format_version"]), file[str(position)]
@@ -98,9 +134,10 @@ def _read_pools(version: int, group: h5py.Group) -> Pools:
     else:
         key, rows = Key(*(group.attrs[name] for name in Key._fields)), "pools"
         influence = _read_fields(group["influence"])
+    table = _read_frame(group, rows)
     return Pools(
         key=key,
-        rows=_read_frame(group, rows),
+        rows=table,
         influence=Influence(**influence),
         clusters=container.read_names(group, "clusters"),
         folds=int(group.attrs["folds"]),
@@ -108,6 +145,9 @@ def _read_pools(version: int, group: h5py.Group) -> Pools:
         method=group.attrs.get("method", _METHOD_1),
         features=group.attrs.get("features", ""),
         images=float(group.attrs.get("images", np.nan)),
+        powers=pooled_powers_of_version_2(table)
+        if version == 2
+        else _read_pooled_powers(group.get("asymptotes"), len(table)),
     )
 
 
@@ -119,28 +159,36 @@ def _read_version_1(group: h5py.Group) -> LayerScores:
         Estimates(**_numbered(group["estimates"], _ESTIMATES_1)),
         ControlScores(_METHOD_1, score, error, curve),
         _read_pools(1, group),
+        Powers.unknown(len(score)),
     )
 
 
-def read_pools(paths: Iterable[FilePath]) -> Iterator[Pools]:
+def read_pools(paths: FilePath | Iterable[FilePath]) -> Iterator[Pools]:
     """Read only the pooled part of stored scores."""
     return (_read_pools(version, group) for version, group in _groups(paths))
 
 
-def read_scores(paths: Iterable[FilePath]) -> Iterator[LayerScores]:
+def _read_layer(version: int, group: h5py.Group) -> LayerScores:
+    dimensions, notes = _read_frame(group, "dimensions"), _read_frame(group, "powers")
+    powers = Powers.unknown(len(dimensions))
+    if version == 2 and "signal" in notes:
+        powers = powers_of_version_2(notes)
+    elif stored := group.get("asymptotes"):
+        estimates = Estimates(**_read_records(stored["estimates"]))
+        powers = Powers(estimates, Bracket(**_read_records(stored["bracket"])))
+    return LayerScores(
+        dimensions,
+        Estimates(**_read_fields(group["estimates"])),
+        ControlScores(**_read_fields(group["control"]), powers=notes),
+        _read_pools(version, group),
+        powers,
+    )
+
+
+def read_scores(paths: FilePath | Iterable[FilePath]) -> Iterator[LayerScores]:
     """Read stored scores of any version, one layer and region at a time."""
     for version, group in _groups(paths):
-        if version == 1:
-            yield _read_version_1(group)
-        else:
-            yield LayerScores(
-                _read_frame(group, "dimensions"),
-                Estimates(**_read_fields(group["estimates"])),
-                ControlScores(
-                    **_read_fields(group["control"]), powers=_read_frame(group, "powers")
-                ),
-                _read_pools(version, group),
-            )
+        yield _read_version_1(group) if version == 1 else _read_layer(version, group)
 
 
 def write_summary(path: FilePath, summary: SubjectSummary) -> None:

@@ -15,8 +15,6 @@ from integrated_reliability.reliability.uncertainty import Estimates
 
 # The methods, as stored scores name them.
 READOUT, NOTHING_FITTED, DECODED, ABSENT = "readout", "nothing fitted", "decoded", "absent"
-# The signal's share of the training variance, at which the control is tabulated.
-SHARES = np.array([0.003, 0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
 
 
 @dataclass(frozen=True)
@@ -27,10 +25,10 @@ class ControlScores:
         method: how they were found. It also decides how a verdict is reached.
         score: (dimensions,); NaN if there is no control.
         error: (dimensions,) the score's standard deviation.
-        curve: the score at each of SHARES, or empty.
-        rate: see `learning.learning_rate`.
+        curve: the score at each of `control.SHARES`, or empty.
+        rate: see `control.learning_rate`.
         learning: (2, points) numbers of training images, and the score there over the full one.
-        powers: a row for each dimension, with `powers.COLUMNS` if asymptotes were measured.
+        powers: a row for each dimension, with anything else that its verdict needs.
     """
 
     method: str
@@ -81,8 +79,3 @@ class FixedControl:
 # Without a fit there is no fitting error, so a right model scores exactly 1.
 NO_FIT = FixedControl(NOTHING_FITTED, 1.0)
 NO_CONTROL = FixedControl(ABSENT)
-
-
-def read_curve(curve: np.ndarray, shares: ArrayLike) -> np.ndarray:
-    """Interpolate a curve over SHARES, linearly in the root of the share."""
-    return np.interp(np.sqrt(np.maximum(shares, 0)), np.sqrt([0, *SHARES]), [0, *curve])

@@ -82,6 +82,28 @@ class Influence:
         """Join blocks of rows."""
         return cls(*map(np.concatenate, zip(*(block.parts() for block in blocks), strict=True)))
 
+    @classmethod
+    def aligned(
+        cls, blocks: "Sequence[tuple[Influence, list[str]]]"
+    ) -> tuple["Influence", list[str]]:
+        """Join blocks of rows, each on its own named clusters, and name all their clusters.
+
+        A block has no influence from clusters and instances that it lacks.
+        """
+        names = list(dict.fromkeys(name for _, own in blocks for name in own))
+        position = {name: at for at, name in enumerate(names)}
+        values = np.concatenate([block.values for block, _ in blocks])
+        seeds, subjects = np.max([[b.seeds.shape[2], b.subjects.shape[2]] for b, _ in blocks], 0)
+        shapes = [(len(values), 3, *n, len(names)) for n in ([], [seeds], [subjects])]
+        joined, start = cls(values, *(np.zeros(shape, np.float32) for shape in shapes)), 0
+        for block, own in blocks:
+            rows = joined.rows(slice(start, start := start + len(block.values)))
+            columns = slice(None) if own == names else [position[name] for name in own]
+            rows.stimuli[..., columns] = block.stimuli
+            rows.seeds[:, :, : block.seeds.shape[2], columns] = block.seeds
+            rows.subjects[:, :, : block.subjects.shape[2], columns] = block.subjects
+        return joined, names
+
     def __add__(self, other: "Influence") -> "Influence":
         return Influence(*(a + b for a, b in zip(self.parts(), other.parts(), strict=True)))
 

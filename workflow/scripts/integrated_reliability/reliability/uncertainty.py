@@ -8,6 +8,7 @@ from scipy import special
 from integrated_reliability.reliability.correlations import XY, Influence
 
 LEVEL = 0.95
+NORMAL_QUANTILE = float(special.ndtri((1 + LEVEL) / 2))
 # Every two images in different folds meet twice, each training the fit that the other tests.
 # Without signal that doubles the variance of r_xy, and with signal it adds less.
 CROSS_VALIDATED = 2.0
@@ -66,6 +67,13 @@ class Estimates:
     excess: np.ndarray
     freedom: np.ndarray
     overlap: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, stimuli: np.ndarray, freedom: float) -> "Estimates":
+        """Take (rows, 3) values whose only error is the (rows, 3, 3) covariance from stimuli."""
+        rows = len(values)
+        excess = np.zeros((rows, 2, *stimuli.shape[1:]))
+        return cls(values, stimuli, excess, np.full((rows, 3), float(freedom)), np.ones(rows))
 
     def parts(self) -> tuple[np.ndarray, ...]:
         """List the arrays, in the order of the constructor."""

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_RANKS, Pools
-from integrated_reliability.control import powers
 from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.reliability.correlations import XY, Influence
 from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
 from integrated_reliability.reliability.uncertainty import CROSS_VALIDATED, Error
+from integrated_reliability.stats.asymptote.powers import PooledPowers
 from integrated_reliability.tables.differences import BRAIN_CORRECTED, as_scores, instance_error
 from integrated_reliability.tables.drift_doubt import DriftDoubt
 from integrated_reliability.tables.means import all_clusters, on_clusters, on_ranks, ranks_label
@@ -33,7 +32,7 @@ class Entry:
         channels: (3, sets, clusters) those of sets of channels, in a basis of geometry.
         seeds: (1, 3) the error from the choice of seeds.
         choice: (3,) the standard error from the choice of a layer.
-        asymptotes: (2, 3) each of `powers.PARTS` of the best layer, with its two bounds.
+        powers: those behind the asymptotes of the best layer, in each region.
         drift: (2,) the least and the most by which unsure drift may multiply a corrected score.
         layer_share: the share of halves that chose the best layer.
         labels: `ranks`, `layer` and `features`.
@@ -45,7 +44,7 @@ class Entry:
     clusters: list[str]
     seeds: Error
     choice: np.ndarray
-    asymptotes: np.ndarray
+    powers: list[PooledPowers | None]
     drift: np.ndarray
     layer_share: float
     n_layers: int
@@ -84,7 +83,7 @@ class Entry:
                 np.min([entry.seeds.freedom for entry in entries], axis=0),
             ),
             mean("choice"),
-            mean("asymptotes"),
+            [one for entry in entries for one in entry.powers],
             mean("drift"),
             float(mean("layer_share")),
             max(entry.n_layers for entry in entries),
@@ -126,12 +125,6 @@ def _for_fitting(pools: Pools) -> float:
     return pools.images / training if pools.method != NOTHING_FITTED and training > 0 else 1
 
 
-def _asymptotes(row: pd.DataFrame) -> np.ndarray:
-    row = row.reindex(columns=list(powers.COLUMNS))
-    shares = {name: powers.Share.of(row, part == "shared") for name, part in powers.PARTS.items()}
-    return np.array([np.hstack(list(own.columns(name).values())) for name, own in shares.items()])
-
-
 def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray) -> Entry:
     """Choose one of a model's layers on half of the images, and score it on the other half.
 
@@ -150,7 +143,6 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
     choice = 2 * shares @ np.square(scores.stimuli - mean.stimuli).sum(axis=-1)
     best = int(scores.values[:, by].argmax())
     pools, widening = layers[best], _for_fitting(layers[best]) ** 0.5
-    whole = pools.rows[:1] if ranks[0] == ALL_RANKS else pools.rows[:1][[]]
     doubt = DriftDoubt.of(pools.rows[:1].reindex(columns=list(DRIFT_COLUMNS)))
     return Entry(
         values,
@@ -159,7 +151,7 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
         pools.clusters,
         instance_error(mean.seeds),
         np.sqrt(choice) * widening,
-        _asymptotes(whole),
+        [pools.powers[0] if ranks[0] == ALL_RANKS else None],
         1 / np.nan_to_num(np.hstack([doubt.most, doubt.least]), nan=1),
         shares[best],
         len(layers),

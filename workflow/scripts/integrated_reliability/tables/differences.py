@@ -8,6 +8,7 @@ from scipy import special
 from integrated_reliability.reliability.correlations import XY, YY, Influence
 from integrated_reliability.reliability.intervals import ceiling, gradient, root
 from integrated_reliability.reliability.uncertainty import LEVEL, Error, summarise
+from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
 
 # The order along the axes of length 3 here. r_xy keeps its place, XY.
 SCORES = ("brain_corrected", "r_xy", "corrected")
@@ -102,3 +103,28 @@ def half_width(errors: Sequence[Error], comparisons: int) -> np.ndarray:
     freedom = np.square(variance) / np.maximum(doubt, 1e-300)
     tail = (1 - LEVEL) / (2 * comparisons)
     return np.sqrt(variance) * -special.stdtrit(np.maximum(freedom, 1), tail)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def asymptote_difference(
+    first: PooledPowers, second: PooledPowers, part: int, comparisons: int
+) -> tuple[float, float, float]:
+    """Give the difference of two asymptotes, and its bounds.
+
+    Sampling errors are paired. What each layer extrapolates may be wrong in its own way, so the
+    brackets are not.
+    """
+    rows, _ = Influence.aligned([(one.influence, one.clusters) for one in (first, second)])
+    powers = Powers.concatenate([first.powers, second.powers])
+    (value, low, high), power = powers.asymptote(part), rows.values[:, part]
+    # A root is infinitely steep at 0, so its slope is taken halfway up the interval.
+    slopes = powers.gradient(part, value**2) / (powers.signal * (value + high))[:, None]
+    roots = rows.transformed(rows.values, np.nan_to_num(np.repeat(slopes[:, None], 3, axis=1)))
+    errors = [image_error(roots.stimuli[:1] - roots.stimuli[1:])]
+    errors += [instance_error(cells[None]) for cells in roots.seeds]
+    half = half_width(errors, comparisons)[0, XY]
+    below = value - np.maximum(powers.root(power - powers.bracket.below[:, part]), low)
+    above = powers.root(power + powers.bracket.above[:, part]) - value
+    gap = value[0] - value[1]
+    bounds = gap - half - np.hypot(below[0], above[1]), gap + half + np.hypot(above[0], below[1])
+    return gap, *np.clip(bounds, -1, 1)

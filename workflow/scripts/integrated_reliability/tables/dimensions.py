@@ -16,8 +16,17 @@ SCORE_COLUMNS = [
         for name in (*_BOUNDED, "brain_corrected", "corrected", "brain_asymptote", "asymptote")
         for end in ("", "_low", "_high")
     ),
-    *("readout_exponent", "above_ceiling", "control", "control_error"),
-    *("verdict", "reason", "r_xx_needed", "features", "drift", "universality"),
+    *("brain_asymptote_floor", "readout_exponent", "above_ceiling", "control", "control_error"),
+    *(
+        "verdict",
+        "reason",
+        "reason_code",
+        "images_to_settle",
+        "r_xx_needed",
+        "features",
+        "drift",
+        "universality",
+    ),
     *(f"{name}_averaged" for name in _BOUNDED[1:]),
     *COUNTS,
     "synthetic",
@@ -37,9 +46,14 @@ def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) ->
             without_subjects(scored.estimates)
             if scored.pools.key.replicates == "subjects"
             else scored.estimates,
-            scored.dimensions.assign(**scored.control.columns(), features=scored.pools.features),
+            scored.dimensions.assign(
+                **scored.control.columns(),
+                features=scored.pools.features,
+                images=scored.pools.images,
+            ),
             scored.control.method,
             settings,
+            scored.powers,
         ).assign(**scored.pools.key._asdict(), synthetic=scored.pools.synthetic)
         for scored in scores
     )

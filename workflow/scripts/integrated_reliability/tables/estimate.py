@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from integrated_reliability.control import powers
 from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
@@ -86,4 +85,6 @@ def estimate(
     )
     settings = VerdictSettings(margin, false_discovery_rate)
     rows = reliability_rows(statistics.estimates, labels, NOTHING_FITTED, settings)
-    return rows.drop(columns=[*powers.COLUMNS, "features", "drift", *rows.filter(like="asymptote")])
+    return rows.drop(
+        columns=["features", "drift", *rows.filter(regex="asymptote|exponent|to_settle")]
+    )

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, LayerScores
-from integrated_reliability.control.powers import Share
-from integrated_reliability.control.scores import READOUT, read_curve
+from integrated_reliability.control.scores import READOUT
 from integrated_reliability.pipeline.analysis_settings import PlannerSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import (
@@ -20,7 +19,11 @@ from integrated_reliability.reliability.intervals import (
     with_bounds,
 )
 from integrated_reliability.reliability.uncertainty import summarise
+from integrated_reliability.stats.asymptote.control import grown, read_curve
+from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
 from integrated_reliability.tables.dimensions import joined
+from integrated_reliability.tables.drift_doubt import removed_drift
+from integrated_reliability.tables.verdicts import asymptote_columns
 
 _STEPS = ("seeds", "trials", "images")
 _ENDS = ("", "_low", "_high")
@@ -36,7 +39,7 @@ _LEARNING_COLUMNS = [
     *Key._fields,
     *("images", "kind"),
     *(name + end for name in ("brain_corrected", "brain_asymptote") for end in _ENDS),
-    "synthetic",
+    *("brain_asymptote_floor", "synthetic"),
 ]
 # For central differences: far below any correlation's error, and far above float64's.
 _STEP = 1e-4
@@ -55,10 +58,15 @@ class _Fit:
     scored: LayerScores
 
     @cached_property
+    def powers(self) -> Powers:
+        """Those of the whole pool."""
+        return self.scored.pools.asymptotes.rows(slice(1))
+
+    @cached_property
     def is_known(self) -> bool:
         """Whether the fitting error was measured."""
         control = self.scored.control
-        return control.method == READOUT and bool(self.scored.pools.rows["signal"].iloc[0] > 0)
+        return control.method == READOUT and bool(self.powers.signal[0] > 0)
 
     @cached_property
     def scores(self) -> Columns:
@@ -66,7 +74,7 @@ class _Fit:
         pools = self.scored.pools
         estimates = summarise(pools.influence.rows([0]), pools.folds)
         found = score_columns(estimates, pools.rows["repeats"].to_numpy(float)[:1])
-        return found | Share.of(pools.rows[:1], False).columns("brain_asymptote")
+        return found | asymptote_columns(self.powers)
 
     def from_images(self, factors: np.ndarray) -> np.ndarray:
         """Give the score with these multiples of the training images, over the present one.
@@ -77,43 +85,50 @@ class _Fit:
             return np.where(factors == 1, 1, np.nan)
         scores = self.scores
         ratio = max(scores["brain_corrected"][0], 0) / max(scores["brain_asymptote"][0], 1e-9)
-        learnt, growth = np.clip(ratio**2, 0.05, 1), factors**self.scored.control.rate
-        return np.sqrt(growth / (learnt * growth + 1 - learnt))
+        learnt = np.clip(ratio**2, 0.05, 1)
+        return np.sqrt(grown(learnt, factors, self.scored.control.rate) / learnt)
 
     def from_trials(self, factors: np.ndarray) -> np.ndarray:
         """Give the same for a fit to these multiples of the trials.
 
         Noise shrinks, so what the features hold becomes a larger share of the training variance.
-        Signal that they lack still acts as noise.
+        Signal that they lack still acts as noise, and so does drift that the repeats share.
         """
         if not self.is_known:
             return np.ones(len(factors))
         row = self.scored.pools.rows.iloc[0]
-        signal, held = min(row["signal"], 1), max(np.fmax(row["held"], row["shared"]), 0.01)
+        signal = min(self.powers.signal[0], 1)
+        held = np.clip(np.fmax(*self.powers.estimates.values[0, [HELD, SHARED]]), 0.01, signal)
+        drift, r_yy = removed_drift(self.scored.pools.rows)[0], self.scores["r_yy"][0]
+        lasting = min(signal + max(drift, 0) / averaged_variance(r_yy + drift, row["repeats"]), 1)
         then, now = (
-            read_curve(self.scored.control.curve, held / (signal + (1 - signal) / factor))
+            read_curve(self.scored.control.curve, held / (lasting + (1 - lasting) / factor))
             for factor in (factors, 1)
         )
         return then / now if now > 0 else np.ones(len(factors))
 
 
-def _averaged(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def _averaged(
+    values: np.ndarray, seeds: np.ndarray, trials: np.ndarray, drift: np.ndarray
+) -> np.ndarray:
     """Give the similarity and ceiling of averages, as (2, designs, dimensions), with maps fixed.
 
     Averaging m seeds and n trials divides both by
-    sqrt((r_xx + (1 - r_xx) / m) (r_yy + (1 - r_yy) / n)).
+    sqrt((r_xx + (1 - r_xx) / m) (r_yy + (1 - r_yy) / n)). There r_yy includes any `drift` that
+    was removed from it, since more repeats as close in time share that too.
     """
     r_xx, r_yy = np.clip(values[:, XX], 0, 1), np.clip(values[:, YY], 0, 1)
+    shared = np.clip(r_yy + drift, 0, 1)
     spread = np.sqrt(
-        averaged_variance(r_xx, seeds[:, None]) * averaged_variance(r_yy, trials[:, None])
+        averaged_variance(r_xx, seeds[:, None]) * averaged_variance(shared, trials[:, None])
     )
     return np.stack([values[:, XY] / spread, np.sqrt(r_xx * r_yy) / spread])
 
 
-def _slopes(values: np.ndarray, seeds: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def _slopes(values: np.ndarray, *design: np.ndarray) -> np.ndarray:
     """Differentiate `_averaged` for one pooled row, as (2, designs, 3)."""
     steps = _STEP * np.eye(3)
-    rise = _averaged(values + steps, seeds, trials) - _averaged(values - steps, seeds, trials)
+    rise = _averaged(values + steps, *design) - _averaged(values - steps, *design)
     return np.nan_to_num(rise / (2 * _STEP))
 
 
@@ -135,9 +150,10 @@ def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
     seeds, trials, multiples = np.array(sorted(designs), float).T
     pooled = summarise(pools.influence.rows([0]), pools.folds).rows(np.zeros(len(seeds), int))
 
-    values = scored.estimates.values[scored.dimensions["usable"].to_numpy()]
-    fixed, ceiling = _averaged(values, seeds, trials).mean(axis=-1)
-    slopes = _slopes(pooled.values[:1], seeds, trials)
+    usable = scored.dimensions["usable"].to_numpy()
+    values, drift = scored.estimates.values[usable], removed_drift(scored.dimensions)[usable]
+    fixed, ceiling = _averaged(values, seeds, trials, drift).mean(axis=-1)
+    slopes = _slopes(pooled.values[:1], seeds, trials, removed_drift(pools.rows)[:1])
     half, ceiling_half = (pooled.error(slope).half_width for slope in slopes)
     by_trials, by_images = fit.from_trials(trials / now[1]), fit.from_images(multiples)
     similarity = fixed * by_trials * by_images
@@ -190,6 +206,7 @@ def _learning_curve(scored: LayerScores) -> pd.DataFrame:
         | {"kind": np.where(forecast, "forecast", "measured")}
         | with_bounds("brain_corrected", value, low, high)
         | {f"brain_asymptote{end}": scores[f"brain_asymptote{end}"] for end in _ENDS}
+        | {"brain_asymptote_floor": scores["brain_asymptote_floor"]}
         | {"synthetic": scored.pools.synthetic}
     )
 

@@ -5,19 +5,18 @@ subjects differ than that explains is kept apart, as each score's `_excess` vari
 the interval for new subjects.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from integrated_reliability.analysis.scored import ALL_SUBJECTS, Pools
-from integrated_reliability.control import powers
 from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.correlations import XY, Influence
-from integrated_reliability.reliability.uncertainty import LEVEL, Estimates
+from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
 from integrated_reliability.tables.differences import (
-    BRAIN_CORRECTED,
     SCORES,
     as_scores,
     instance_error,
@@ -35,7 +34,7 @@ FEWEST_SUBJECTS = 4
 NEW_SUBJECTS = [f"new_subjects_{end}" for end in ("score", "low", "high", "verdict")]
 # A verdict rests on the first of these that a row has.
 _JUDGED = ("asymptote", "brain_asymptote", "corrected", "brain_corrected")
-_EXCESS = [f"{name}_excess" for name in _JUDGED]
+_EXCESS = [f"{name}_excess" for name in _JUDGED[2:]]
 
 
 def _excess(row: Influence) -> dict[str, np.ndarray]:
@@ -52,57 +51,17 @@ def _subject_cells(rows: Influence) -> np.ndarray:
     return cells.transpose(1, 0, 2)[None]
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _error_correlations(rows: Influence) -> np.ndarray:
-    """Give (subjects, subjects) correlations of the sampling errors of their asymptotes.
-
-    They are those of the brain-corrected score, whose square is the same ratio with held-out
-    residuals. Subjects share images but not noise. A correlation that is unknown counts as 1.
-    """
-    influence = as_scores(rows).stimuli[:, BRAIN_CORRECTED].astype(float)
-    influence /= np.linalg.norm(influence, axis=1, keepdims=True)
-    return np.clip(np.nan_to_num(influence @ influence.T, nan=1), 0, 1)
+def group_powers(mean: PooledPowers, subjects: Sequence[PooledPowers]) -> PooledPowers:
+    """Add to the `mean` of subjects how they differ."""
+    rows, _ = Influence.aligned([(one.influence, one.clusters) for one in subjects])
+    return replace(mean, influence=replace(mean.influence, subjects=_subject_cells(rows)))
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _group_powers(rows: Influence, labels: pd.DataFrame) -> dict[str, float]:
-    """Give the variances of the subjects' mean powers, and the excess variance of each part.
-
-    Doubts about the method, and the choice of seeds, are common to all subjects. The rest averages
-    out as far as their errors are uncorrelated.
-    """
-    if "signal" not in labels:
-        return {}
-    own = {name: labels[name].to_numpy(float) for name in powers.COLUMNS}
-    count, signal, correlations = len(labels), own["signal"], _error_correlations(rows)
-    of_signal = own["signal_variance"] - own["signal_common"]
-    found, shares_kept = {}, []
-    for name, part in powers.PARTS.items():
-        share = own[part].mean() / signal.mean()
-        of_part = own[f"{part}_variance"] - own[f"{part}_common"]
-        covariance = own[f"{part}_covariance"]
-        errors = np.sqrt(np.maximum(of_part - 2 * share * covariance + share**2 * of_signal, 0))
-        kept = errors @ correlations @ errors / count / (errors @ errors)
-        by_chance = (1 - kept) * np.mean(errors**2) / (count - 1)
-        between = np.var(own[part] - share * signal, ddof=1) / count
-        found[f"{name}_excess"] = np.maximum(between - by_chance, 0)
-        shares_kept.append(kept)
-    # One factor for all, or the variances and covariances would no longer fit together.
-    kept = np.nan_to_num(np.fmax(*shares_kept), nan=1)
-    for part in ("signal", *powers.PARTS.values()):
-        common = own[f"{part}_common"].mean()
-        found[f"{part}_variance"] = common + kept * (own[f"{part}_variance"].mean() - common)
-    return found | {
-        f"{part}_covariance": kept * own[f"{part}_covariance"].mean()
-        for part in powers.PARTS.values()
-    }
-
-
-def group_labels(mean: Influence, rows: Influence, labels: pd.DataFrame) -> dict[str, float]:
-    """Describe the `mean` of subjects, for each of whom `rows` and `labels` have a row."""
+def group_labels(mean: Influence, rows: Influence) -> dict[str, float]:
+    """Describe the `mean` of subjects, for each of whom `rows` has a row."""
     excess = _excess(replace(mean, subjects=_subject_cells(rows)))
     found = {name: float(variance[0]) for name, variance in excess.items()}
-    return found | _group_powers(rows, labels) | {"n_subjects": len(labels)}
+    return found | {"n_subjects": len(rows.values)}
 
 
 def subjects_at_hand(pools: Pools) -> Pools:
@@ -118,11 +77,9 @@ def without_subjects(estimates: Estimates) -> Estimates:
     return replace(estimates, excess=estimates.excess * np.array([1, 0])[:, None, None])
 
 
-def _with_new_subjects(
-    estimates: Estimates, rows: pd.DataFrame, count: np.ndarray
-) -> tuple[Estimates, pd.DataFrame]:
-    """Add the excess of these (rows,) numbers of subjects to the errors of r_xy and the powers."""
-    rows = rows.reindex(columns=rows.columns.union([*powers.COLUMNS, *_EXCESS], sort=False))
+def _with_new_subjects(estimates: Estimates, rows: pd.DataFrame, count: np.ndarray) -> Estimates:
+    """Add the excess of these (rows,) numbers of subjects to the error of r_xy."""
+    rows = rows.reindex(columns=_EXCESS)
     r_xx, _, r_yy = estimates.values.T
     added = np.where(
         r_xx > 0, rows["corrected_excess"] * r_xx * r_yy, rows["brain_corrected_excess"] * r_yy
@@ -130,15 +87,11 @@ def _with_new_subjects(
     excess, freedom = estimates.excess.copy(), estimates.freedom.copy()
     excess[:, 1, XY, XY] += np.nan_to_num(added)
     freedom[:, 2] = count - 1
-    # The powers' intervals take normal quantiles.
-    student = special.stdtrit(count - 1, (1 + LEVEL) / 2) / special.ndtri((1 + LEVEL) / 2)
-    for name, part in powers.PARTS.items():
-        rows[f"{part}_variance"] += student**2 * rows[f"{name}_excess"]
-    return replace(estimates, excess=excess, freedom=freedom), rows
+    return replace(estimates, excess=excess, freedom=freedom)
 
 
 def new_subjects(
-    estimates: Estimates, rows: pd.DataFrame, method: str, settings: VerdictSettings
+    estimates: Estimates, rows: pd.DataFrame, method: str, settings: VerdictSettings, powers: Powers
 ) -> pd.DataFrame:
     """Judge a family of rows again with the subjects as a sample, wherever they are enough."""
     counted = "n_brains" if rows["replicates"].iloc[0] == "subjects" else "n_subjects"
@@ -147,7 +100,7 @@ def new_subjects(
     if not enough.any():
         return pd.DataFrame()
     widened = _with_new_subjects(estimates.rows(enough), rows[enough], count[enough])
-    judged = reliability_rows(*widened, method, settings)
+    judged = reliability_rows(widened, rows[enough], method, settings, powers.rows(enough))
     which = judged[list(_JUDGED)].notna().to_numpy().argmax(axis=1)
     low, high = (
         np.choose(which, [judged[name + end].to_numpy(float) for name in _JUDGED])

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
-from integrated_reliability.control import powers
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.pools import PoolSums, ceiling_shares, is_clear
-from integrated_reliability.tables.groups import group_labels, subjects_at_hand
+from integrated_reliability.stats.asymptote.powers import PooledPowers
+from integrated_reliability.tables.groups import group_labels, group_powers, subjects_at_hand
 
 
 def grouped(pools: Iterable[Pools], **labels: str) -> dict[Key, list[Pools]]:
@@ -47,11 +47,6 @@ def _pool_rows(
     pooled["n_dimensions"] = numbers["n_dimensions"].sum()
     for name in ("control", "control_error"):
         pooled[name] = shares @ numbers[name].to_numpy()
-    # Variances are averaged too, since the rows share their images and their doubts.
-    means = weights @ numbers.to_numpy() / weights.sum()
-    pooled |= {
-        name: mean for name, mean in zip(numbers, means, strict=True) if name in powers.COLUMNS
-    }
     return PoolSums.of(rows, weights[None]).mean(0), pooled
 
 
@@ -91,30 +86,31 @@ def on_ranks(pools: Pools, ranks: Sequence[str]) -> tuple[Influence, float]:
 
 def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
     """Average the pools of ranks that all members have."""
-    clusters = all_clusters(member.clusters for member in members)
     common, equally = _in_all([scored_ranks(m) for m in members]), np.ones(len(members))
     table = pd.concat([member.rows for member in members])
-    means, labels = [], []
+    means, labels, powers = [], [], []
     for ranks in common:
         own = table[table["ranks"] == ranks]
-        chosen = []
-        for member, row in zip(members, own.index, strict=True):
-            values, *parts = member.influence.rows([row]).parts()
-            chosen.append(
-                Influence(values, *(on_clusters(p, member.clusters, clusters) for p in parts))
-            )
-        rows = Influence.concatenate(chosen)
+        chosen = list(zip(members, own.index, strict=True))
+        rows, clusters = Influence.aligned(
+            [(m.influence.rows([at]), m.clusters) for m, at in chosen]
+        )
         mean, pooled = _pool_rows(rows, own, equally)
+        each = [one for member, at in chosen if (one := member.powers[at])]
+        power = PooledPowers.mean(each, equally) if len(each) == len(members) else None
         if subjects:
-            pooled |= group_labels(mean, rows, own)
+            pooled |= group_labels(mean, rows)
+            power = power and group_powers(power, each)
         means.append(mean)
         labels.append(pooled)
+        powers.append(power)
     return replace(
         members[0],
         key=key,
         rows=pd.DataFrame(labels).astype({"n_dimensions": int}).assign(ranks=common),
         influence=Influence.concatenate(means),
-        clusters=list(clusters),
+        clusters=clusters,
+        powers=powers,
         features=members[0].features if subjects else f"mean of {len(members)} layers",
         images=float(np.mean([member.images for member in members])),
     )

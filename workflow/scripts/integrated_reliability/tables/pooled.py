@@ -1,6 +1,7 @@
 """pooled.tsv and gap.tsv: a row for each region, bin of ranks and layer."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,14 @@ from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
 from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise
+from integrated_reliability.stats.asymptote.powers import Powers
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
-from integrated_reliability.tables.groups import NEW_SUBJECTS, new_subjects, with_counts
+from integrated_reliability.tables.groups import (
+    NEW_SUBJECTS,
+    new_subjects,
+    with_counts,
+    without_subjects,
+)
 from integrated_reliability.tables.means import grouped
 from integrated_reliability.tables.verdicts import reliability_rows
 
@@ -19,28 +26,29 @@ _LABELS = [*Key._fields, "ranks", "n_dimensions"]
 GAP_PARTS = ("brain_noise", "seed_variation", "fitting_error", "mismatch")
 
 
-def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame, str]]:
+def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame, list[Pools]]]:
     """Yield the pools of each family of tests: all layers and ranks of one region and basis."""
     for members in grouped(pools, layer="").values():
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
         labels = pd.DataFrame(
-            m.key._asdict() | {"synthetic": m.synthetic, "features": m.features}
+            m.key._asdict() | {"synthetic": m.synthetic, "features": m.features, "images": m.images}
             for m in members
             for _ in range(len(m.rows))
         )
         rows = pd.concat([m.rows for m in members], ignore_index=True).join(labels)
-        yield estimates, rows, members[0].method
+        yield estimates, rows, members
 
 
 def pooled_table(pools: Sequence[Pools], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate pools. Correlations are averaged first and divided afterwards."""
     columns = [*_LABELS, *SCORE_COLUMNS, *NEW_SUBJECTS]
-    tables = (
-        reliability_rows(*family, settings)
-        .join(new_subjects(*family, settings))
-        .reindex(columns=columns)
-        for family in _families(pools)
-    )
+    tables = []
+    for estimates, rows, members in _families(pools):
+        method, powers = members[0].method, Powers.concatenate([m.asymptotes for m in members])
+        at_hand = replace(powers, estimates=without_subjects(powers.estimates))
+        judged = reliability_rows(estimates, rows, method, settings, at_hand)
+        further = new_subjects(estimates, rows, method, settings, powers)
+        tables.append(judged.join(further).reindex(columns=columns))
     return with_counts(joined(tables, columns))
 
 

@@ -2,28 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_SUBJECTS, Pools
-from integrated_reliability.control import powers
 from integrated_reliability.control.scores import DECODED
 from integrated_reliability.reliability.correlations import XY
 from integrated_reliability.reliability.intervals import Columns, with_bounds
-from integrated_reliability.reliability.uncertainty import LEVEL, Error
+from integrated_reliability.reliability.uncertainty import Error
+from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
 from integrated_reliability.tables import differences
 from integrated_reliability.tables.best_layer import Entry, best_layer, halves
-from integrated_reliability.tables.differences import BRAIN_CORRECTED, SCORES, half_width, of_rows
+from integrated_reliability.tables.differences import (
+    BRAIN_CORRECTED,
+    SCORES,
+    asymptote_difference,
+    half_width,
+    of_rows,
+)
 from integrated_reliability.tables.dimensions import joined
+from integrated_reliability.tables.groups import without_subjects
 from integrated_reliability.tables.means import (
     all_clusters,
     fair_ranks,
     grouped,
     scored_ranks,
 )
+from integrated_reliability.tables.verdicts import ASYMPTOTES, asymptote_columns
 
 ALL_REGIONS, ALL_DATASETS = "all regions", "all datasets"
 WINNER, TIED, BEHIND, ALONE = "winner", "tied", "behind", "alone"
@@ -51,11 +59,19 @@ _COLUMNS = [
     *("ranked_by", "compared_with"),
     *(
         score + kind + end
-        for score in ("r_xy", "brain_corrected", "corrected", *powers.PARTS)
+        for score in ("r_xy", "brain_corrected", "corrected", *ASYMPTOTES)
         for kind in ("", "_difference")
         for end in ("", "_low", "_high")
     ),
-    *("n_comparisons", "layer_share", "n_layers", "n_models", "features", "synthetic"),
+    *(
+        "brain_asymptote_floor",
+        "n_comparisons",
+        "layer_share",
+        "n_layers",
+        "n_models",
+        "features",
+        "synthetic",
+    ),
 ]
 
 
@@ -129,22 +145,21 @@ def _margins(entries: Sequence[Entry], comparisons: int) -> tuple[np.ndarray, np
     return half_width([images, differences.instance_error(channels), *own], 1), paired
 
 
-@np.errstate(invalid="ignore")
 def _asymptote_columns(entries: Sequence[Entry], rivals: np.ndarray, comparisons: int) -> Columns:
-    """Add two asymptotes' errors as if independent. They share images, so that is conservative."""
-    tail = (1 - LEVEL) / 2
-    widening = special.ndtri(tail / comparisons) / special.ndtri(tail)
-    each = np.array([entry.asymptotes for entry in entries]).transpose(1, 2, 0)
-    columns: Columns = {}
-    for name, (value, low, high) in zip(powers.PARTS, each, strict=True):
-        below, above, gap = (
-            widening * (value - low),
-            widening * (high - value),
-            value - value[rivals],
-        )
-        bounds = gap - np.hypot(below, above[rivals]), gap + np.hypot(above, below[rivals])
-        columns |= with_bounds(name, value, low, high)
-        columns |= with_bounds(f"{name}_difference", gap, *bounds)
+    """Give each model's asymptotes, and their paired differences from its rival's."""
+    pools = [
+        PooledPowers.mean(known, np.ones(len(known))) if len(known) == len(entry.powers) else None
+        for entry in entries
+        for known in [[one for one in entry.powers if one]]
+    ]
+    each = Powers.concatenate([one.powers if one else Powers.unknown(1) for one in pools])
+    columns = asymptote_columns(replace(each, estimates=without_subjects(each.estimates)))
+    for name, part in ASYMPTOTES.items():
+        gaps = [
+            asymptote_difference(own, rival, part, comparisons) if own and rival else [np.nan] * 3
+            for own, rival in zip(pools, [pools[at] for at in rivals], strict=True)
+        ]
+        columns |= with_bounds(f"{name}_difference", *np.transpose(gaps))
     return columns
 
 
@@ -190,9 +205,11 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
         columns |= with_bounds(f"{score}_difference", gap, gap - half, gap + half)
     # Drift scales all models' corrected scores alike, so it changes no order.
     factors = np.array([entry.drift for entry in entries]).T
-    for score in ("brain_corrected", "corrected", *powers.PARTS):
+    for score in ("brain_corrected", "corrected", *ASYMPTOTES):
         for end, extreme in (("low", np.min), ("high", np.max)):
             columns[f"{score}_{end}"] = extreme(columns[f"{score}_{end}"] * factors, axis=0)
+    for name in ASYMPTOTES:
+        columns[f"{name}_high"] = np.minimum(columns[f"{name}_high"], 1)
     rows = pd.DataFrame(columns).assign(
         **contest._asdict(),
         **{

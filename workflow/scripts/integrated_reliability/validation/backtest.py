@@ -14,11 +14,11 @@ from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.analysis.score import score
 from integrated_reliability.analysis.scored import LayerScores
-from integrated_reliability.control.powers import Share
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.analysis_settings import AnalysisSettings, PlannerSettings
 from integrated_reliability.reliability.correlations import XY
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.asymptote.powers import HELD
 from integrated_reliability.tables.forecast import forecast_table
 
 # The fewest that give r_xx.
@@ -91,7 +91,7 @@ def _more_seeds_and_trials(
 
 
 def _brain_asymptotes(scores: list[LayerScores]) -> list[float]:
-    return [Share.of(one.pools.rows, False).columns("value")["value"][0] for one in scores]
+    return [one.pools.asymptotes.asymptote(HELD).value[0] for one in scores]
 
 
 def _more_images(

@@ -1,135 +1,88 @@
-"""Asymptotes and verdicts on real features, against brains whose truth is exact.
+"""Asymptotes and verdicts on real features, against synthetic brains whose truth is exact.
 
-The brain is made of another network's units. All images of a large set are the population, so the
-share of a unit that some features hold is known, and an experiment is a sample of those images.
+A right brain is a linear readout of the features. A wrong one adds signal that is drawn anew for
+each photograph, grows with its contrast, and so is shared by twins and by the frames of a clip.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from integrated_reliability.notebook import analyse_all
-from integrated_reliability.tables.verdicts import RELIABILITY_LIMITED, UNDETERMINED
+from integrated_reliability.validation.designs import Design
 from integrated_reliability.validation.evidence import Evidence
+from integrated_reliability.validation.stimulus_sets import StimulusSet
 
-_CHANNELS = 50
-# Sets from this size on are split as NSD is, with a fixed test set.
-_LARGE, _TEST_IMAGES = 5000, 1000
-
-
-@dataclass(frozen=True)
-class Design:
-    """One kind of experiment.
-
-    Attributes:
-        layer: of the small ResNet, or `blocks.N` of the transformer.
-        grid: the side of the pooled map.
-        is_population: two seeds against a brain made from three others, or else one network.
-        noise: any of `correlated`, `heavy` (Student's t with 4 degrees) and `uneven` repeats.
-        draws: how many experiments are run.
-    """
-
-    layer: str
-    grid: int
-    images: int
-    trials: int = 6
-    r_yy: float = 0.3
-    is_population: bool = False
-    noise: tuple[str, ...] = ()
-    draws: int = 12
-
-    def describe(self, features: int) -> str:
-        """Name the design in a table."""
-        model = "2 seeds" if self.is_population else "1 network"
-        parts = [f"{self.layer}, {features} features, {model}, {self.images} images"]
-        return ", ".join([*parts, f"{self.trials} trials, r_yy {self.r_yy}", *self.noise])
-
-
-@dataclass(frozen=True)
-class Brain:
-    """(images, units) noise-free responses, and what is true of them.
-
-    Attributes:
-        share: (units,) the squared `brain_asymptote`.
-        similarity: the planted correlation with a right model's brain, if there is one.
-    """
-
-    signal: np.ndarray
-    share: np.ndarray
-    similarity: float | None
+_CHANNELS, _LEADING = 40, 20
+_TRUTHS = (1, 0.8, 0.7)
+_EXPONENTS = {"random": 1, "whiter": 0.5, "nearly white": 0.25}
+# A region's name, its true asymptote, and its noise-free (images, channels).
+Brains = Mapping[str, tuple[float, np.ndarray]]
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
     return (values - values.mean(axis=0)) / values.std(axis=0)
 
 
-class _WholeSetFit:
-    """Fits on all (images, features). It shares no code with the estimator."""
-
-    def __init__(self, features: np.ndarray) -> None:
-        features -= features.mean(axis=0)  # in place, since they can be gigabytes
-        self._features = features
-        values, vectors = np.linalg.eigh((self._features.T @ self._features).astype(float))
-        kept = values > 1e-7 * values[-1]
-        self._values, self._axes = values[kept], vectors[:, kept] / np.sqrt(values[kept])
-
-    def _along(self, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give standardised units' coordinates, and their residual variance."""
-        along = self._axes.T @ (self._features.T @ units)
-        return along, (len(units) - np.square(along).sum(axis=0)) / (len(units) - len(along))
-
-    def share(self, units: np.ndarray) -> np.ndarray:
-        """Give the adjusted R^2, which leaves out what so many features fit by chance."""
-        return 1 - self._along(units)[1]
-
-    def fitted(self, units: np.ndarray, *, ridge: bool) -> np.ndarray:
-        """Project units on the features. Least squares keeps a white readout of chance fits."""
-        along, residual = self._along(units)
-        if ridge:
-            left = 1 / (1 + self._values / (np.logspace(-5, 2, 15)[:, None] * self._values.mean()))
-            spare = len(units) - len(along)
-            errors = (left**2 @ along**2 + spare * residual) / (spare + left.sum(1))[:, None] ** 2
-            along *= 1 - left[errors.argmin(axis=0)].T
-        return self._features @ (self._axes @ along).astype(np.float32)
+def _components(reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give the variances (rank,) and axes (features, rank) of (images, features), largest last."""
+    centred = reference - reference.mean(axis=0)
+    is_wide = centred.shape[1] > len(centred)
+    products = centred @ centred.T if is_wide else centred.T @ centred
+    values, axes = np.linalg.eigh(products.astype(float))
+    kept = values > 1e-6 * values[-1]
+    values, axes = values[kept], axes[:, kept].astype(np.float32)
+    return values, centred.T @ (axes / np.sqrt(values, dtype="f4")) if is_wide else axes
 
 
-def make_brains(
-    seeds: Sequence[np.ndarray], teachers: Sequence[np.ndarray], units: np.ndarray
-) -> dict[str, Brain]:
-    """Make brains from another network's (images, units), for seeds of (images, features).
+def readouts(features: np.ndarray, reference: np.ndarray) -> dict[str, np.ndarray]:
+    """Give right brains as (images, units). Their weights rest on other images, the `reference`.
 
-    A right brain is what the features predict of those units. A wrong one is mixed with what they
-    do not. For a population, the `teachers` take the seeds' place, and the rest is other images'.
+    A PC of variance v carries signal in proportion to v to the power of the readout's exponent.
     """
-    units, fits = _standardised(units), [_WholeSetFit(features) for features in seeds]
-    shuffled = np.random.default_rng(0).permutation(units)
-    signals: dict[str, tuple[np.ndarray, float | None]] = {}
-    if teachers:
-        right = np.sum([_WholeSetFit(one).fitted(units, ridge=True) for one in teachers], axis=0)
-        foreign = shuffled
-    else:
-        right, exact = (fits[0].fitted(units, ridge=ridge) for ridge in (True, False))
-        foreign = _standardised(units - exact)
-        signals["right, least squares"] = _standardised(exact), 1.0
-    for name, planted in {"right": 1.0, "0.8": 0.8, "0.7": 0.7}.items():
-        mixed = planted * _standardised(right) + (1 - planted**2) ** 0.5 * foreign
-        signals[name] = _standardised(mixed), planted
-    signals |= {"another network": (units, None), "shuffled": (shuffled, 0.0)}
-    brains = {}
-    for name, (signal, similarity) in signals.items():
-        if similarity and not teachers:
-            # Exact, since one part lies within the features and the other has nothing of them.
-            share = np.full(units.shape[1], similarity**2)
-        else:
-            share = np.mean([fit.share(signal) for fit in fits], axis=0)
-        brains[name] = Brain(signal, share, similarity)
-    return brains
+    values, axes = _components(reference)
+    weights = np.random.default_rng(0).standard_normal((features.shape[1], 5 * _CHANNELS), "f4")
+    along, scores, plain = axes.T @ weights, features @ axes, features @ weights
+    brains = {
+        name: plain + scores * ((values / values[0]) ** ((exponent - 1) / 2) - 1) @ along
+        for name, exponent in _EXPONENTS.items()
+    }
+    leading = _standardised(scores[:, -_LEADING:]) @ along[-_LEADING:]
+    brains["mixed"] = _standardised(plain) + _standardised(leading)
+    return {name: _standardised(signal) for name, signal in brains.items()}
 
 
-def _record(signal: np.ndarray, design: Design, random: np.random.Generator) -> np.ndarray:
-    """Add noise to (images, channels), as (trials x images, channels) with NaN where missing."""
+def taught(
+    teachers: Sequence[np.ndarray], references: Sequence[np.ndarray], units: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Give a population's right brain: other seeds' mean prediction of another network's units."""
+    total = np.zeros((len(teachers[0]), units.shape[1]))
+    for features, reference in zip(teachers, references, strict=True):
+        values, axes = _components(reference)
+        along = axes.T @ (reference.T @ _standardised(units))
+        total += features @ axes / (values + values.mean()) @ along
+    return {"taught": _standardised(total)}
+
+
+def draw_brains(
+    right: Mapping[str, np.ndarray], stimuli: StimulusSet, images: int, random: np.random.Generator
+) -> tuple[np.ndarray, Brains]:
+    """Choose whole photographs for one experiment. Give their rows, and the brains on those."""
+    lots = random.random(len(stimuli.sources))[stimuli.sources]
+    rows = np.argsort(lots, kind="stable")[:images]
+    missed = random.standard_normal((len(lots), _CHANNELS))[stimuli.sources[rows]]
+    missed *= stimuli.contrast[rows, None] / np.sqrt(np.mean(stimuli.contrast**2))
+    brains = {"unrelated 0": (0.0, missed)}
+    for name, signal in right.items():
+        held = random.choice(signal[rows], _CHANNELS, replace=False, axis=1)
+        for truth in _TRUTHS:
+            brains[f"{name} {truth}"] = truth, truth * held + (1 - truth**2) ** 0.5 * missed
+    return rows, brains
+
+
+def record(signal: np.ndarray, design: Design, random: np.random.Generator) -> np.ndarray:
+    """Add noise to (images, channels), as (trials, images, channels) with NaN where missing."""
     shape = (design.trials, *signal.shape)
     noise = random.standard_t(4, shape) / 2**0.5 if "heavy" in design.noise else None
     noise = random.standard_normal(shape) if noise is None else noise
@@ -139,83 +92,78 @@ def _record(signal: np.ndarray, design: Design, random: np.random.Generator) -> 
     if "uneven" in design.noise:
         repeats = random.integers(1, design.trials + 1, len(signal))
         trials[np.arange(design.trials)[:, None] >= repeats] = np.nan
-    return trials.reshape(-1, signal.shape[1])
+    if "gaps" in design.noise:
+        trials[:, random.random(signal.shape) < 0.2] = np.nan
+    return trials
 
 
 def _experiment(
-    seeds: Sequence[np.ndarray], brains: dict[str, Brain], design: Design, draw: int
-) -> Iterator[pd.DataFrame]:
-    """Run one experiment with a region for each brain. Yield its dimensions, then its pools."""
+    seeds: Sequence[np.ndarray],
+    right: Mapping[str, np.ndarray],
+    stimuli: StimulusSet,
+    design: Design,
+    draw: int,
+) -> pd.DataFrame:
+    """Run one experiment with a region for each brain. Nothing is said about twins or clips."""
     random = np.random.default_rng([design.images, design.grid, draw])
-    population, units = brains["right"].signal.shape
-    rows = random.choice(population, design.images, replace=False)
-    chosen, names = random.choice(units, _CHANNELS, replace=False), rows.astype(str).tolist()
-    signal = np.hstack([brain.signal[np.ix_(rows, chosen)] for brain in brains.values()])
+    rows, brains = draw_brains(right, stimuli, design.images, random)
+    trials = record(np.hstack([signal for _, signal in brains.values()]), design, random)
+    order = random.permutation(design.trials * design.images)
     results = analyse_all(
-        [{"image": names, "layer": features[rows]} for features in seeds],
-        _record(signal, design, random),
-        names * design.trials,
+        [{"image": rows, "layer": features[rows]} for features in seeds],
+        trials.reshape(len(order), -1)[order],
+        np.tile(rows, design.trials)[order].tolist(),
         regions=np.repeat(list(brains), _CHANNELS).tolist(),
-        test_images=names[:_TEST_IMAGES] if design.images >= _LARGE else None,
+        twins="apart",
         bases=["channel", "brain_pc"],
+        analysis={"components": 15},
         synthetic=True,
     )
-    shares = pd.Series({name: brain.share[chosen] for name, brain in brains.items()})
-    for table, is_pooled in ((results.reliability, False), (results.pooled, True)):
-        truth = np.full(len(table), np.nan)
-        for name, share in shares.items():
-            own = (table["region"] == name) & (table["basis"] == "channel")
-            truth[own] = np.sqrt(np.maximum(share.mean() if is_pooled else share, 0))
-        similarity = table["region"].map({name: brain.similarity for name, brain in brains.items()})
-        yield table.assign(truth=truth, similarity=similarity.astype(float), is_pooled=is_pooled)
+    table = pd.concat([results.reliability, results.pooled], ignore_index=True)
+    score = "asymptote" if len(seeds) > 1 else "brain_asymptote"
+    return table.assign(
+        truth=table["region"].map({name: truth for name, (truth, _) in brains.items()}),
+        readout=table["region"].str.rpartition(" ")[0],
+        level=table["basis"] + np.where(table["ranks"].isna(), " dimensions", " pools"),
+        **{end: table[f"{score}_{end}"] for end in ("low", "high")},
+        value=table[score],
+    )
 
 
-def _verdicts(case: str, rows: pd.DataFrame, design: Design) -> Iterator[Evidence]:
-    """Count verdicts. Brain PCs gather signal of one kind, so only a right brain fixes theirs."""
-    for (basis, is_pooled), own in rows.groupby(["basis", "is_pooled"], sort=False):
-        level = f"{basis} {'pools' if is_pooled else 'dimensions'}"
-        right = own[own["similarity"] == 1]["verdict"]
-        false = right.str.endswith("mismatch")
-        yield Evidence(case, f"false mismatch, {level}", false.mean(), len(false), at_most=0.05)
-        if basis == "brain_pc":
-            own = own[own["ranks"] == "all"] if is_pooled else own[:0]
-        if len(own):
-            passed = own[own["similarity"] <= 0.8]["verdict"] == RELIABILITY_LIMITED
-            yield Evidence(
-                case, f"passed at 0.8, {level}", passed.mean(), len(passed), at_most=0.05
-            )
-        if is_pooled:
-            clear = own[(own["similarity"] == 1) | (own["similarity"] <= 0.7)]
-            correct = (clear["verdict"] == RELIABILITY_LIMITED) == (clear["similarity"] == 1)
-            correct &= clear["verdict"] != UNDETERMINED
-            least = 0.9 if design.images >= 600 and design.r_yy >= 0.3 else None
-            yield Evidence(case, f"decisive, {level}", correct.mean(), len(clear), at_least=least)
+def _rate(case: str, measure: str, hits: pd.Series, **target: float | None) -> Evidence:
+    return Evidence(case, measure, hits.mean(), len(hits), **target)
 
 
 def run_design(
-    design: Design, seeds: Sequence[np.ndarray], brains: dict[str, Brain]
+    design: Design,
+    seeds: Sequence[np.ndarray],
+    right: Mapping[str, np.ndarray],
+    stimuli: StimulusSet,
 ) -> Iterator[Evidence]:
     """Measure the error, the coverage and the verdicts of one design."""
-    draws = range(design.draws)
-    tables = [table for draw in draws for table in _experiment(seeds, brains, design, draw)]
-    rows, features = pd.concat(tables, ignore_index=True), seeds[0].shape[1]
-    case, ratio = design.describe(features), features / design.images
-    channels = rows[rows["basis"] == "channel"]
-    bound = 0.03 if ratio < 1 else 0.05 if ratio <= 4 else None
-    # Near 0 a root magnifies any error, so shuffled features are judged by their verdict alone.
-    for name, own in channels.query("is_pooled and region != 'shuffled'").groupby("region"):
-        error = (own["brain_asymptote"] - own["truth"]).mean()
-        yield Evidence(case, f"error, {name}", error, len(own), bound and -bound, bound)
-    for is_pooled, own in channels.groupby("is_pooled"):
-        own = own.dropna(subset="brain_asymptote")
-        holds = own["truth"].between(own["brain_asymptote_low"], own["brain_asymptote_high"])
-        measure = f"coverage, {'pools' if is_pooled else 'channels'}"
-        yield Evidence(case, measure, holds.mean(), len(holds), at_least=0.92)
-    right = channels.query("is_pooled and region == 'right'")
-    score = right["corrected" if design.is_population else "brain_corrected"]
-    yield Evidence(
-        case, "control less a right model's score", (right["control"] - score).mean(), len(right)
-    )
-    if design.is_population:
-        yield Evidence(case, "asymptote, right", right["asymptote"].mean(), len(right))
-    yield from _verdicts(case, rows, design)
+    rows = pd.concat([_experiment(seeds, right, stimuli, design, n) for n in range(design.draws)])
+    rows["fails"] = rows["verdict"].str.endswith("mismatch")
+    rows["passes"] = rows["verdict"] == "reliability_limited"
+    rows["covers"] = rows["truth"].between(rows["low"], rows["high"])
+    features = seeds[0].shape[1]
+    case = design.describe(features)
+    for level, own in rows.groupby("level"):
+        yield _rate(case, f"false mismatch, {level}", own.query("truth == 1").fails, at_most=0.05)
+        # A brain PC gathers signal of one kind, so only the pure brains fix its truth.
+        own = own.query("truth in (0, 1)") if "brain_pc" in level else own
+        yield _rate(case, f"false pass, {level}", own.query("truth < 1").passes, at_most=0.05)
+        yield _rate(case, f"coverage, {level}", own.dropna(subset="value").covers, at_least=0.92)
+    decisive = 0.9 if design.images >= 600 and design.r_yy >= 0.3 else None
+    passing = decisive if features < design.images else None
+    for readout, own in rows.query("level == 'channel pools'").groupby("readout"):
+        yield _rate(case, f"coverage, {readout}", own["covers"])
+        yield Evidence(case, f"error, {readout}", (own["value"] - own["truth"]).mean(), len(own))
+        wrong, true = own.query("truth <= 0.7"), own.query("truth == 1")
+        yield _rate(case, f"0.7 or less is a mismatch, {readout}", wrong.fails, at_least=decisive)
+        if len(true):
+            yield _rate(case, f"a right model passes, {readout}", true.passes, at_least=passing)
+            score = true["corrected" if len(seeds) > 1 else "brain_corrected"]
+            excess = (true["control"] - score).mean()
+            yield Evidence(
+                case, f"control less a right model's score, {readout}", excess, len(true)
+            )

@@ -41,9 +41,45 @@ def with_contrast(units, spread, truth):
 def test_shared_contrast_does_not_pass_for_a_fit(units, spread, truth):
     row = analysed(*with_contrast(units, spread, truth))[0].pooled.iloc[0]
     assert row["brain_asymptote_low"] <= truth <= row["brain_asymptote_high"]
+    assert row["verdict"] == "network_mismatch"
+    assert row["brain_asymptote"] ** 2 == pytest.approx(truth**2, abs=0.08)
+
+
+@pytest.mark.parametrize("units", [200, 2000])
+def test_a_brain_that_ignores_contrast_is_no_linear_readout_of_features_that_follow_it(units):
+    rng = np.random.default_rng(0)
+    plain = rng.standard_normal((IMAGES, units)) / np.arange(1, units + 1) ** 0.6
+    contrast = 0.12 ** rng.random((IMAGES, 1))
+    signal = standardised(plain @ rng.standard_normal((units, 50)))
+    row = analysed(plain * contrast, signal)[0].pooled.iloc[0]
+    truth = contrast.mean() / np.sqrt(np.mean(contrast**2))
+    assert row["brain_asymptote_low"] <= truth <= row["brain_asymptote_high"]
+    assert row["brain_asymptote"] == pytest.approx(truth, abs=0.06)
+
+
+@pytest.mark.parametrize("frames", [2, 4, 10])
+@pytest.mark.parametrize("units", [30, 1000])
+def test_frames_of_one_clip_do_not_pass_for_a_fit(frames, units):
+    rng, clips = np.random.default_rng(0), IMAGES // frames
+    steps = 0.25 * rng.standard_normal((clips, frames, units))
+    features = np.vstack(rng.standard_normal((clips, 1, units)) + steps.cumsum(axis=1))
+    signal = np.repeat(rng.standard_normal((clips, 50)), frames, axis=0)
+    row = analysed(features, signal, twins="apart")[0].pooled.iloc[0]
     assert row["verdict"] != "reliability_limited"
-    if row["brain_asymptote"] > 0.9:
-        assert "the same images drive" in row["reason"]
+    assert row["brain_asymptote_floor"] < 0.5
+
+
+def test_a_white_readout_is_no_mismatch_and_is_told_what_would_settle_it():
+    rng = np.random.default_rng(0)
+    white = rng.standard_normal((IMAGES, 1500))
+    signal = standardised(white @ rng.standard_normal((1500, 50)))
+    row = analysed(white / np.arange(1, 1501) ** 0.75, signal)[0].pooled.iloc[0]
+    assert (row["verdict"], row["reason_code"]) == ("undetermined", "extrapolated")
+    assert row["brain_asymptote_floor"] < 0.6
+    assert row["brain_asymptote_high"] == 1
+    assert row["readout_exponent"] <= 0.25
+    assert row["images_to_settle"] > IMAGES
+    assert "under 380 units" in row["reason"]
 
 
 def test_a_right_narrow_layer_still_passes_under_uneven_contrast():
@@ -57,6 +93,8 @@ def test_a_channel_that_lacks_kinds_of_image_is_scored_on_those_it_has():
         [rng.standard_normal((IMAGES, 10)) * (kind == k)[:, None] for k in range(3)]
     )
     signal = 0.8 * standardised(features @ rng.standard_normal((30, 12)))
+    held = np.array([signal[kind == channel % 3, channel].var() for channel in range(12)])
+    share = held / (held + 0.36)
     signal += 0.6 * rng.standard_normal(signal.shape)
     results, trials = analysed(
         features, signal, kind[:, None] != np.arange(12) % 3, predictions=True
@@ -72,19 +110,24 @@ def test_a_channel_that_lacks_kinds_of_image_is_scored_on_those_it_has():
     ]
     row = results.pooled.iloc[0]
     assert_allclose(row["r_xy"], np.mean(pearson), atol=0.015)
-    assert row["brain_asymptote_low"] < 0.8
-    assert row["verdict"] == "undetermined"
-    assert "channels lack" in row["reason"]
+    assert row["brain_asymptote"] == pytest.approx(np.sqrt(share.mean()), abs=0.04)
 
 
+@pytest.mark.parametrize("channels", [3, 30, 60])
 @pytest.mark.parametrize(
-    ("channels", "verdict"), [(3, "reliability_limited"), (60, "undetermined")]
+    ("truth", "verdict"), [(1, "reliability_limited"), (0.7, "network_mismatch")]
 )
-def test_gaps_make_no_right_model_a_mismatch_in_brain_pcs(channels, verdict):
+def test_gaps_change_neither_the_scores_nor_the_verdict_of_brain_pcs(channels, truth, verdict):
     rng, columns = np.random.default_rng(0), np.arange(60)
-    features = rng.standard_normal((IMAGES, 10))
-    lacks = ((rng.integers(6, size=(IMAGES, 1)) + columns) % 6 == 0) & (columns < channels)
-    signal = features @ rng.standard_normal((10, 60))
-    results, _ = analysed(features, signal, lacks, bases=["brain_pc"])
-    assert results.pooled.iloc[0]["verdict"] == verdict
-    assert not results.reliability["verdict"].str.endswith("mismatch").any()
+    features, foreign = rng.standard_normal((2, IMAGES, 10))
+    lacks = ((rng.integers(3, size=(IMAGES, 1)) + columns) % 3 == 0) & (columns < channels)
+    signal = np.c_[truth * features, (1 - truth**2) ** 0.5 * foreign] @ rng.standard_normal(
+        (20, 60)
+    )
+    options = {"bases": ["brain_pc"], "analysis": {"components": 20 if truth < 1 else 10}}
+    whole, row = (
+        analysed(features, signal, own, **options)[0].pooled.iloc[0] for own in (False, lacks)
+    )
+    assert row["verdict"] == verdict
+    for score in ("brain_corrected", "brain_asymptote"):
+        assert row[score] == pytest.approx(whole[score], abs=0.04)

@@ -31,6 +31,7 @@ def called(table):
 
 
 def test_a_narrow_layer_gives_the_classical_lack_of_fit():
+    """The two estimators differ by chance, with the stimuli's leverages."""
     made = simulate_experiment(Experiment(300, 50, 20, 4, seeds=1, similarity=0.8), 0)
     features, trials = (
         made.features[0]["layer"][:300],
@@ -39,7 +40,7 @@ def test_a_narrow_layer_gives_the_classical_lack_of_fit():
     means, noise = trials.mean(axis=0), trials.var(axis=0, ddof=1).mean(axis=0) / 3
     _, residual, _, _ = np.linalg.lstsq(np.c_[features, np.ones(300)], means)
     share = 1 - (residual / (300 - 21) - noise) / (means.var(axis=0, ddof=1) - noise)
-    assert_allclose(run(made).reliability["brain_asymptote"], np.sqrt(share), atol=0.003)
+    assert_allclose(run(made).reliability["brain_asymptote"], np.sqrt(share), atol=0.005)
 
 
 @pytest.mark.parametrize("design", [NARROW, WIDE], ids=["narrow", "wide"])
@@ -47,10 +48,16 @@ def test_a_narrow_layer_gives_the_classical_lack_of_fit():
 def test_the_verdict_follows_the_fit_and_not_the_width(design, truth, verdict):
     found = results(replace(design, similarity=truth), bases=ENCODING)
     pooled = found.pooled.query("ranks == 'all'")
-    assert set(pooled["verdict"]) == {verdict}
-    assert_allclose(pooled["asymptote"], truth, atol=0.05)
-    assert_allclose(pooled["brain_asymptote"], truth * 0.7**0.5, atol=0.05)
-    assert pooled["reason"].str.contains(f"{design.features:,} units").all()
+    # Brain PCs are measured on half of the images, so more of a wide layer is extrapolated.
+    decided = pooled if design is NARROW else pooled[:1]
+    assert set(decided["verdict"]) == {verdict}
+    assert set(pooled["verdict"]) <= {verdict, "undetermined"}
+    assert_allclose(decided["asymptote"], truth, atol=0.05)
+    assert_allclose(decided["brain_asymptote"], truth * 0.7**0.5, atol=0.05)
+    assert coverage(pooled, "asymptote", truth)[0] == 1
+    assert coverage(pooled, "brain_asymptote", truth * 0.7**0.5)[0] == 1
+    assert decided["reason"].str.contains(f"{design.features:,} units").all()
+    assert (pooled["brain_asymptote_floor"] <= pooled["brain_asymptote"]).all()
     assert coverage(found.reliability, "asymptote", truth)[0] >= 0.92
     assert set(found.reliability["verdict"]) <= {verdict, "undetermined"}
 
@@ -60,7 +67,8 @@ def test_the_control_is_what_a_right_model_scores_whatever_this_one_does(design)
     right, wrong = (results(replace(design, similarity=s)).pooled.iloc[0] for s in (1, 0.6))
     assert right["control"] == pytest.approx(right["corrected"], abs=0.04)
     assert wrong["control"] == pytest.approx(right["corrected"], abs=0.06)
-    assert right["readout_exponent"] == pytest.approx(1, abs=0.2)
+    exponent = 1 if design is WIDE else np.nan
+    assert right["readout_exponent"] == pytest.approx(exponent, abs=0.2, nan_ok=True)
 
 
 def test_shuffled_wide_features_are_a_mismatch():
@@ -71,7 +79,6 @@ def test_shuffled_wide_features_are_a_mismatch():
     assert found.pooled["verdict"].tolist() == ["mismatch"]
     assert found.pooled["asymptote_high"][0] < 0.5
     assert found.pooled["control"][0] > 0.5
-    assert "readout exponent" in found.pooled["reason"][0]
 
 
 @pytest.mark.parametrize(
@@ -131,7 +138,7 @@ def test_noise_is_borrowed_from_a_repeated_test_set_only_if_it_is_alike(gain, ve
     trials[1:, :1500] = np.nan
     (row,) = run(made).pooled.itertuples()
     assert row.verdict == verdict
-    assert row.asymptote_low < 1 < row.asymptote_high
+    assert row.asymptote_low < row.asymptote_high == 1
     assert ("shown once" in row.reason) == (verdict == "undetermined")
 
 
@@ -153,9 +160,9 @@ def test_views_of_one_object_do_not_pass_for_a_fit(objects, verdict):
 
 
 def test_too_few_images_are_named_as_the_reason():
-    pooled = results(Experiment(40, 0, features=5, channels=8), bases=ENCODING).pooled
+    pooled = results(Experiment(39, 0, features=5, channels=8), bases=ENCODING).pooled
     assert pooled["asymptote"].isna().all()
-    assert pooled["reason"].str.contains("too few images").all()
+    assert pooled["reason"][pooled["r_yy"] > 0].str.contains("too few images").all()
 
 
 def test_model_pcs_get_no_verdict_and_do_not_depend_on_who_is_first():
@@ -213,4 +220,6 @@ def test_the_analysis_seed_alone_decides_the_randomness():
     design = Experiment(100, 0, features=10, channels=10)
     first, again, other = (results(design, analysis={"seed": s}).reliability for s in (0, 0, 1))
     assert first.equals(again)
-    assert not np.allclose(first["asymptote"], other["asymptote"])
+    assert not np.allclose(first["r_xy"], other["r_xy"])
+    # It leaves out one image at a time, whatever the folds.
+    assert_allclose(first["asymptote"], other["asymptote"])

@@ -1,0 +1,1 @@
+"""The score that unlimited training stimuli would give. docs/methods.md has the method."""

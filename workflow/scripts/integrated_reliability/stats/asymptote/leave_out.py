@@ -1,0 +1,191 @@
+"""Predict each stimulus from a ridge fit that has seen neither it, nor its group, nor its twins.
+
+With K the centred features' Gram matrix, R = alpha (K + alpha)^-1 turns responses y into the
+residuals of a fit to all stimuli. Without the set B, the errors on B are (R_BB)^-1 (R y)_B. So one
+decomposition serves every set and every penalty.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from integrated_reliability.alignment.ridge import Spectrum
+
+# Multiples of the median eigenvalue, weakest first.
+WIDE, NARROW = np.array([0.1, 1, 3, 30]), np.zeros(1)
+# Up to this many features for each stimulus, least squares serves and nothing is extrapolated.
+NARROW_SHARE = 0.9
+# A twin's weight in a prediction is this many times the usual size of the weights.
+_TWIN = 7
+# Each round finds the next frames of a clip.
+_ROUNDS = 16
+# Added to R, so that a stimulus with features of its own is predicted as 0, and not as 0 / 0.
+_JITTER = 1e-3
+
+
+def _kept(spectrum: Spectrum, penalties: np.ndarray) -> np.ndarray:
+    """Give the (penalties, rank) share of each PC that a fit keeps."""
+    values = spectrum.eigenvalues
+    return (values / (values + penalties[:, None] * np.median(values))).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """A cluster of stimuli, and its `twins` in other clusters. Both are positions."""
+
+    members: np.ndarray
+    twins: np.ndarray
+
+    @property
+    def all(self) -> np.ndarray:
+        """The members, then the twins."""
+        return np.concatenate([self.members, self.twins])
+
+
+def _outliers(weights: np.ndarray) -> np.ndarray:
+    """Mark the twins in (predicted stimuli, all stimuli) weights."""
+    # The largest twentieth are set aside, or the frames of a long clip would hide each other.
+    usual = weights.shape[1] - weights.shape[1] // 20
+    squares = np.partition(np.square(weights), usual - 1)[:, :usual].mean(axis=1, keepdims=True)
+    # Below the jitter, a weight is rounding error.
+    return weights > np.maximum(_TWIN * np.sqrt(squares), _JITTER)
+
+
+def find_twins(spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray) -> list[LeftOut]:
+    """Leave out of each cluster's fit whatever would dominate its prediction, until nothing does.
+
+    Clusters of one stimulus without twins are not listed.
+    """
+    count = len(clusters)
+    middle = _kept(spectrum, np.minimum(penalties[-1:], 1))
+    hat = (spectrum.left * middle) @ spectrum.left.T
+    hat += np.float32(1 / count)
+    residual = np.float32(1 + _JITTER) - hat.diagonal()
+    np.fill_diagonal(hat, 0)
+    spread = np.sqrt(residual)
+    runs = np.array_split(np.arange(count), 1 + count // 256)
+    has_twins = np.concatenate([_outliers(hat[run] / spread).any(axis=1) for run in runs])
+    found = []
+    for cluster in np.union1d(clusters[has_twins], np.flatnonzero(np.bincount(clusters) > 1)):
+        own = LeftOut(np.flatnonzero(clusters == cluster), np.empty(0, int))
+        for _ in range(_ROUNDS):
+            rows = own.all
+            block = np.diag(residual[rows]) - hat[np.ix_(rows, rows)]
+            weights = np.linalg.inv(block)[: len(own.members)] @ hat[rows]
+            weights *= spread[own.members, None] / spread
+            weights[:, rows] = 0
+            if not (new := np.flatnonzero(_outliers(weights).any(axis=0))).size:
+                break
+            own = LeftOut(own.members, np.concatenate([own.twins, new]))
+        found.append(own)
+    return found
+
+
+@dataclass(frozen=True)
+class LeaveOutFits:
+    """One seed's fits, one for each penalty.
+
+    Attributes:
+        kept: (penalties, rank) the share of each PC that a fit keeps.
+        weight: (penalties, stimuli) the diagonal of R: how much a stimulus counts in a fit.
+        inverses: for each penalty, (stimuli, stimuli) each stimulus's row of (R_BB)^-1.
+        together: (stimuli, stimuli) 1 where the column is left out of the row's fit.
+    """
+
+    spectrum: Spectrum
+    kept: np.ndarray
+    weight: np.ndarray
+    inverses: list[sparse.csr_array]
+    together: sparse.csr_array
+
+    @classmethod
+    def of(cls, spectrum: Spectrum, left_out: list[LeftOut], penalties: np.ndarray) -> Self:
+        """Set up the fits."""
+        count, kept = len(spectrum.left), _kept(spectrum, penalties)
+        weight = 1 + _JITTER - 1 / count - kept @ np.square(spectrum.left).T
+        alone = np.setdiff1d(np.arange(count), [at for own in left_out for at in own.members])
+        rows, columns, values = [alone], [alone], [1 / weight[:, alone]]
+        for own in left_out:
+            scores, size = spectrum.left[own.all], len(own.all)
+            block = (1 + _JITTER) * np.eye(size) - 1 / count - scores * kept[:, None] @ scores.T
+            values.append(np.linalg.inv(block)[:, : len(own.members)].reshape(len(kept), -1))
+            rows.append(np.repeat(own.members, size))
+            columns.append(np.tile(own.all, len(own.members)))
+        cells, entries = (np.concatenate(rows), np.concatenate(columns)), np.hstack(values)
+        together, *inverses = (
+            sparse.csr_array((own, cells), (count, count), np.float32)
+            for own in (np.ones(entries.shape[1]), *entries)
+        )
+        return cls(spectrum, kept, weight, inverses, together)
+
+    def weakest(self) -> Self:
+        """Keep the fit with the weakest penalty."""
+        return replace(self, kept=self.kept[:1], inverses=self.inverses[:1])
+
+    def predict(self, values: np.ndarray, coordinates: np.ndarray | None = None) -> np.ndarray:
+        """Predict centred (stimuli, columns) `values`, as (penalties, stimuli, columns)."""
+        left = self.spectrum.left
+        coordinates = left.T @ values if coordinates is None else coordinates
+        found = left @ (self.kept[..., None] * coordinates)
+        whole = np.float32(1 + _JITTER) * values
+        for fitted, inverse in zip(found, self.inverses, strict=True):
+            np.subtract(values, inverse @ np.subtract(whole, fitted, out=fitted), out=fitted)
+        return found
+
+    def centring(self, values: np.ndarray) -> np.ndarray:
+        """Give what centring took from each product of (stimuli, columns) `values`.
+
+        It is the variance of their mean, from the sets that are left out together.
+        """
+        others = np.maximum(len(values) - self.together.sum(axis=1), 1)
+        return values * (self.together @ values) / others[:, None]
+
+    def own_components(self) -> tuple[np.ndarray, np.ndarray]:
+        """Say how much of the features themselves each fit predicts.
+
+        Returns:
+            The share of each PC (penalties, rank), and the features' product with their
+            prediction on each stimulus (penalties, stimuli).
+        """
+        left, variances = self.spectrum.left, self.spectrum.eigenvalues.astype(np.float32)
+        centring, shares, products = self.centring(left), [], []
+        for kept, inverse in zip(self.kept, self.inverses, strict=True):
+            terms = left * (left - (inverse @ left) * (np.float32(1 + _JITTER) - kept)) + centring
+            shares.append(terms.sum(axis=0, dtype=float) / (1 + centring.sum(axis=0)))
+            products.append(terms @ variances)
+        return np.array(shares), np.array(products, float)
+
+    def reach(self, present: np.ndarray) -> np.ndarray:
+        """Give the (penalties, channels) factor by which gaps shrink a channel's predictions.
+
+        It is what a random readout keeps with each of the (stimuli, channels) masks `present`.
+        """
+        patterns, which = np.unique(present, axis=1, return_inverse=True)
+        masks = np.c_[patterns, np.ones(len(present))].astype(np.float32)
+        left, sizes = self.spectrum.left, masks.sum(axis=0)
+        gram = (
+            left * (self.spectrum.eigenvalues / self.spectrum.eigenvalues[0]).astype("f4") @ left.T
+        )
+        # Each channel is centred on the stimuli that it has.
+        shift = masks * (gram @ masks) / sizes
+        mean = shift.sum(axis=0) / sizes
+        shares = []
+        for fit in self.predict(np.eye(len(left), dtype=np.float32) - np.float32(1 / len(left))):
+            products = masks * ((fit * gram) @ masks + mean * (fit @ masks))
+            products -= shift * ((fit + fit.T) @ masks)
+            shares.append(products.sum(axis=0) / (gram.diagonal() @ masks - mean * sizes))
+        ratios = np.array(shares)[:, :-1] / np.array(shares)[:, -1:]
+        # Between what random gaps leave, and what is left if the features mark the gaps.
+        return np.clip(np.nan_to_num(ratios), sizes[:-1] / len(left), 1)[:, which.ravel()]
+
+
+def first_fits(spectrum: Spectrum, clusters: np.ndarray) -> tuple[list[LeftOut], np.ndarray]:
+    """Find the sets to leave out, and choose the penalties: none where least squares will do."""
+    if len(spectrum.eigenvalues) <= NARROW_SHARE * len(clusters):
+        left_out = find_twins(spectrum, clusters, NARROW)
+        shares, _ = LeaveOutFits.of(spectrum, left_out, NARROW).own_components()
+        if np.average(shares[0], weights=spectrum.eigenvalues) > 0.95:
+            return left_out, NARROW
+    return find_twins(spectrum, clusters, WIDE), WIDE

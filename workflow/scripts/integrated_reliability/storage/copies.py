@@ -1,5 +1,0 @@
-"""Moved to `guards.copies`."""
-
-from integrated_reliability.guards.copies import evenly
-
-__all__ = ["evenly"]
