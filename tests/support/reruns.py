@@ -47,4 +47,4 @@ ACTIVATIONS = {"extract_activations"} | LAYERS
 RESIZED = {"resize_images"} | ACTIVATIONS
 TRAINING = {"train_network", "tabulate_accuracy"} | ACTIVATIONS
 SIMULATION = {"simulate", "draw_simulation"} | FIGURES
-MAPS = {"write_nsd_maps", "draw_nsd_slices"}
+MAPS = {"write_maps", "draw_slices"}

@@ -15,6 +15,7 @@ from integrated_reliability.pipeline.plan import Plan
 
 # Snakemake dates a folder that is an output by this file in it.
 _STAMP = ".snakemake_timestamp"
+_MAPS = (".nii.gz", ".mgz", "scalar.nii", ".func.gii")
 
 
 class JobRecord(NamedTuple):
@@ -54,7 +55,7 @@ def _additions(folder: str) -> list[str]:
         str(file)
         for file in Path(folder).iterdir()
         if file.name != _STAMP
-        and (not file.name.endswith((".nii.gz", ".mgz")) or _date_of(file) > _date_of(folder))
+        and (not file.name.endswith(_MAPS) or _date_of(file) > _date_of(folder))
     ]
 
 
