@@ -156,7 +156,7 @@ def test_every_download_is_local_limited_untracked_and_kept(rules):
 
 
 def test_digests_miss_nothing_that_shapes_a_result(rules):
-    """Jobs may take only these from pipeline/ and networks/sources/, which no digest covers."""
+    """Jobs may take only these from the packages that no digest covers."""
     harmless = {
         *("logged", "progress", "refuse", "Inspection", "file_sha256"),
         # Types, whose values come from the params.
@@ -168,7 +168,7 @@ def test_digests_miss_nothing_that_shapes_a_result(rules):
         # Which files a job gets, and so what its inputs hold.
         "TABLES",
     }
-    uncovered = r"integrated_reliability\.(?:pipeline|networks\.sources)\.\w+\.(\w+)"
+    uncovered = r"integrated_reliability\.(?:common|pipeline|networks\.sources)\.\w+\.(\w+)"
     taken = re.findall(uncovered, " ".join(imports_of(digested_files(rules))))
     assert set(taken) - harmless == set()
     for package in LIBRARY.glob("*/**/__init__.py"):
