@@ -2,6 +2,7 @@
 
 import json
 
+from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.dataset import RemoteNsd
 from integrated_reliability.datasets.nsd.download import download_session, download_stimuli
@@ -11,11 +12,10 @@ from integrated_reliability.datasets.nsd.sessions import extract_session
 from integrated_reliability.datasets.nsd.stimuli import link_stimuli
 from integrated_reliability.download.files import download_file
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.pipeline.fingerprint import fingerprint
+from integrated_reliability.pipeline.study import Study
 from integrated_reliability.report.quality_page import write_quality_page
 from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.storage.stimuli import open_stimuli
-from integrated_reliability.study import Study
 
 UNTRAINED = {"name": "nets", "architecture": "small-resnet", "pretrained": False, "seeds": [1, 2]}
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import ImportedDataset, ImportJob, RecordingSize
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.inspection import Inspection
 from integrated_reliability.storage.responses import Responses, write_responses
 
 IMAGES = [f"image{number}" for number in range(200)]

@@ -15,21 +15,10 @@ from integrated_reliability.pipeline.code_digest import imported_names
 PACKAGE = "integrated_reliability"
 # As in docs/architecture.md: each may import only those before it.
 ORDER = [
-    *(
-        "version",
-        "errors",
-        "guards",
-        "storage",
-        "common",
-        "pipeline",
-        "download",
-        "images",
-        "networks",
-    ),
-    *("reliability", "alignment", "datasets", "control", "geometry"),
-    *("analysis", "tables", "simulation"),
-    *("figures", "report", "notebook", "plots", "validation"),
-    *("study", "plan", "check", "startup", "cli"),
+    *("version", "errors", "guards", "stats", "storage", "common", "download", "images"),
+    *("networks", "reliability", "alignment", "datasets", "control", "geometry"),
+    *("analysis", "tables", "simulation", "figures", "report", "notebook", "plots", "validation"),
+    *("pipeline", "cli"),
 ]
 
 
@@ -107,6 +96,6 @@ def test_each_part_imports_only_those_before_it():
 
 def test_parsing_a_study_loads_no_heavy_library():
     """Every cluster job reads the Snakefile again."""
-    code = f"import sys, {PACKAGE}.plan; print(*sys.modules)"
+    code = f"import sys, {PACKAGE}.pipeline.plan; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"torch", "pandas", "scipy", "matplotlib"}.isdisjoint(loaded)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from integrated_reliability.alignment.population import Population
 from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
+from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import write_table
 from integrated_reliability.validation.backtest import backtest

@@ -7,7 +7,7 @@ from integrated_reliability.alignment.population import Population
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.score import score_population
 from integrated_reliability.analysis.store import read_summary, write_scores, write_summary
-from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
+from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import logged
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from integrated_reliability.analysis.store import read_scores
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import write_table
 from integrated_reliability.tables.dimensions import dimension_table

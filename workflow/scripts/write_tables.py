@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from integrated_reliability.analysis.store import read_pools, read_scores
-from integrated_reliability.pipeline.analysis_settings import PlannerSettings, VerdictSettings
+from integrated_reliability.common.analysis_settings import PlannerSettings, VerdictSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import concatenate_tables, write_table
 from integrated_reliability.tables.comparison import comparison_table

@@ -9,10 +9,10 @@ from integrated_reliability.alignment.brain_components import (
 )
 from integrated_reliability.alignment.neighbours import Neighbours
 from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.errors import InputError
 from integrated_reliability.notebook import analyse_all
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.storage.responses import Responses

@@ -7,7 +7,7 @@ import pytest
 
 from integrated_reliability import InputError, analyse, analyse_all
 from integrated_reliability.analysis.registry import BASES
-from integrated_reliability.pipeline.config import schema
+from integrated_reliability.common.schemas import schema
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
 
 MADE = simulate_experiment(Experiment(100, 50, features=6, channels=8, seeds=3), 0, subjects=2)
@@ -100,7 +100,7 @@ def test_the_schema_offers_the_registered_bases():
 def test_the_registry_and_the_settings_import_nothing_heavy():
     program = (
         "import sys, integrated_reliability.analysis.registry;"
-        "import integrated_reliability.pipeline.analysis_settings;"
+        "import integrated_reliability.common.analysis_settings;"
         "sys.exit(bool({'scipy', 'pandas', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

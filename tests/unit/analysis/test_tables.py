@@ -14,9 +14,9 @@ from integrated_reliability.analysis.basis import Measurement
 from integrated_reliability.analysis.score import layer_scores
 from integrated_reliability.analysis.scored import Key, rank_bins, rank_names
 from integrated_reliability.analysis.store import read_scores, write_scores
+from integrated_reliability.common.analysis_settings import AnalysisOptions, PlannerSettings
+from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.control.scores import NO_FIT
-from integrated_reliability.pipeline.analysis_settings import AnalysisOptions, PlannerSettings
-from integrated_reliability.pipeline.config import resolve_options
 from integrated_reliability.reliability.standardise import Stimuli
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment

@@ -9,8 +9,8 @@ from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.score import score
 from integrated_reliability.datasets.human_it import RDMS, import_pictures
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.pipeline.study import Study
 from integrated_reliability.storage.stimuli import open_stimuli
-from integrated_reliability.study import Study
 from tests.support.workflow import ROOT, real_data
 
 

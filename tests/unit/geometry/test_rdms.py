@@ -10,9 +10,9 @@ from scipy.spatial.distance import pdist, squareform
 from integrated_reliability import analyse_all
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.pipeline.study import Study
 from integrated_reliability.storage.rdms import unpack_rdms
 from integrated_reliability.storage.responses import read_responses
-from integrated_reliability.study import Study
 from tests.support.geometry import latent, mixed, names, run, seeds_of, trials
 from tests.support.lab_files import FEATURES, save_matlab_73
 

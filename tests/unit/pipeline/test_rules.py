@@ -158,7 +158,7 @@ def test_every_download_is_local_limited_untracked_and_kept(rules):
 def test_digests_miss_nothing_that_shapes_a_result(rules):
     """Jobs may take only these from the packages that no digest covers."""
     harmless = {
-        *("logged", "progress", "refuse", "Inspection", "file_sha256"),
+        *("logged", "progress", "refuse", "Inspection", "file_sha256", "fingerprint", "remembered"),
         # Types, whose values come from the params.
         *("AnalysisSettings", "VerdictSettings", "PlannerSettings", "AnalysisOptions"),
         *("InputFile", "Params", "RecordingSize"),

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from integrated_reliability.analysis.store import read_scores
+from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.notebook import Results
-from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.storage.tables import read_table
 from tests.support.workflow import ROOT
 

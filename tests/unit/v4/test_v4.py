@@ -9,8 +9,8 @@ import yaml
 from integrated_reliability.datasets.v4 import FILES
 from integrated_reliability.errors import InputError
 from integrated_reliability.pipeline.config import resolve
+from integrated_reliability.pipeline.study import Study
 from integrated_reliability.storage.responses import read_responses
-from integrated_reliability.study import Study
 from tests.support.lab_files import FEATURES
 from tests.support.workflow import ROOT, real_data
 

@@ -23,6 +23,7 @@ from integrated_reliability.analysis.predictions import predict
 from integrated_reliability.analysis.registry import list_analyses
 from integrated_reliability.analysis.score import Components, score_population
 from integrated_reliability.analysis.scored import LayerScores, Pools
+from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.inspection import refuse
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, require_shown
@@ -33,7 +34,6 @@ from integrated_reliability.datasets.normalise import as_float32
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.codes import mask_codes
 from integrated_reliability.guards.recordings import copied_subjects, refuse_copied_trials
-from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 from integrated_reliability.storage.predictions import Predictions
 from integrated_reliability.storage.rdms import pack_rdms
 from integrated_reliability.storage.responses import Responses

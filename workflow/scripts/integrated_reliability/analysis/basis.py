@@ -14,8 +14,8 @@ from integrated_reliability.alignment.population import Features, Layer
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.asymptotes import Asymptotes
 from integrated_reliability.analysis.scored import Arrays, SubjectSummary
+from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.control.scores import Control
-from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.statistics import Statistics
 
 

@@ -15,8 +15,8 @@ from integrated_reliability.analysis.scored import (
     LayerScores,
     SubjectSummary,
 )
+from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.common.progress import progress
-from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 
 Components = Mapping[str, RegionComponents]
 

@@ -12,8 +12,8 @@ import pandas as pd
 
 from integrated_reliability.analysis.released import pooled_powers_of_version_2, powers_of_version_2
 from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary
+from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.control.scores import ControlScores
-from integrated_reliability.pipeline.analysis_settings import AnalysisSettings
 from integrated_reliability.reliability.correlations import Influence
 from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers

@@ -9,7 +9,8 @@ import matplotlib.style
 import seaborn as sns
 from matplotlib.figure import Figure, SubFigure
 
-from integrated_reliability.pipeline.config import refuse, schema, schema_problems, with_defaults
+from integrated_reliability.common.inspection import refuse
+from integrated_reliability.common.schemas import schema, schema_problems, with_defaults
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 SYNTHETIC_LABEL = "SYNTHETIC DATA"

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from integrated_reliability.common.fingerprint import visible_files
+from integrated_reliability.common.inspection import refuse
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.config import as_meant, refuse, resolve
+from integrated_reliability.pipeline.config import as_meant, resolve
 from integrated_reliability.pipeline.config_files import base_config, parse_yaml, read_config
 from integrated_reliability.pipeline.layout import WORKFLOW_ROOT
 from integrated_reliability.storage.atomic import atomic_path

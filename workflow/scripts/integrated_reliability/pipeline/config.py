@@ -10,7 +10,6 @@ from typing import Any
 
 from integrated_reliability.common.inspection import refuse
 from integrated_reliability.common.schemas import Config, schema, schema_problems, with_defaults
-from integrated_reliability.common.schemas import resolve_options as resolve_options
 
 # Top-level keys that have a schema file of their own.
 SECTIONS = ("figures", "simulation")

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from integrated_reliability.common.progress import progress as progress
 from integrated_reliability.common.progress import report_as_job
 from integrated_reliability.errors import InputError
 

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Self
 
+from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.inspection import Inspection, refuse
 from integrated_reliability.common.schemas import DESIGN_KEYS, Config, resolve_options
 from integrated_reliability.datasets.base import Dataset, Needs
 from integrated_reliability.datasets.registry import parse_dataset
 from integrated_reliability.networks.sources.base import ModelSource
 from integrated_reliability.networks.sources.registry import parse_population
-from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
 
 
 @dataclass(frozen=True)

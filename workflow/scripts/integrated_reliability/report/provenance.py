@@ -9,10 +9,10 @@ from typing import Any
 import h5py
 import numpy as np
 
+from integrated_reliability.common.fingerprint import file_sha256
+from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.training_record import read_training_record
-from integrated_reliability.pipeline.fingerprint import file_sha256
-from integrated_reliability.pipeline.jobs import progress
 from integrated_reliability.storage import activations, container, responses
 from integrated_reliability.storage.atomic import FilePath, write_text
 from integrated_reliability.storage.stimuli import open_stimuli

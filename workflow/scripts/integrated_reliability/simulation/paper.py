@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.pipeline.config import refuse, schema, schema_problems, with_defaults
+from integrated_reliability.common.inspection import refuse
+from integrated_reliability.common.schemas import schema, schema_problems, with_defaults
 from integrated_reliability.simulation.instances import simulate_instances, simulate_signals
 from integrated_reliability.tables.estimate import estimate
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.tables.groups import without_subjects
 from integrated_reliability.tables.verdicts import reliability_rows
 

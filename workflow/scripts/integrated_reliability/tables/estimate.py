@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.tables.verdicts import reliability_rows

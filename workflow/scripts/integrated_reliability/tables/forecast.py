@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, LayerScores
+from integrated_reliability.common.analysis_settings import PlannerSettings
 from integrated_reliability.control.scores import READOUT
-from integrated_reliability.pipeline.analysis_settings import PlannerSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import (
     Columns,

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_SUBJECTS, Pools
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.correlations import XY, Influence
 from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Pools
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.correlations import XX, XY, YY
 from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
 from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.control.scores import NOTHING_FITTED
-from integrated_reliability.pipeline.analysis_settings import VerdictSettings
 from integrated_reliability.reliability.intervals import Columns, score_columns, with_bounds
 from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
 from integrated_reliability.reliability.uncertainty import Estimates

@@ -14,8 +14,8 @@ from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.alignment.trials import filled
 from integrated_reliability.analysis.score import score
 from integrated_reliability.analysis.scored import LayerScores
+from integrated_reliability.common.analysis_settings import AnalysisSettings, PlannerSettings
 from integrated_reliability.errors import InputError
-from integrated_reliability.pipeline.analysis_settings import AnalysisSettings, PlannerSettings
 from integrated_reliability.reliability.correlations import XY
 from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.stats.asymptote.powers import HELD

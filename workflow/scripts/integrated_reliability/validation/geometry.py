@@ -12,9 +12,9 @@ from integrated_reliability.alignment.population import Population, SeedArrays
 from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Inputs
 from integrated_reliability.analysis.geometry import Geometry
+from integrated_reliability.common.analysis_settings import AnalysisOptions
+from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.geometry.measures import CKA, Measure
-from integrated_reliability.pipeline.analysis_settings import AnalysisOptions
-from integrated_reliability.pipeline.config import resolve_options
 from integrated_reliability.reliability.intervals import score_columns
 from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.storage.responses import Responses

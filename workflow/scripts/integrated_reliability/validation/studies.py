@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from integrated_reliability.pipeline.jobs import progress
+from integrated_reliability.common.progress import progress
 from integrated_reliability.validation import arrays, fitted, geometry, groups, pools, ranking
 
 STUDIES = {

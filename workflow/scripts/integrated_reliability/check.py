@@ -1,3 +1,0 @@
-"""Moved to `pipeline.check`."""
-
-from integrated_reliability.pipeline.check import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `common.costs`."""
-
-from integrated_reliability.common.costs import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `common.fingerprint`."""
-
-from integrated_reliability.common.fingerprint import *  # noqa: F403

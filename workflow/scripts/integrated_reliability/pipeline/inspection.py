@@ -1,3 +1,0 @@
-"""Moved to `common.inspection`."""
-
-from integrated_reliability.common.inspection import *  # noqa: F403

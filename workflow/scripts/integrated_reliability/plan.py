@@ -1,3 +1,0 @@
-"""Moved to `pipeline.plan`."""
-
-from integrated_reliability.pipeline.plan import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `pipeline.study`."""
-
-from integrated_reliability.pipeline.study import *  # noqa: F403
