@@ -53,6 +53,16 @@ properties:
         description: The header of the channel table's regions.
         type: [string, "null"]
         minLength: 1
+      reliability:
+        description: >-
+          For responses averaged over repeats, the header of the channel table's reliabilities: the
+          correlation between two such averages.
+        type: string
+        minLength: 1
+      onset:
+        description: The column of an NWB file's trials that is time 0. Without it, `start_time`.
+        type: string
+        minLength: 1
       index:
         description: The header of the numbers in `atlas_labels`.
         type: string
@@ -61,6 +71,18 @@ properties:
         description: The header of the names in `atlas_labels`.
         type: string
         minLength: 1
+  window: &window
+    description: >-
+      For a time axis, the start and the stop in ms of the samples to use, without the stop itself.
+      Without a `bin_width`, they are averaged into one bin.
+    type: array
+    minItems: 2
+    maxItems: 2
+    items: {type: number}
+  bin_width: &bin_width
+    description: For a time axis, average the samples in bins of this many ms. A bin's time is its middle.
+    type: number
+    exclusiveMinimum: 0
   missing_values:
     description: >-
       Numbers that mark a missing response, such as -9999. A 0 masks trials that are 0 throughout,
@@ -100,8 +122,8 @@ properties:
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,79}$
         responses:
           description: >-
-            The responses, as .npy, .npz, .mat, HDF5, netCDF, CSV, TSV, .xlsx, 4-D NIfTI, CIFTI or GIfTI.
-            NaN marks a missing value.
+            The responses, as .npy, .npz, .mat, HDF5, netCDF, CSV, TSV, .xlsx, 4-D NIfTI, CIFTI, GIfTI,
+            MNE Epochs or NWB. NaN marks a missing value.
           type: string
           minLength: 1
         images:
@@ -126,7 +148,7 @@ properties:
         variable:
           description: >-
             The array to read, where a .npz, .mat or HDF5 file holds several; `data/rates` for one
-            inside a group or struct.
+            inside a group or struct. For NWB, the table of intervals to use in place of `trials`.
           type: string
           minLength: 1
         channel_columns:
@@ -139,18 +161,36 @@ properties:
         axes:
           description: >-
             The array's axes, in the order that NumPy, or MATLAB for a .mat file, shows them:
-            `channels` with `trials`, or with `images` and perhaps `repeats`. Without it the array
-            is trials x channels, and must not be square.
+            `channels` with `trials`, or with `images` and perhaps `repeats`, and any `time`.
+            Without it the array is trials x channels, and must not be square. Maps and `rdms` need
+            it only for `time`.
           type: array
           minItems: 2
-          maxItems: 3
-          uniqueItems: true
+          maxItems: 4
           items:
-            enum: [trials, channels, images, repeats]
+            enum: [trials, channels, images, repeats, time, pairs]
+        times:
+          description: >-
+            The times of the axis `time` in ms: a list, or the first and the step, as in
+            `{start: -100, step: 20}`.
+          type: [array, object]
+          items: {type: number}
+          additionalProperties: false
+          required: [start, step]
+          properties:
+            start:
+              description: The first sample's time.
+              type: number
+            step:
+              description: The time from one sample to the next.
+              type: number
+              exclusiveMinimum: 0
+        window: *window
+        bin_width: *bin_width
         trials:
           description: >-
             A table with a row for each trial. Columns: `image`; optionally `session`, and `group`
-            for images that must stay in one fold.
+            for images that must stay in one fold. MNE and NWB files have their own.
           type: string
           minLength: 1
         image_table:

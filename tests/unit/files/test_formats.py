@@ -108,7 +108,7 @@ def test_a_file_that_matlab_itself_saved_as_7_3_has_the_shape_that_matlab_shows(
     if not samples.is_dir():
         pytest.skip("this build of SciPy has no sample files")
     old = scipy.io.loadmat(samples / "testdouble_7.4_GLNX86.mat")["testdouble"]
-    new = containers.find_array(str(samples / "testhdf5_7.4_GLNX86.mat"), ".mat", None)
+    (new,) = containers.list_arrays(str(samples / "testhdf5_7.4_GLNX86.mat")).values()
     assert new.shape == old.shape == (1, 9)
 
 

@@ -61,15 +61,22 @@ class TimeBins:
     Attributes:
         times: (bins,) each bin's time.
         bounds: (bins + 1,) each bin's first sample, and the one after the last bin.
+        recorded: the number of samples, in a bin or not.
     """
 
     times: np.ndarray
     bounds: np.ndarray
+    recorded: int
 
     @property
     def samples(self) -> slice:
         """The samples that lie in some bin."""
         return slice(int(self.bounds[0]), int(self.bounds[-1]))
+
+    @property
+    def length(self) -> int:
+        """How many those are."""
+        return int(self.bounds[-1] - self.bounds[0])
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """Average floats (rows, `samples` x columns) into (rows, bins x columns).
@@ -79,7 +86,7 @@ class TimeBins:
         starts, sizes = self.bounds[:-1] - self.bounds[0], np.diff(self.bounds)
         if (sizes == 1).all():
             return values
-        samples = values.reshape(len(values), sizes.sum(), -1)
+        samples = values.reshape(len(values), self.length, -1)
         means = np.empty((len(values), len(sizes), samples.shape[2]), values.dtype)
         for at, (start, size) in enumerate(zip(starts, sizes, strict=True)):
             means[:, at] = samples[:, start : start + size].mean(axis=1, dtype=float)
@@ -107,7 +114,7 @@ def time_bins(
     if window is None and bin_width is None:
         if samples > MAX_BINS:
             raise InputError(f"{where} has over {MAX_BINS:,} samples in time. Set a `bin_width`.")
-        return TimeBins(listed, np.arange(samples + 1))
+        return TimeBins(listed, np.arange(samples + 1), samples)
     if bin_width is not None and not bin_width > 0:
         raise InputError(f"`bin_width` is {bin_width}. Give a positive number of ms.")
     # A bin is whole if the samples just before and after the recording would lie outside it.
@@ -124,4 +131,4 @@ def time_bins(
             f"which does not fill bins of {edges[1] - edges[0]:g} ms from {edges[0]:g} to "
             f"{edges[-1]:g} ms. Correct `window` or `bin_width`; all times are in ms."
         )
-    return TimeBins(middles(edges), bounds)
+    return TimeBins(middles(edges), bounds, samples)

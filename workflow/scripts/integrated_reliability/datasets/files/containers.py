@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from integrated_reliability.datasets.files.formats import ending_of, reading
+from integrated_reliability.datasets.files.matrix import check_real
 from integrated_reliability.errors import InputError, listing, suggestion
 
 _MATLAB_NUMBERS = ("double", "single", "logical", "sparse", "int", "uint")
@@ -215,13 +216,5 @@ def choose_array(
                 f"{path} has a `{other}` beside {name!r}, which could mark the good values or the "
                 "bad ones. Save the responses without it, with NaN where a value is missing."
             )
-    if arrays[name].dtype.kind not in "biuf":
-        raise InputError(
-            f"{path} holds values of type {arrays[name].dtype}. Save an array of real numbers."
-        )
+    check_real(path, arrays[name].dtype)
     return arrays[name]
-
-
-def find_array(path: str, ending: str, variable: str | None) -> StoredArray:
-    """Find the named array, or the only matrix of numbers."""
-    return choose_array(path, list_arrays(path), variable)

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import (
@@ -32,6 +32,22 @@ if TYPE_CHECKING:
 _USUAL_RDMS = 4
 
 
+class Outline(NamedTuple):
+    """What a subject's tables and headers say.
+
+    Attributes:
+        size: with a channel for each channel and bin.
+        design: a hash of the images' names and groups.
+        values_read: about how many, before any are averaged over time.
+        times: those of the bins.
+    """
+
+    size: RecordingSize
+    design: str
+    values_read: int
+    times: list[float] | None
+
+
 def _source(recording: SubjectFiles) -> str:
     return recording.images and os.path.normpath(recording.images)
 
@@ -43,9 +59,7 @@ class FilesDataset(ImportedDataset):
     kind = "files"
     recordings: tuple[SubjectFiles, ...] = field(hash=False)
     # Sizing reads a subject's tables, and the rules ask many times.
-    _sizes: dict[str, tuple[RecordingSize, str]] = field(
-        default_factory=dict, init=False, compare=False
-    )
+    _sizes: dict[str, Outline] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def parse(cls, entry: Mapping[str, Any], downloads: str) -> "FilesDataset":
@@ -102,18 +116,22 @@ class FilesDataset(ImportedDataset):
         """Give the path of a set's `images`, if the subjects have several."""
         return self._shown(stimulus_set).image_prefix
 
-    def _outline(self, subject: str) -> tuple[RecordingSize, str]:
+    def _outline(self, subject: str) -> Outline:
         if subject not in self._sizes:
             self._sizes[subject] = _outline(self.recording(subject))
         return self._sizes[subject]
 
     def size(self, subject: str) -> RecordingSize:
         """Estimate a subject's size from its tables and headers."""
-        return self._outline(subject)[0]
+        return self._outline(subject).size
 
     def design(self, subject: str) -> str:
         """Hash the names and groups of the images in a subject's tables."""
-        return self._outline(subject)[1]
+        return self._outline(subject).design
+
+    def times(self, subject: str) -> list[float] | None:
+        """Give the times of a subject's bins, if it has a time axis."""
+        return self._outline(subject).times
 
     def trial_labels(self, subject: str) -> "Responses":
         """Read a subject's tables, and none of its values."""
@@ -142,11 +160,16 @@ class FilesDataset(ImportedDataset):
 
     def import_memory_mb(self, subject: str) -> float:
         """Estimate the memory that reading a subject takes."""
-        trials, _, channels = self.size(subject)
         # Bytes for each value: text is held as strings, and some formats are read whole.
         ending = formats.ending_of(self.recording(subject).paths[0])
-        held = 90 if ending in formats.TEXT else 28 if ending in (".npz", ".mat", ".gii") else 20
-        return 600 + held * trials * channels / 1e6
+        held = (
+            90
+            if ending in formats.TEXT
+            else 28
+            if ending in (".npz", ".mat", ".gii", *formats.EPOCHS)
+            else 20
+        )
+        return 600 + held * self._outline(subject).values_read / 1e6
 
     def inspect(self, needs: Needs) -> Inspection:
         """Check every subject's files against each other and against the images."""
@@ -167,28 +190,36 @@ class FilesDataset(ImportedDataset):
             with found.collecting():
                 inspection.refuse_shared_names(self.recordings, needs, found)
             with found.collecting():
-                sizes = {name: self.size(name) for name in self.subjects}
+                outlines = {name: self._outline(name) for name in self.subjects}
+                inspection.refuse_other_times({name: own.times for name, own in outlines.items()})
+                sizes = {
+                    name: (own.values_read, own.size.channels) for name, own in outlines.items()
+                }
                 inspection.inspect_copies(self.recordings, sizes, found)
         return found
 
 
-def _outline(recording: SubjectFiles) -> tuple[RecordingSize, str]:
-    from integrated_reliability.datasets.files.rdms import rdm_images
-    from integrated_reliability.datasets.files.responses import open_recording
-    from integrated_reliability.datasets.files.trials import read_trials
+def _outline(recording: SubjectFiles) -> Outline:
+    from integrated_reliability.datasets.files.rdms import rdm_bins
+    from integrated_reliability.datasets.files.responses import open_recording, read_labels
 
-    recording.check_keys()
-    trials = rdm_images(recording) if recording.rdms else read_trials(recording)
+    trials, bins = read_labels(recording), None
     if recording.rdms:
-        channels = len(trials)
+        channels, bins = len(trials), rdm_bins(recording, len(trials))
         trials = trials.take(max(len(recording.rdms), _USUAL_RDMS) * list(range(channels)))
     elif formats.is_long_text(recording.responses):
         # Spike counts, the densest text, take about two bytes a value.
         channels = os.path.getsize(recording.responses) // (2 * len(trials))
     else:
         opened = open_recording(recording, trials)
-        trials, channels = opened.trials, len(opened.channels)
+        trials, channels, bins = opened.trials, len(opened.channels.names), opened.matrix.bins
     trials = trials.shown()
     shown = sorted(set(zip_longest(trials.images, trials.groups or [], fillvalue="")))
-    design = hashlib.sha256(json.dumps([recording.images, shown]).encode()).hexdigest()
-    return RecordingSize(len(trials), len(set(trials.images)), channels), design
+    return Outline(
+        RecordingSize(
+            len(trials), len(set(trials.images)), channels * len(bins.times if bins else [0])
+        ),
+        hashlib.sha256(json.dumps([recording.images, shown]).encode()).hexdigest(),
+        len(trials) * channels * (bins.recorded if bins else 1),
+        bins.times.tolist() if bins else None,
+    )

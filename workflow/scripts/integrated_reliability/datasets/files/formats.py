@@ -1,5 +1,6 @@
 """The formats of a lab's files, the largest that are read, and the frame around reading one."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ WORKBOOKS = (".xlsx", ".xls", ".ods")
 TEXT = (".csv", ".tsv", ".txt", *WORKBOOKS)
 SURFACES = (".dscalar.nii", ".dtseries.nii", ".pscalar.nii", ".ptseries.nii", ".gii")
 VOLUMES = (".nii", ".nii.gz")
+EPOCHS = (".fif", ".fif.gz")
+NWB = (".nwb",)
+_ENDINGS = (*ARRAYS, *TEXT, *SURFACES, *VOLUMES, *EPOCHS, *NWB)
 # About three seconds of reading.
 _QUICK_TEXT_BYTES = 10_000_000
 # Each limit is well above real use.
@@ -28,17 +32,21 @@ BLOCK_VALUES = 2**22
 
 def ending_of(path: str) -> str:
     """Give the ending that decides how a file is read."""
-    for ending in (*ARRAYS, *TEXT, *SURFACES, *VOLUMES):
+    for ending in _ENDINGS:
         if path.lower().endswith(ending):
             return ending
     raise InputError(
         f"{path} is not in a format that responses are read from. "
-        f"Save it as one of {', '.join((*ARRAYS, *TEXT, *VOLUMES, *SURFACES))}."
+        f"Save it as one of {', '.join(_ENDINGS)}."
     )
 
 
 def data_files(path: str) -> list[str]:
-    """Name the files in which a GIfTI file keeps its values, as SPM's does."""
+    """Name the files that hold a file's values: MNE's further parts, or a GIfTI's, as SPM's."""
+    if path.lower().endswith(EPOCHS):
+        stem, _, ending = glob.escape(path).rpartition(".fif")
+        parts = stem.replace("split-01", "split-*") if "split-01" in stem else f"{stem}-[0-9]*"
+        return sorted(set(glob.glob(f"{parts}.fif{ending}")) - {path})
     if not (path.lower().endswith(".gii") and os.path.isfile(path)):
         return []
     with open(path, "rb") as file:
@@ -58,15 +66,16 @@ def is_long_text(path: str) -> bool:
     )
 
 
-def check_size(path: str, trials: int, channels: int) -> None:
+def check_size(path: str, trials: int, channels: int, samples: int = 1) -> None:
     """Refuse an empty or oversized recording before any of it is read."""
     if trials == 0 or channels == 0:
         raise InputError(f"{path} holds no responses: {trials:,} trials x {channels:,} channels.")
-    if trials > MAX_TRIALS or channels > MAX_CHANNELS or trials * channels > MAX_VALUES:
+    if trials > MAX_TRIALS or channels > MAX_CHANNELS or trials * channels * samples > MAX_VALUES:
+        time = f" x {samples:,} times" if samples > 1 else ""
         raise InputError(
-            f"{path} holds {trials:,} trials x {channels:,} channels. The limits are "
+            f"{path} holds {trials:,} trials x {channels:,} channels{time}. The limits are "
             f"{MAX_TRIALS:,} trials, {MAX_CHANNELS:,} channels and {MAX_VALUES:,} values. "
-            "Split it by region, or use a smaller mask."
+            "Split it by region, or use a smaller mask or `window`."
         )
 
 
@@ -78,6 +87,18 @@ def check_text_size(path: str, size: int) -> None:
             f"{MAX_TEXT_BYTES / 1e6:,.0f} MB. Save responses as .npy or HDF5, and take unused "
             "columns out of tables."
         )
+
+
+@contextmanager
+def needing(extra: str, path: str) -> Iterator[None]:
+    """Name the optional `extra` to install, if the block fails to import it."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"Reading {path} needs the package {error.name}. Install it where integrated-"
+            f"reliability is, with `pip install {error.name}`, or as the extra `{extra}`."
+        ) from error
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,21 +12,21 @@ import numpy as np
 from integrated_reliability.alignment.split import split_images
 from integrated_reliability.common.fingerprint import remembered
 from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.datasets.base import Needs, RecordingSize
+from integrated_reliability.datasets.base import Needs
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.fixed_split import read_test_images, require_shown
 from integrated_reliability.datasets.files.formats import check_text_size
-from integrated_reliability.datasets.files.rdms import rdm_images
 from integrated_reliability.datasets.files.responses import (
     load_rdms,
     load_responses,
     open_recording,
+    read_labels,
     read_recording,
     stored_names,
 )
 from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_short_sessions
 from integrated_reliability.datasets.files.subject import SubjectFiles
-from integrated_reliability.datasets.files.trials import Trials, read_trials
+from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.recordings import copied_subjects
 from integrated_reliability.images.inspection import unreadable
@@ -99,6 +99,25 @@ def _describe_trials(images: list[str]) -> str:
     )
 
 
+def _describe_times(times: Sequence[float] | np.ndarray | None) -> str:
+    if times is None:
+        return "no time axis"
+    if len(times) == 1:
+        return f"one bin at {times[0]:g} ms"
+    return f"{len(times):,} bins from {times[0]:g} to {times[-1]:g} ms"
+
+
+def refuse_other_times(times: Mapping[str, list[float] | None]) -> None:
+    """Refuse subjects whose bins differ, and so could be neither compared nor pooled."""
+    for (first, one), (second, other) in pairwise(times.items()):
+        if one != other:
+            raise InputError(
+                f"The subject {first!r} has {_describe_times(one)}, and {second!r} has "
+                f"{_describe_times(other)}. Give the dataset a `window` and a `bin_width` that "
+                "fit all subjects, or put them in separate datasets."
+            )
+
+
 def _describe_sessions(trials: Trials) -> list[str]:
     if trials.sessions is None:
         return []
@@ -116,9 +135,10 @@ def _describe_test_set(responses: Responses, is_test: np.ndarray) -> list[str]:
 def _describe_values(responses: Responses) -> list[str]:
     values, record = responses.values, responses.metadata
     varies = np.fmax.reduce(values) > np.fmin.reduce(values)
+    columns = "channels" if len(responses.bins) == 1 else "channels, counted in each bin,"
     counts: dict[str, Any] = {
-        "channels that are constant or NaN throughout": np.count_nonzero(~varies),
-        "channels masked in a session in which they are constant": record.get(
+        f"{columns} that are constant or NaN throughout": np.count_nonzero(~varies),
+        f"{columns} masked in a session in which they are constant": record.get(
             "channels_constant_in_a_session"
         ),
         f"trials left out, in sessions of fewer than {FEWEST_TRIALS}": record[
@@ -126,7 +146,7 @@ def _describe_values(responses: Responses) -> list[str]:
         ],
         "trials that no channel has": record["trials_missing"],
         "values masked as `missing_values`": record["values_masked"],
-        "channels stored without their large offset": record["channels_centred"],
+        f"{columns} stored without their large offset": record["channels_centred"],
     }
     notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
     if responses.is_test is not None:
@@ -141,7 +161,8 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
     if settings.rdms:
         stored = load_rdms(settings, trials)
         note = f"dissimilarity matrices of {len(trials):,} images: {stored.metadata['rdms']}"
-        return [note], Coverage(stored.images, set(stored.regions))
+        timed = [] if stored.times is None else [_describe_times(stored.times)]
+        return [note, *timed], Coverage(stored.images, set(stored.regions))
     if formats.is_long_text(settings.responses):
         check_text_size(settings.responses, os.path.getsize(settings.responses))
         images = stored_names(settings, trials.shown().images)
@@ -149,15 +170,18 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
             images, None
         )
     recording = open_recording(settings, trials)
-    regions = [f"{name} ({len(members):,})" for name, members in recording.regions.items()]
+    matrix, channels = recording.matrix, recording.channels
+    regions = [f"{name} ({len(members):,})" for name, members in channels.regions.items()]
     notes = [
-        f"{len(recording.channels):,} channels ({listing(recording.channels, 3)})",
+        f"{len(channels.names):,} channels ({listing(channels.names, 3)})",
+        *([_describe_times(matrix.bins.times)] if matrix.bins else []),
         f"regions {listing(regions, 12)}",
         *_describe_sessions(trials.shown()),
         *recording.notes,
     ]
-    geometry = recording.matrix.metadata.get("shape", recording.matrix.channels)
-    if len(recording.trials) * int(np.prod(geometry)) > _QUICK_VALUES:
+    geometry = matrix.metadata.get("shape", matrix.channels)
+    samples = matrix.bins.recorded if matrix.bins else 1
+    if len(recording.trials) * samples * int(np.prod(geometry)) > _QUICK_VALUES:
         in_short_sessions(recording.trials.shown())
         images = stored_names(settings, recording.trials.shown().images)
         notes.append("its job checks the values, and counts any missing trials")
@@ -165,7 +189,7 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
         responses = read_recording(settings, recording)
         images = responses.images
         notes += _describe_values(responses)
-    return [_describe_trials(images), *notes], Coverage(images, set(recording.regions))
+    return [_describe_trials(images), *notes], Coverage(images, set(channels.regions))
 
 
 def _check_folds(trials: Trials, needs: Needs) -> None:
@@ -234,15 +258,17 @@ def refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: I
 
 
 def inspect_copies(
-    subjects: Sequence[SubjectFiles], sizes: Mapping[str, RecordingSize], found: Inspection
+    subjects: Sequence[SubjectFiles], sizes: Mapping[str, tuple[int, int]], found: Inspection
 ) -> None:
-    """Compare subjects, once for each state of their files. Large ones only if alike in size."""
+    """Compare subjects, once for each state of their files.
+
+    `sizes` counts each one's values and channels. Large ones are read only if alike in channels.
+    """
     compared = {
         one.name: one
         for pair in combinations((one for one in subjects if not one.allow_copies), 2)
         for own in [[sizes[one.name] for one in pair]]
-        if max(size.trials * size.channels for size in own) <= _QUICK_VALUES
-        or own[0].channels == own[1].channels
+        if max(values for values, _ in own) <= _QUICK_VALUES or own[0][1] == own[1][1]
         for one in pair
     }
 
@@ -276,10 +302,9 @@ def inspect_subjects(
     tables, shown = {}, {}
     for subject in subjects:
         with found.collecting():
-            subject.check_keys()
+            trials = read_labels(subject)
             if subject.rdms and set(needs.bases) != {"rsa"}:
                 found.problems.append(str(needs_responses(subject.name)))
-            trials = rdm_images(subject) if subject.rdms else read_trials(subject)
             tables[subject.name] = trials.shown()
             if not subject.test_images:
                 with found.collecting():

@@ -15,7 +15,8 @@ from integrated_reliability.datasets.files.sheets import matlab_vectors
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.text_matrix import read_grid
 from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
-from integrated_reliability.errors import InputError
+from integrated_reliability.datasets.time_bins import TimeBins
+from integrated_reliability.errors import InputError, listing
 from integrated_reliability.storage.image_names import fitting_names, match_names
 
 _ROW = "the dissimilarities of its row"
@@ -81,17 +82,45 @@ def _vectors(path: str, arrays: Mapping[str, StoredArray], size: int) -> Iterato
             )
 
 
-def _read_array(
-    path: str, variable: str | None, images: list[str]
-) -> tuple[np.ndarray, list[str] | None]:
-    """Read the matrices of a binary file, and its own list of the `images` if it has one."""
-    size, arrays = len(images), list_arrays(path)
+def _find_array(
+    settings: SubjectFiles, path: str, size: int
+) -> tuple[StoredArray, dict[str, StoredArray]]:
+    """Find the matrices of `size` images in a binary file. Also gives all of its arrays."""
+    arrays = list_arrays(path)
     array = choose_array(
         path,
         arrays,
-        variable,
+        settings.variable,
         lambda shape: size * (size - 1) // 2 in shape or shape.count(size) > 1,
     )
+    if settings.axes and len(settings.axes) != len(array.shape):
+        raise InputError(
+            f"{path} has the shape {array.shape}, which does not fit `axes`. Name each of its "
+            "axes, as in [repeats, time, images, images] or [time, pairs]."
+        )
+    return array, arrays
+
+
+def rdm_bins(settings: SubjectFiles, size: int) -> TimeBins | None:
+    """Give the time axis of matrices of `size` images, if they have one."""
+    if not settings.axes:
+        return None
+    axis = settings.axes.index("time")
+    lengths = {_find_array(settings, path, size)[0].shape[axis] for path in settings.rdms}
+    if len(lengths) > 1:
+        raise InputError(
+            f"The `rdms` of {settings.name!r} differ in their numbers of samples in time: "
+            f"{listing(sorted(lengths))}. Cut them to the same times."
+        )
+    return settings.bins(lengths.pop())
+
+
+def _read_array(
+    settings: SubjectFiles, path: str, images: list[str]
+) -> tuple[np.ndarray, list[str] | None]:
+    """Read a binary file's matrices with any time first, and its own list of the `images`."""
+    size = len(images)
+    array, arrays = _find_array(settings, path, size)
     with reading(path, f"a {ending_of(path)} file"):
         values = np.asarray(array.open()[...])
         lists = [
@@ -101,6 +130,10 @@ def _read_array(
         ]
     if array.is_missing:
         values = np.where(array.is_missing(values), np.nan, values)
+    if settings.axes:
+        values = np.moveaxis(
+            values.T if array.is_reversed else values, settings.axes.index("time"), 0
+        )
     names = max(lists, key=lambda names: sum(map(bool, fitting_names(images, names))), default=None)
     return values, names
 
@@ -126,26 +159,26 @@ def rdm_images(settings: SubjectFiles) -> Trials:
     return images
 
 
-def read_rdms(settings: SubjectFiles, images: list[str]) -> np.ndarray:
-    """Read and check all of a subject's files, to (matrices, images, images)."""
+def read_rdms(settings: SubjectFiles, images: list[str]) -> tuple[np.ndarray, np.ndarray | None]:
+    """Read and check a subject's files, to (matrices, images, bins x images) and their times."""
     # Only now, since SciPy would slow every start of Snakemake.
     from integrated_reliability.datasets.files.rdm_values import checked_rdms
 
-    arrays, orders = {}, {}
+    arrays, orders, bins = {}, {}, rdm_bins(settings, len(images))
     for path in settings.rdms:
         is_table = ending_of(path) in TEXT
-        values, names = (
-            _read_text(path) if is_table else _read_array(path, settings.variable, images)
-        )
+        values, names = _read_text(path) if is_table else _read_array(settings, path, images)
         arrays[path] = np.where(np.isin(values, settings.missing_values), np.nan, values)
         if names and (set(names) == set(images) or not _are_positions(names)):
             if len(set(names)) != len(names):
                 raise InputError(f"{path} names an image twice. Give each row its own name.")
             orders[path] = len(names), match_names(images, names, path)
-    return checked_rdms(
+    matrices = checked_rdms(
         arrays,
         len(images),
         synthetic=settings.synthetic or settings.allow_copies,
         rdm_values=settings.rdm_values,
         orders=orders,
+        bins=bins,
     )
+    return matrices, bins.times if bins else None

@@ -10,10 +10,12 @@ import numpy as np
 
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.arrays import open_array
-from integrated_reliability.datasets.files.channels import choose_channels, label_channels
+from integrated_reliability.datasets.files.channels import Channels, choose_channels
+from integrated_reliability.datasets.files.epochs import open_epochs
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, read_test_images
 from integrated_reliability.datasets.files.formats import check_size
-from integrated_reliability.datasets.files.matrix import Matrix
+from integrated_reliability.datasets.files.matrix import Matrix, count_mismatch, over_time
+from integrated_reliability.datasets.files.nwb import open_nwb
 from integrated_reliability.datasets.files.rdms import rdm_images, read_rdms
 from integrated_reliability.datasets.files.sessions import (
     in_short_sessions,
@@ -25,7 +27,7 @@ from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import ignored_columns
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
 from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
-from integrated_reliability.datasets.normalise import as_float32
+from integrated_reliability.datasets.normalise import as_float32, with_reliability
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.codes import mask_codes
 from integrated_reliability.guards.recordings import refuse_copied_trials
@@ -43,17 +45,13 @@ class Recording:
     Attributes:
         matrix: the response file.
         trials: a row for each row of the matrix, repeats and blanks included.
-        chosen: (channels in the file,) those of the configured regions.
-        channels: the chosen channels' names.
-        regions: for each region, its indices among the chosen channels.
+        channels: those of the configured regions.
         notes: what was passed over, for the check.
     """
 
     matrix: Matrix
     trials: Trials
-    chosen: np.ndarray
-    channels: list[str]
-    regions: dict[str, np.ndarray]
+    channels: Channels
     notes: list[str]
 
 
@@ -62,14 +60,26 @@ def _open_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     if ending in formats.VOLUMES:
         from integrated_reliability.datasets.files.volumes import open_volumes
 
-        return open_volumes(settings, trials)
-    if ending in formats.SURFACES:
+        matrix = over_time(settings, open_volumes(settings), len(trials))
+    elif ending in formats.SURFACES:
         from integrated_reliability.datasets.files.surfaces import open_surfaces
 
-        return open_surfaces(settings, trials)
-    if ending in formats.TEXT:
-        return open_text_matrix(settings, trials)
-    return open_array(settings, ending, trials)
+        matrix = over_time(settings, open_surfaces(settings), len(trials))
+    elif ending in formats.TEXT:
+        matrix = open_text_matrix(settings, trials)
+    elif ending in formats.ARRAYS:
+        matrix = open_array(settings, len(trials))
+    else:
+        matrix = (open_nwb if ending in formats.NWB else open_epochs)(settings)
+    if matrix.rows != len(trials):
+        raise count_mismatch(settings, len(trials), matrix.rows)
+    return matrix
+
+
+def read_labels(settings: SubjectFiles) -> Trials:
+    """Check a subject's keys, and read what each trial or each row of its `rdms` showed."""
+    settings.check_keys()
+    return rdm_images(settings) if settings.rdms else read_trials(settings)
 
 
 def _open_with_or_without_blanks(settings: SubjectFiles, trials: Trials) -> tuple[Matrix, Trials]:
@@ -87,22 +97,16 @@ def open_recording(settings: SubjectFiles, trials: Trials) -> Recording:
     """Check a subject's responses against `trials`, and name their channels."""
     blanks = trials.images.count(BLANK)
     matrix, trials = _open_with_or_without_blanks(settings, trials)
-    check_size(settings.responses, len(trials) * matrix.repeats, matrix.channels)
-    names, regions, notes = label_channels(settings, matrix)
+    check_size(settings.responses, len(trials) * matrix.repeats, matrix.channels, matrix.samples)
+    channels = choose_channels(settings, matrix)
+    notes = [*matrix.notes, *channels.notes]
     # Of a file that is both, the matrix says which columns are no channels.
     if trials.source != settings.responses:
         notes += ignored_columns(trials.source, trials.ignored)
     if blanks:
         notes.append(f"blank trials left out: {blanks:,}")
-    chosen = choose_channels(settings, regions)
-    region_names, region_of = np.unique(np.asarray(regions)[chosen], return_inverse=True)
     return Recording(
-        matrix,
-        trials.take(list(range(len(trials))) * matrix.repeats),
-        chosen,
-        [name for name, is_chosen in zip(names, chosen, strict=True) if is_chosen],
-        {name: np.flatnonzero(region_of == at) for at, name in enumerate(region_names.tolist())},
-        [*matrix.notes, *notes],
+        matrix, trials.take(list(range(len(trials))) * matrix.repeats), channels, notes
     )
 
 
@@ -127,7 +131,7 @@ def stored_names(settings: SubjectFiles, images: list[str]) -> list[str]:
 
 def trial_labels(settings: SubjectFiles) -> Responses:
     """Give the trials' images, groups and test set as they will be stored, with no channel."""
-    trials = (rdm_images(settings) if settings.rdms else read_trials(settings)).shown()
+    trials = read_labels(settings).shown()
     names, is_test = stored_names(settings, trials.images), None
     if not settings.rdms:
         is_test = _test_trials(settings, names)
@@ -143,34 +147,36 @@ def _test_trials(settings: SubjectFiles, images: list[str]) -> np.ndarray | None
 
 
 def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
-    """Read the values, leave out what is blank or missing, and z-score the sessions."""
-    path, listed = settings.responses, recording.trials
+    """Read the values, leave out what is blank or missing, bin them, and z-score the sessions."""
+    path, listed, channels = settings.responses, recording.trials, recording.channels
+    matrix, bins = recording.matrix, recording.matrix.bins
     is_blank = np.asarray(listed.images) == BLANK
     with np.errstate(over="ignore"):
-        values = recording.matrix.read(recording.chosen)
+        values = matrix.read(channels.chosen)
         values[is_blank] = np.nan
         masked = mask_codes(
             values,
             listed.images,
-            recording.channels,
+            channels.names * matrix.samples,
             path,
             missing_values=settings.missing_values,
             real_values=settings.real_values,
             sessions=listed.sessions,
-            repeats=recording.matrix.repeats,
+            repeats=matrix.repeats,
         )
+    # Only now, or a code would be averaged with real samples.
+    values, bin_count = (bins.average(values), len(bins.times)) if bins else (values, 1)
     present = _present_trials(path, values)
     kept = present[~in_short_sessions(listed.take(present.tolist()))]
     trials = listed.take(kept.tolist())
     values = values[kept] if len(kept) < len(values) else values
     if not settings.allow_copies:
         refuse_copied_trials(values, trials.images, path, may_lack_noise=settings.synthetic)
-    refuse_drifting_runs(values, trials)
+    refuse_drifting_runs(values, trials, bin_count)
     if settings.zscore is None:
-        refuse_confounded_sessions(values, trials)
+        refuse_confounded_sessions(values, trials, bin_count)
     values, centred = as_float32(values, trials.sessions)
     images = stored_names(settings, trials.images)
-    coordinates = recording.matrix.coordinates
     metadata = {
         "synthetic": settings.synthetic,
         "sha256": settings.sha256,
@@ -179,32 +185,37 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
         "values_masked": masked,
         "channels_centred": centred,
         "trials_in_short_sessions": len(present) - len(kept),
-        **remove_session_effects(values, trials),
-        **recording.matrix.metadata,
+        **remove_session_effects(values, trials, bin_count),
+        **matrix.metadata,
     }
-    return Responses(
+    responses = Responses(
         values=values,
         images=images,
         is_test=_test_trials(settings, images),
-        channels=recording.channels,
-        regions=recording.regions,
+        channels=channels.names,
+        regions=channels.regions,
         groups=trials.groups,
-        coordinates=None if coordinates is None else coordinates[recording.chosen],
+        coordinates=None if matrix.coordinates is None else matrix.coordinates[channels.chosen],
         metadata=metadata,
+        times=bins.times if bins else None,
     )
+    if channels.reliability is None:
+        return responses
+    where = f"The column {settings.columns['reliability']!r} of {settings.channels}"
+    return with_reliability(channels.reliability, responses, where)
 
 
 def load_rdms(settings: SubjectFiles, images: Trials) -> Responses:
     """Read a subject's dissimilarity matrices, which are of these images."""
     about = {"synthetic": settings.synthetic, "sha256": settings.sha256}
-    matrices, names = read_rdms(settings, images.images), stored_names(settings, images.images)
-    return pack_rdms(matrices, names, settings.region or "all", images.groups, about)
+    matrices, times = read_rdms(settings, images.images)
+    names = stored_names(settings, images.images)
+    return pack_rdms(matrices, names, settings.region or "all", images.groups, about, times)
 
 
 def load_responses(settings: SubjectFiles) -> Responses:
     """Read one subject, after checking that its keys and its images fit."""
-    settings.check_keys()
-    trials = rdm_images(settings) if settings.rdms else read_trials(settings)
+    trials = read_labels(settings)
     if settings.images:
         match_names(trials.shown().images, list_images(settings.images), settings.images)
     if settings.rdms:

@@ -11,6 +11,7 @@ from integrated_reliability.datasets.files.tables import undecided
 from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.datasets.normalise import zscore_sessions
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.guards.copies import evenly
 
 # The mean of n trials takes 1/n of the signal's variance with it.
 FEWEST_TRIALS = 10
@@ -19,6 +20,7 @@ _MAX_SIGNAL_REMOVED = 0.01
 _CHANNELS_COMPARED = 1000
 # Enough to say whether to ask the user.
 _CHANNELS_SCREENED = 100
+_STRETCHES = 10
 
 
 def in_short_sessions(trials: Trials) -> np.ndarray:
@@ -34,15 +36,10 @@ def in_short_sessions(trials: Trials) -> np.ndarray:
     return np.isin(trials.sessions, short) if trials.sessions else np.zeros(len(trials), bool)
 
 
-def sessions_per_image(trials: Trials) -> Counter[str]:
-    """Count the sessions in which each image was shown."""
-    return Counter(
-        image for image, _ in set(zip(trials.images, trials.sessions or [], strict=True))
-    )
-
-
-def _sample(values: np.ndarray, channels: int = _CHANNELS_SCREENED) -> np.ndarray:
-    return values[:, :: -(-values.shape[1] // channels)].copy()
+def _samples(values: np.ndarray, bins: int, columns: int = _CHANNELS_SCREENED) -> list[np.ndarray]:
+    """Copy some columns of each stretch of time, since a brief response is lost in the whole."""
+    stretches = np.array_split(values, min(bins, _STRETCHES), axis=1)
+    return [part[:, evenly(part.shape[1], columns)] for part in stretches]
 
 
 def _cell_means(values: np.ndarray, trials: Trials, sets: Any) -> Any:
@@ -60,15 +57,16 @@ def _levels_differ(cells: Any, unit: Any) -> bool:
     return bool(between > max(0.01, 4 * by_chance))
 
 
-def _means_differ(values: np.ndarray, trials: Trials, sets: Any) -> bool:
-    cells = _cell_means(_sample(values), trials, sets)
+def _means_differ(sample: np.ndarray, trials: Trials, sets: Any) -> bool:
+    cells = _cell_means(sample, trials, sets)
     return _levels_differ(cells, cells.var().where(cells.max() > cells.min()))
 
 
-def refuse_drifting_runs(values: np.ndarray, trials: Trials) -> None:
+def refuse_drifting_runs(values: np.ndarray, trials: Trials, bins: int) -> None:
     """Refuse to ignore a column such as `run` if the responses shift with it."""
     for header in trials.runs:
-        if _means_differ(values, trials, trials.labels[header_key(header)]):
+        runs = trials.labels[header_key(header)]
+        if any(_means_differ(sample, trials, runs) for sample in _samples(values, bins)):
             raise undecided(trials.source, header, "session", " and `zscore: true`")
 
 
@@ -109,12 +107,11 @@ def _linked_sessions(trials: Trials) -> np.ndarray:
     return np.asarray(connected_components(shared >= enough, connection="strong")[1])[session]
 
 
-def _confounds_kinds(values: np.ndarray, trials: Trials) -> bool:
+def _confounds_kinds(sample: np.ndarray, trials: Trials) -> bool:
     """Whether z-scoring on all trials could remove real differences between sessions' images."""
     linked = _linked_sessions(trials)
-    if linked.any() and _means_differ(values, trials, linked):
+    if linked.any() and _means_differ(sample, trials, linked):
         return True
-    sample = _sample(values)
     zscore_sessions(sample, np.asarray(trials.sessions))
     cells = _cell_means(sample, trials, trials.sessions)
     shared = cells[cells.index.get_level_values(1).duplicated(keep=False)]
@@ -122,16 +119,20 @@ def _confounds_kinds(values: np.ndarray, trials: Trials) -> bool:
     return len(shared) > 0 and _levels_differ(shared - shared.groupby(level=1).transform("mean"), 1)
 
 
-def refuse_confounded_sessions(values: np.ndarray, trials: Trials) -> None:
+def refuse_confounded_sessions(values: np.ndarray, trials: Trials, bins: int) -> None:
     """Refuse to choose between drift and a real difference where the data cannot tell."""
-    if trials.sessions and _common_trials(trials) is None and _confounds_kinds(values, trials):
+    if not trials.sessions:
+        return
+    if _common_trials(trials) is None and any(
+        _confounds_kinds(sample, trials) for sample in _samples(values, bins)
+    ):
         raise InputError(
             f"The sessions of {trials.source} differ in their responses, and have too few images "
             "in common to tell drift from a difference between their images. On the dataset, set "
             "`zscore: true` to remove the difference, which is right if sessions drew their "
             "images alike, or `zscore: false` to keep it, if the recording was stable."
         )
-    if trials.sessions and (lost := _signal_removed(trials)) > _MAX_SIGNAL_REMOVED:
+    if (lost := _signal_removed(trials)) > _MAX_SIGNAL_REMOVED:
         raise InputError(
             f"Each session of {trials.source} has so few images of its own that its mean holds "
             f"{lost:.0%} of their signal, and z-scoring would bias every score. On the dataset, "
@@ -143,13 +144,14 @@ def refuse_confounded_sessions(values: np.ndarray, trials: Trials) -> None:
 def _common_trials(trials: Trials) -> np.ndarray | None:
     """Mark the trials of the images that every session showed, if each has enough of them."""
     sessions = np.asarray(trials.sessions)
-    labels, shown = np.unique(sessions), sessions_per_image(trials)
+    labels = np.unique(sessions)
+    shown = Counter(image for image, _ in set(zip(trials.images, sessions.tolist(), strict=True)))
     common = np.array([shown[image] == len(labels) for image in trials.images])
     fewest = min(np.count_nonzero(common & (sessions == label)) for label in labels)
     return common if fewest >= FEWEST_TRIALS else None
 
 
-def _reference_trials(values: np.ndarray, trials: Trials) -> np.ndarray | None:
+def _reference_trials(values: np.ndarray, trials: Trials, bins: int) -> np.ndarray | None:
     """Mark the trials of the images that every session showed, if z-scoring must rest on them.
 
     Z-scoring on all trials assumes that sessions drew their images alike. Where they did not, it
@@ -160,20 +162,22 @@ def _reference_trials(values: np.ndarray, trials: Trials) -> np.ndarray | None:
     if common is None or common.all():
         return None
     members = [common & (sessions == label) for label in np.unique(sessions)]
-    sample = _sample(values, _CHANNELS_COMPARED)
-    zscore_sessions(sample, sessions)
-    parts = [np.ma.masked_invalid(sample[rows]) for rows in members]
-    between = np.ma.stack([part.mean(axis=0) for part in parts]).var(axis=0, ddof=1).mean()
-    by_chance = np.ma.stack([part.var(axis=0) / part.count(axis=0) for part in parts]).mean()
-    # In z units: more than 1% of the variance, and well over what the noisier mean would add.
-    return common if between > max(0.01, 4 * by_chance) else None
+    for sample in _samples(values, bins, _CHANNELS_COMPARED):
+        zscore_sessions(sample, sessions)
+        parts = [np.ma.masked_invalid(sample[rows]) for rows in members]
+        between = np.ma.stack([part.mean(axis=0) for part in parts]).var(axis=0, ddof=1).mean()
+        by_chance = np.ma.stack([part.var(axis=0) / part.count(axis=0) for part in parts]).mean()
+        # In z units: more than 1% of the variance, and well over what the noisier mean would add.
+        if between > max(0.01, 4 * by_chance):
+            return common
+    return None
 
 
-def remove_session_effects(values: np.ndarray, trials: Trials) -> dict[str, Any]:
-    """Z-score (trials, channels) by session in place, and say for the record what was done."""
+def remove_session_effects(values: np.ndarray, trials: Trials, bins: int) -> dict[str, Any]:
+    """Z-score (trials, bins x channels) by session in place, and say what was done."""
     if trials.sessions is None:
         return {"zscore": False}
-    reference = _reference_trials(values, trials)
+    reference = _reference_trials(values, trials, bins)
     constant = zscore_sessions(values, trials.sessions, reference)
     record = {
         "zscore": True,

@@ -35,7 +35,8 @@ def split_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
         line = reader.line_num + 1
 
 
-def _as_text(rows: Any) -> str:
+def as_text(rows: Any) -> str:
+    """Write rows of cells as a table with tabs."""
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
     return text.getvalue()
@@ -80,7 +81,7 @@ def _workbook(path: str) -> Iterator[str]:
                 for row in rows[top + 1 : bottom + 1]:
                     row[left : left + 1] = rows[top][left : left + 1]
             if rows:
-                yield _as_text(
+                yield as_text(
                     [
                         int(cell) if isinstance(cell, float) and cell.is_integer() else cell
                         for cell in row
@@ -132,7 +133,7 @@ def _matlab(path: str, sole_name: str) -> list[str]:
         by_length[len(cells)].append(
             [sole_name if len(vectors) == 1 and sole_name else name, *cells]
         )
-    return [_as_text(zip(*columns, strict=True)) for columns in by_length.values()]
+    return [as_text(zip(*columns, strict=True)) for columns in by_length.values()]
 
 
 def read_sheets(path: str, sole_name: str = "") -> list[str]:

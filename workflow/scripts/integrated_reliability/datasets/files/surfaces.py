@@ -8,9 +8,8 @@ import numpy as np
 
 from integrated_reliability.datasets.files.atlases import select_channels
 from integrated_reliability.datasets.files.formats import BLOCK_VALUES, reading
-from integrated_reliability.datasets.files.matrix import Matrix, count_mismatch, float_type
+from integrated_reliability.datasets.files.matrix import Matrix, float_type
 from integrated_reliability.datasets.files.subject import SubjectFiles
-from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
 
 
@@ -78,12 +77,11 @@ def _on_places(path: str, own: _Maps, series: _Maps) -> np.ndarray:
     return np.array([value_at.get(place, 0) for place in series.places])
 
 
-def open_surfaces(settings: SubjectFiles, trials: Trials) -> Matrix:
-    """Check a series of maps against its table, and any mask or atlas."""
+def open_surfaces(settings: SubjectFiles) -> Matrix:
+    """Check a series of maps against any mask or atlas."""
     path = settings.responses
     series = _load(path)
-    if series.values.shape[0] != len(trials):
-        raise InputError(count_mismatch(settings, trials, series.values.shape[0]))
+    rows = series.values.shape[0]
     given = {key: _load(map_path) for key, map_path in settings.maps.items()}
     inside, regions, notes = select_channels(
         settings,
@@ -94,9 +92,9 @@ def open_surfaces(settings: SubjectFiles, trials: Trials) -> Matrix:
 
     def read(chosen: np.ndarray) -> np.ndarray:
         wanted = places[chosen]
-        values = np.empty((len(trials), len(wanted)), float_type(series.values.dtype))
+        values = np.empty((rows, len(wanted)), float_type(series.values.dtype))
         # CIFTI keeps each place's trials together.
-        blocks = wanted // max(1, BLOCK_VALUES // len(trials))
+        blocks = wanted // max(1, BLOCK_VALUES // rows)
         with reading(path, "CIFTI or GIfTI"):
             for block in np.unique(blocks):
                 part = wanted[blocks == block]
@@ -105,6 +103,7 @@ def open_surfaces(settings: SubjectFiles, trials: Trials) -> Matrix:
         return values
 
     return Matrix(
+        rows,
         len(places),
         read,
         names=[series.places[at] for at in places],

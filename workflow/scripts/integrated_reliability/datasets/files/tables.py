@@ -145,10 +145,11 @@ def _has_row_names(header: list[str], rows: Rows, text: str) -> bool:
 
 
 def _find_table(
-    path: str, wanted: Mapping[str, list[str]], required: Sequence[str]
+    path: str, wanted: Mapping[str, list[str]], required: Sequence[str], text: str
 ) -> tuple[list[str], Rows]:
     """Give the header and the rows of the one sheet that has the wanted columns."""
-    sheets = read_sheets(path, next(iter(wanted.values()))[0] if required else "")
+    sole_name = next(iter(wanted.values()))[0] if required else ""
+    sheets = [text] if text else read_sheets(path, sole_name)
     with reading(path, "a table"):
         found = [(text, rows) for text in sheets if (rows := _from_header(text, wanted, required))]
     if len(found) > 1:
@@ -177,13 +178,17 @@ def read_columns(
     required: Sequence[str],
     optional: Sequence[str],
     chosen: Mapping[str, str | None],
+    text: str = "",
 ) -> Table:
-    """Read a table, passing over blank rows and a title. `chosen` is the config's `columns`."""
+    """Read a table, passing over blank rows and a title.
+
+    `chosen` is the config's `columns`. `text` is the table, if it is a part of the file.
+    """
     wanted = {
         meaning: list(map(header_key, headers_of(meaning, chosen)))
         for meaning in (*required, *optional)
     }
-    header, rows = _find_table(path, wanted, required)
+    header, rows = _find_table(path, wanted, required, text)
     positions, keys = _positions(header, wanted), list(map(header_key, header))
     for meaning in wanted:
         if chosen.get(meaning) and meaning not in positions:

@@ -81,7 +81,9 @@ def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     """Read a file with a row for each trial, or with `axes` a row for each channel."""
     path, axes = settings.responses, settings.axes
     if len(axes) > 2:
-        raise InputError(f"{path} is a table, so `axes` must name two axes and no `repeats`.")
+        raise InputError(
+            f"{path} is a table, so `axes` must name two axes and no `repeats` or `time`."
+        )
     grid, separator = read_grid(path)
     if is_turned := axes[:1] == ["channels"]:
         grid = [list(column) for column in zip(*grid, strict=True)]
@@ -92,7 +94,7 @@ def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
             hint = "If the first is a header, give the channels names that are not numbers."
         elif len(grid[0]) - len(trials) in (0, 1):
             hint = "If it is the other way round, set `axes`, such as [channels, trials]."
-        raise InputError(count_mismatch(settings, trials, len(rows), hint))
+        raise count_mismatch(settings, len(trials), len(rows), hint)
     columns = list(zip(*rows, strict=True))
     # Separators at the ends of the lines add no channel.
     while not header and columns and not any(columns[-1]):
@@ -100,7 +102,7 @@ def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     names = [name.removeprefix("# ") for name in header or map(str, range(len(columns)))]
     channels = channel_columns(settings, names, columns)
     shape = (len(rows), len(channels))
-    checked_axes(settings, shape[::-1] if is_turned else shape, trials)
+    checked_axes(settings, shape[::-1] if is_turned else shape, len(trials))
     if twice := [
         name for name, count in Counter(names[at] for at in channels).items() if count > 1
     ]:
@@ -112,6 +114,7 @@ def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     values = as_numbers(path, [[row[at] for at in channels] for row in rows], separator)
     named = [name for name in labels if name]
     return Matrix(
+        len(rows),
         len(channels),
         lambda chosen: values[:, chosen],
         names=[names[at] for at in channels] if header else None,

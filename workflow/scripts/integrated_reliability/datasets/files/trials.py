@@ -3,10 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 import h5py
 
+from integrated_reliability.datasets.files.epochs import epoch_columns
+from integrated_reliability.datasets.files.formats import NWB, ending_of
 from integrated_reliability.datasets.files.labels import as_ids, header_key, one_spelling
+from integrated_reliability.datasets.files.nwb import nwb_columns
+from integrated_reliability.datasets.files.sheets import as_text
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import Table, read_columns, undecided
 from integrated_reliability.errors import InputError
@@ -122,12 +127,23 @@ def _sorted_images(source: str) -> list[str]:
     return names
 
 
+def _own_table(settings: SubjectFiles) -> str:
+    """Give the table inside an MNE or NWB file as text, unless the config names another."""
+    if not settings.names_its_trials or settings.trials != settings.responses:
+        return ""
+    columns = (nwb_columns if ending_of(settings.trials) in NWB else epoch_columns)(settings)
+    # Each row has a number, so that one without labels is not passed over as blank.
+    return as_text([["", *columns], *zip(count(), *columns.values())])
+
+
 def read_trials(settings: SubjectFiles) -> Trials:
     """Read a subject's trial table, image table or sorted folder."""
     if settings.image_order:
         return Trials(settings.images, _sorted_images(settings.images))
     path = settings.trials or settings.image_table
-    table = read_columns(path, ["image"], ["session", "group"], settings.columns)
+    table = read_columns(
+        path, ["image"], ["session", "group"], settings.columns, _own_table(settings)
+    )
     table.filled("image", f"Write {BLANK} for a trial that showed none.")
     table.columns["image"] = [
         BLANK if name.lower() == BLANK else name for name in as_ids(table.columns["image"])

@@ -12,11 +12,9 @@ from integrated_reliability.datasets.files.formats import BLOCK_VALUES, MAX_VOXE
 from integrated_reliability.datasets.files.matrix import (
     Matrix,
     check_real,
-    count_mismatch,
     float_type,
 )
 from integrated_reliability.datasets.files.subject import SubjectFiles
-from integrated_reliability.datasets.files.trials import Trials
 from integrated_reliability.errors import InputError
 
 # In millimetres. Programs round the same affine differently.
@@ -67,8 +65,8 @@ def _read(series: Any, voxels: np.ndarray) -> np.ndarray:
     return values
 
 
-def open_volumes(settings: SubjectFiles, trials: Trials) -> Matrix:
-    """Check a series of volumes against its table, its mask and its atlas."""
+def open_volumes(settings: SubjectFiles) -> Matrix:
+    """Check a series of volumes against its mask and its atlas."""
     path = settings.responses
     series = _load(path)
     # AFNI puts its volumes on a fifth axis.
@@ -77,14 +75,13 @@ def open_volumes(settings: SubjectFiles, trials: Trials) -> Matrix:
             f"{path} has the shape {series.shape}. Give a 4-D file with a volume for each trial. "
             "A CIFTI file's name must end as in .dscalar.nii."
         )
-    if series.shape[-1] != len(trials):
-        raise InputError(count_mismatch(settings, trials, series.shape[-1]))
     maps: dict[str, np.ndarray] = {
         key: _on_grid(map_path, series) for key, map_path in settings.maps.items()
     }
     inside, regions, notes = select_channels(settings, maps, {})
     voxels = np.argwhere(inside)
     return Matrix(
+        rows=series.shape[-1],
         channels=len(voxels),
         read=lambda chosen: _read(series, voxels[chosen]),
         names=[f"{x}_{y}_{z}" for x, y, z in voxels.tolist()],
