@@ -23,6 +23,7 @@ from integrated_reliability.datasets.base import (
 )
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.subject import SubjectFiles
+from integrated_reliability.datasets.maps import map_targets
 from integrated_reliability.errors import InputError
 
 if TYPE_CHECKING:
@@ -170,6 +171,15 @@ class FilesDataset(ImportedDataset):
             else 20
         )
         return 600 + held * self._outline(subject).values_read / 1e6
+
+    def extra_targets(self, needs: Needs) -> list[str]:
+        """List the maps of the subjects whose responses are volumes or surfaces."""
+        targets = []
+        for one in self.recordings:
+            if one.responses.lower().endswith((*formats.VOLUMES, *formats.SURFACES)):
+                is_volume = formats.ending_of(one.responses) in formats.VOLUMES
+                targets += map_targets(self.name, one.name, needs, is_volume=is_volume)
+        return targets
 
     def inspect(self, needs: Needs) -> Inspection:
         """Check every subject's files against each other and against the images."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from integrated_reliability.datasets.base import Dataset, InputFile, Needs, Params, RecordingSize
+from integrated_reliability.datasets.maps import map_targets
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.release import StimulusSet, SubjectRegions
 
@@ -44,13 +45,12 @@ class NsdLayout(Dataset):
 
     def extra_targets(self, needs: Needs) -> list[str]:
         """List the quality pages, and the maps and slice figures of channel results."""
-        folder = f"results/{self.name}"
-        targets = [f"{folder}/quality/{subject}.html" for subject in self.subjects]
-        if "channel" in needs.bases:
-            pairs = [f"{who}/{model.name}" for who in self.subjects for model in needs.populations]
-            targets += [f"{folder}/maps/{pair}" for pair in pairs]
-            if self.space != release.SURFACE:
-                targets += [f"{folder}/figures/slices/{pair}.png" for pair in pairs]
+        targets = []
+        for subject in self.subjects:
+            targets.append(f"results/{self.name}/quality/{subject}.html")
+            targets += map_targets(
+                self.name, subject, needs, is_volume=self.space != release.SURFACE
+            )
         return targets
 
     @abstractmethod
