@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     files, params = snakemake.input, snakemake.params
     split = Subject.stored(files.responses, files.first, **params.split, with_values=False).split
+    sets = [*map(split.training, range(split.count)), split.sample]
     write_decompositions(
         snakemake.output.decompositions,
         Population.stored(files.activations, **params.population).on(split.images),
-        [split.training(fold) for fold in range(split.count)] if params.fitted else [],
+        sets if params.fitted else [],
     )

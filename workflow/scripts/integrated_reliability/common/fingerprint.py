@@ -14,14 +14,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from integrated_reliability.common.layout import LIBRARY
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 _known: dict[str, list[str]] = {}
 # Some disks keep whole seconds, so a second write this soon could leave the same dates.
 _SETTLING_SECONDS = 2
-# Raise it when the same files would give another `remembered` answer.
-_ANSWERS_VERSION = 2
 
 
 def remember_hashes(path: Path) -> Callable[[], None]:
@@ -86,9 +85,19 @@ def fingerprint(path: str) -> str:
     return members_sha256(path, (str(file.relative_to(path)) for file in visible_files(path)))
 
 
+@functools.cache
+def _library_sha256() -> str:
+    files = sorted(LIBRARY.rglob("*.py"))
+    parts = (os.fsencode(file.relative_to(LIBRARY)) + b"\0" + file.read_bytes() for file in files)
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
 def remembered(key: object, compute: Callable[[], Any]) -> Any:
-    """Keep a plain answer about files in .snakemake/, under a `key` that has their hashes."""
-    name = hashlib.sha256(json.dumps([_ANSWERS_VERSION, key], sort_keys=True).encode()).hexdigest()
+    """Keep a plain answer about files in .snakemake/, under a `key` that has their hashes.
+
+    Any change to the library makes it ask again.
+    """
+    name = hashlib.sha256(json.dumps([_library_sha256(), key], sort_keys=True).encode()).hexdigest()
     path = Path(".snakemake", "answers", f"{name[:32]}.json")
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())

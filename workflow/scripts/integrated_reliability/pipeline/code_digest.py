@@ -8,7 +8,6 @@ import ast
 import functools
 import hashlib
 import inspect
-import os
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
@@ -158,13 +157,6 @@ def job_files(script: Path, loader: Loader | None = None) -> list[Path]:
 
 
 @functools.cache
-def _library_sha256() -> str:
-    files = sorted(LIBRARY.rglob("*.py"))
-    parts = (os.fsencode(file.relative_to(LIBRARY)) + b"\0" + file.read_bytes() for file in files)
-    return hashlib.sha256(b"\0".join(parts)).hexdigest()
-
-
-@functools.cache
 def code_digest(script: Path, loader: Loader | None = None) -> str:
     """Hash a script, its loader, and the `job_files` behind them."""
 
@@ -175,7 +167,7 @@ def code_digest(script: Path, loader: Loader | None = None) -> str:
         return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
 
     # Parsing the library would be a third of every start of Snakemake.
-    state = [sys.version, _library_sha256(), script.read_bytes().hex()]
+    state = [sys.version, script.read_bytes().hex()]
     if loader:
         state += [loader.__module__, inspect.getsource(loader)]
     return str(remembered(state, compute))
