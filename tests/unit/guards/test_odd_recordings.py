@@ -40,6 +40,9 @@ KINDS = {
     "less a baseline": lambda s, n, rng: (
         5 * rng.poisson(0.5 * gains(s, rng) * np.exp(s)) - 10 * rng.poisson(0.3, s.shape)
     ),
+    "assemblies": lambda s, n, rng: rng.poisson(
+        np.where(rng.random((len(s), 10)) < 0.1, 1.5, 0.01)[:, np.arange(s.shape[1]) // 10]
+    ).clip(0, 1),
     "binary": lambda s, n, rng: s + n / 2 > 1,
     "quantised": lambda s, n, rng: np.round(2 * (s + n / 3)),
     "clipped": lambda s, n, rng: (s + n).clip(-3, 3),
@@ -84,6 +87,13 @@ def test_one_pasted_trial_is_refused_where_values_never_tie(kind, channels):
     values, images = recording(kind, channels, 0)
     with pytest.raises(ValueError, match=r"trial 481 .* is a copy of trial 8,"):
         refuse_copied_trials(np.r_[values, values[7:8]], [*images, images[7]], "y")
+
+
+@pytest.mark.parametrize("kind", ["rates", "states", "less a baseline", "rectified", "quantised"])
+def test_three_pasted_trials_are_refused_where_values_tie(kind):
+    values, images = recording(kind, 60, 0)
+    with pytest.raises(ValueError, match="is a copy of trial"):
+        refuse_copied_trials(np.r_[values, values[7:10]], images + images[7:10], "y")
 
 
 @pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"very sparse"}))

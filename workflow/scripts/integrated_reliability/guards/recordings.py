@@ -26,6 +26,8 @@ _ROWS = 256
 _RUN = 16
 # With no more independent channels, as in very smooth data, single trials agree by chance.
 _FEWEST_CHANNELS = 8
+# Of a single copy: one in 10^11, which leaves room for many trials and for related channels.
+_SURPRISE = 25
 # How many of the runs, or trials, that agree best are put to the test.
 _CANDIDATES = 32
 # Z-scoring hides the grid of a rounded subject, and no two brains come this close.
@@ -65,6 +67,14 @@ def _copied_runs(sample: np.ndarray, pairs: np.ndarray, length: int) -> Iterator
             yield runs[:, run, 0]
 
 
+def _surprise(trial: np.ndarray, pairs: np.ndarray) -> float:
+    """Give -log of the chance that a repeat has a trial's values, from (2, pairs, channels)."""
+    has = pairs == trial
+    # Less the copy itself, and by Laplace's rule of succession.
+    both, either = (2 * has.all(axis=0).sum(axis=0) - 2).clip(0), (has.sum(axis=(0, 1)) - 2).clip(0)
+    return float(-np.log((both + 1) / (either + 2)).sum())
+
+
 def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarray]:
     """Yield single trials that agree: equal ones of any images, and (2, pairs) `repeats`."""
     some = sample[evenly(len(sample), _ROWS)]
@@ -78,11 +88,14 @@ def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarr
     units, noise, median = unit_vectors(sample), sample.std(axis=0), np.median(sample, axis=0)
     blocks = np.array_split(repeats, 1 + repeats.shape[1] // 1024, axis=1)
     fits = np.concatenate([np.einsum("pc,pc->p", *units[block]) for block in blocks])
+    # Without repeats, neighbouring trials show how often values tie.
+    tried = repeats if repeats.size else np.arange(len(sample) - 1) + np.array([[0], [1]])
+    usual = sample[tried[:, evenly(tried.shape[1], 8 * _ROWS)]]
     closest = repeats[:, np.argsort(-fits)[: _CANDIDATES * is_varied]]
     for pair in np.c_[[first[which[again]], again], closest].T:
         own = sample[pair[0]]
-        # The median stands for what is missing, and so is no evidence.
-        if len(np.unique(own[own != median])) < 5:
+        # The median stands for what is missing, and so is no evidence. Nor is a binary pattern.
+        if np.count_nonzero(own != median) < 5 or len(np.unique(own)) < 3:
             continue
         # A trial's variance over channels may be mostly that of their baselines.
         closeness = ARITHMETIC / 10 * min(np.median(noise) ** 2 / own.var(), 1)
@@ -90,7 +103,10 @@ def _copied_trials(sample: np.ndarray, repeats: np.ndarray) -> Iterator[np.ndarr
             # Counts agree by chance, but then other trials come close too.
             others = (sample != own).any(axis=1) & (np.arange(len(sample)) != pair[1])
             nearest = np.sum(np.abs(sample[others] - own) > noise / 5, axis=1).min(initial=len(own))
-            if never_ties or (is_varied and nearest > max(_FEWEST_CHANNELS, len(own) / 2)):
+            # Few channels differ between sparse trials, so there the values must be rare as well.
+            is_rare = nearest > _FEWEST_CHANNELS / 2 and _surprise(own, usual) > _SURPRISE
+            is_far = nearest > max(_FEWEST_CHANNELS, len(own) / 2)
+            if never_ties or (is_varied and (is_far or is_rare)):
                 yield pair
 
 
