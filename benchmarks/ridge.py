@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 from timing import kernel, timed
 
 from integrated_reliability import RidgeGCV
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.ridge import Targets
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.fit.ridge import Targets
 
 HELD_OUT = 1000
 

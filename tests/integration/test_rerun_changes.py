@@ -219,7 +219,7 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
         ("images/resizing.py", {"store_training_images", "resize_images"} | TRAINING),
         ("networks/training.py", TRAINING),
         ("networks/pooling.py", ACTIVATIONS),
-        ("alignment/ridge.py", SPLIT),
+        ("stats/fit/ridge.py", SPLIT),
         ("analysis/model_pc.py", {"score_model_pcs"} | TABLES),
         ("analysis/brain_pc.py", {"score_brain_pcs"} | TABLES),
         ("../score.py", PCS),

@@ -4,8 +4,8 @@ import numpy as np
 
 from integrated_reliability.analysis.basis import Measurement
 from integrated_reliability.analysis.scored import one_pool, rank_names
-from integrated_reliability.control.scores import NO_FIT
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 
 
 class MeanActivity:
@@ -26,4 +26,4 @@ class MeanActivity:
                 [Aligned(models, brains)], split.stimuli, one_pool(1), subjects=bool(self.subjects)
             )
             summary = {"mean": brains.mean(axis=0)}
-            yield Measurement(region, rank_names(1), statistics, NO_FIT, summary=summary)
+            yield Measurement(region, rank_names(1), statistics, NOTHING_FITTED, summary=summary)

@@ -15,8 +15,8 @@ from integrated_reliability.pipeline.code_digest import imported_names
 PACKAGE = "integrated_reliability"
 # As in docs/architecture.md: each may import only those before it.
 ORDER = [
-    *("version", "errors", "guards", "stats", "storage", "common", "download", "images"),
-    *("networks", "reliability", "alignment", "datasets", "control", "geometry"),
+    *("version", "errors", "stats", "guards", "storage", "common", "download", "images"),
+    *("networks", "datasets"),
     *("analysis", "tables", "simulation", "figures", "report", "notebook", "plots", "validation"),
     *("pipeline", "cli"),
 ]

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.alignment.population import Population
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.population import Population
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import write_table

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.alignment.brain_components import write_components
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.brain_components import write_components
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.pipeline.jobs import logged
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.alignment.population import Population, write_decompositions
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.population import Population, write_decompositions
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.pipeline.jobs import logged
 
 if TYPE_CHECKING:
@@ -15,6 +15,6 @@ with logged(snakemake.log[0]):
     sets = [*map(split.training, range(split.count)), split.sample]
     write_decompositions(
         snakemake.output.decompositions,
-        Population.stored(files.activations, **params.population).on(split.images),
+        Population.stored(files.activations, **params.population).on(split.names),
         sets if params.fitted else [],
     )

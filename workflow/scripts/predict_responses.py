@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.alignment.population import Population
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.population import Population
 from integrated_reliability.analysis.predictions import predict
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.predictions import write_predictions
 

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.alignment.brain_components import read_components
-from integrated_reliability.alignment.population import Population
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.brain_components import read_components
+from integrated_reliability.analysis.population import Population
 from integrated_reliability.analysis.score import score_population
 from integrated_reliability.analysis.store import read_summary, write_scores, write_summary
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.pipeline.jobs import logged
 

@@ -7,13 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 
 from integrated_reliability import InputError, RidgeGCV, analyse, analyse_all
-from integrated_reliability.alignment.brain_components import decompose_region
-from integrated_reliability.alignment.encoding import encode
-from integrated_reliability.alignment.model_components import decode, model_components
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis import channel
+from integrated_reliability.analysis.brain_components import decompose_region
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
+from integrated_reliability.stats.fit.encoding import encode
+from integrated_reliability.stats.fit.model_components import decode, model_components
+from integrated_reliability.stats.fit.representation import Representation
 from integrated_reliability.storage.responses import Responses
 from tests.support.planted import pairwise
 
@@ -97,7 +97,7 @@ def test_changing_test_images_changes_nothing_that_was_fitted():
         responses = Responses(values, made.images, ["c"] * 15, {}, is_test=is_test)
         subject = Subject.prepare("s", responses, responses, 5, 0)
         split, region = subject.split, decompose_region(subject.trials, np.arange(15)).folds
-        seeds = [Representation(seed.astype("f4"), split.images) for seed in seeds]
+        seeds = [Representation(seed.astype("f4"), split.names) for seed in seeds]
         model = model_components(seeds, seeds, split, split, 2, 5)
         encoded = encode(seeds, split, [region[0].training_scores(5)])
         return encoded, region[0].held_out, model.predictions, decode(region, model)

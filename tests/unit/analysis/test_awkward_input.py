@@ -10,8 +10,8 @@ from scipy.stats import pearsonr
 from sklearn.linear_model import RidgeCV
 
 from integrated_reliability import InputError, analyse_all
-from integrated_reliability.alignment.conditioning import find_shrinkage
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
+from integrated_reliability.stats.fit.conditioning import find_shrinkage
 
 DESIGN = Experiment(300, 0, features=12, channels=20, seeds=4, r_yy=0.4, spectrum=0.5)
 

@@ -2,19 +2,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from integrated_reliability.alignment.brain_components import (
+from integrated_reliability.analysis.brain_components import (
     decompose_regions,
     read_components,
     write_components,
 )
-from integrated_reliability.alignment.neighbours import Neighbours
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import VerdictSettings
-from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.errors import InputError
 from integrated_reliability.notebook import analyse_all
-from integrated_reliability.reliability.standardise import Stimuli
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.design.neighbours import Neighbours
+from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
+from integrated_reliability.stats.reliability.standardise import Stimuli
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.verdicts import reliability_rows
 from tests.support.drifting import R_YY, recording
@@ -216,7 +216,7 @@ def test_a_basis_that_does_not_correct_has_its_mismatch_withheld():
     verdicts = []
     for design in ({"share": 0}, {}):
         own = found.doubting_drift(subject_of(design).trials.drift.geometry_share)
-        labels = own.counts.assign(features="as aligned")
+        labels = pd.DataFrame(vars(own.counts) | vars(own.order)).assign(features="as aligned")
         rows = reliability_rows(own.estimates, labels, NOTHING_FITTED, VerdictSettings(0.9, 0.05))
         verdicts.append(rows.verdict[0])
     assert verdicts == ["mismatch", "undetermined"]

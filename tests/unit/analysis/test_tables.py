@@ -7,20 +7,19 @@ from numpy.testing import assert_allclose
 from scipy.stats import false_discovery_control
 
 from integrated_reliability import analyse_all
-from integrated_reliability.alignment.population import Layer, Population, SeedArrays
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Measurement
+from integrated_reliability.analysis.population import Layer, Population, SeedArrays
 from integrated_reliability.analysis.score import layer_scores
 from integrated_reliability.analysis.scored import Key, rank_bins, rank_names
 from integrated_reliability.analysis.store import read_scores, write_scores
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisOptions, PlannerSettings
 from integrated_reliability.common.schemas import resolve_options
-from integrated_reliability.control.scores import NO_FIT
-from integrated_reliability.reliability.standardise import Stimuli
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
-from integrated_reliability.stats.inference.verdicts import discoveries
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED, discoveries
+from integrated_reliability.stats.reliability.standardise import Stimuli
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.storage.responses import Responses
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
@@ -41,10 +40,10 @@ def scored(models, brains, **labels):
     stimuli = Stimuli((length,), tuple(map(str, range(length))))
     statistics = correlate_dimensions([Aligned(models, brains)], stimuli, rank_bins(count))
     key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
-    measurement = Measurement(key.region, rank_names(count), statistics, NO_FIT)
+    measurement = Measurement(key.region, rank_names(count), statistics, NOTHING_FITTED)
     own = [Representation(model, []) for model in models]
     layer = Layer(key.layer, own, own, np.ones(seeds, bool), own)
-    return layer_scores(key, measurement, layer, length, synthetic=True)
+    return layer_scores(key, measurement, layer, length, length, synthetic=True)
 
 
 def test_an_even_pool_averages_correlations_before_dividing():

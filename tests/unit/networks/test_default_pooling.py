@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from integrated_reliability.alignment.population import Population
+from integrated_reliability.analysis.population import Population
 from integrated_reliability.networks.catalogue import UNIT_BUDGET
 from integrated_reliability.networks.extraction import extract_activations
 from integrated_reliability.networks.extractor import Extractor, pooled_activations

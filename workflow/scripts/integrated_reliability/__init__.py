@@ -10,10 +10,10 @@ from integrated_reliability.common import layout as _layout
 from integrated_reliability.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from integrated_reliability.alignment.estimator import RidgeGCV
     from integrated_reliability.errors import InputError
     from integrated_reliability.networks.baselines import baseline_features
     from integrated_reliability.notebook import analyse, analyse_all
+    from integrated_reliability.stats.fit.estimator import RidgeGCV
     from integrated_reliability.tables.estimate import estimate
 
 __all__ = ["InputError", "RidgeGCV", "analyse", "analyse_all", "baseline_features", "estimate"]
@@ -27,7 +27,7 @@ if _program and Path(_program).parent == _layout.WORKFLOW_ROOT / "workflow" / "s
 # Imported on first use, so that each job loads only the libraries that it needs.
 _HOMES = {
     "InputError": "errors",
-    "RidgeGCV": "alignment.estimator",
+    "RidgeGCV": "stats.fit.estimator",
     "analyse": "notebook",
     "analyse_all": "notebook",
     "baseline_features": "networks.baselines",

@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from integrated_reliability.alignment.pictures import (
+from integrated_reliability.analysis.pictures import (
     divides_twins,
     refuse_divided_twins,
     twins_in_features,
     twins_in_pixels,
 )
-from integrated_reliability.alignment.population import Population, SeedArrays
-from integrated_reliability.alignment.subject import Subject
+from integrated_reliability.analysis.population import Population, SeedArrays
 from integrated_reliability.analysis.predictions import predict
 from integrated_reliability.analysis.registry import list_analyses
 from integrated_reliability.analysis.score import Components, score_population
 from integrated_reliability.analysis.scored import LayerScores, Pools
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.inspection import refuse
 from integrated_reliability.common.schemas import resolve_options
@@ -375,7 +375,7 @@ def analyse_all(
     }
     if stimuli is None:
         for split in {tuple(one.split.clusters): one.split for one in subjects.values()}.values():
-            seeds = (seed.on(split.images) for seed, *_ in populations.values())
+            seeds = (seed.on(split.names) for seed, *_ in populations.values())
             refuse_divided_twins((divides_twins(split, map(s.lazy, s)) for s in seeds), twins)
     models = [
         Population.in_memory(name, seeds, allow_copies) for name, seeds in populations.items()

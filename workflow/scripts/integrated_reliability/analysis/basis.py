@@ -9,14 +9,13 @@ from typing import Protocol
 
 import numpy as np
 
-from integrated_reliability.alignment.brain_components import RegionComponents
-from integrated_reliability.alignment.population import Features, Layer
-from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.analysis.asymptotes import Asymptotes
+from integrated_reliability.analysis.brain_components import RegionComponents
+from integrated_reliability.analysis.population import Features, Layer
 from integrated_reliability.analysis.scored import Arrays, SubjectSummary
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
-from integrated_reliability.control.scores import Control
-from integrated_reliability.reliability.statistics import Statistics
+from integrated_reliability.stats.asymptote.bracket import Family
+from integrated_reliability.stats.reliability.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Inputs:
     """One subject and one population. Between subjects it is the first, without its values.
 
     Attributes:
-        features: on `subject.split.images`.
+        features: on `subject.split.names`.
         components: for each region, the responses' PCs; only if the basis needs them.
     """
 
@@ -47,18 +46,23 @@ class Measurement:
     Attributes:
         dimensions: their names.
         statistics: a row for each dimension, and sums for each pool of them.
-        control: says what a right model would score, and how a verdict is reached.
+        method: how fitting error is dealt with, which decides how a verdict is reached.
         universality: (dimensions,) how well the other seeds predict a model PC.
         summary: what the comparison between subjects needs from this subject.
+        asymptotes: by pool. After the first, of all dimensions, come any bins of ranks.
+        learning: see `Control`.
+        channel_ceiling: the score that the whole region's geometry would get on its channels.
     """
 
     region: str
     dimensions: Sequence[str]
     statistics: Statistics
-    control: Control
+    method: str
     universality: np.ndarray | None = None
     summary: Arrays = field(default_factory=dict)
-    asymptotes: Asymptotes | None = None
+    asymptotes: Mapping[str, Family] = field(default_factory=dict)
+    learning: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
+    channel_ceiling: float = np.nan
 
 
 class Basis(Protocol):

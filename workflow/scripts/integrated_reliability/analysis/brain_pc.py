@@ -6,19 +6,18 @@ from operator import methodcaller
 import numpy as np
 from scipy.linalg import block_diag
 
-from integrated_reliability.alignment.brain_components import RegionComponents
-from integrated_reliability.alignment.channel_components import gap_loadings
-from integrated_reliability.alignment.encoding import encode
-from integrated_reliability.alignment.population import Layer
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.trials import TrialMeans
-from integrated_reliability.analysis.asymptotes import Asymptotes, cluster_names
 from integrated_reliability.analysis.basis import Inputs, Measurement
+from integrated_reliability.analysis.brain_components import RegionComponents
+from integrated_reliability.analysis.population import Layer
 from integrated_reliability.analysis.scored import rank_bins, rank_names
-from integrated_reliability.control.scores import NO_CONTROL
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.stats.asymptote.bracket import Family, asymptotes
 from integrated_reliability.stats.asymptote.sample import Gaps, Sample
+from integrated_reliability.stats.design.trials import TrialMeans
+from integrated_reliability.stats.fit.channel_components import gap_loadings
+from integrated_reliability.stats.fit.encoding import encode
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.inference.verdicts import ABSENT, READOUT
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 
 
 class BrainPCs:
@@ -101,11 +100,11 @@ class BrainPCs:
                 region,
                 rank_names(count),
                 correlate_dimensions([aligned], split.stimuli, rank_bins(count)),
-                found.get(region, NO_CONTROL),
-                asymptotes=found.get(region),
+                READOUT if found else ABSENT,
+                asymptotes=found.get(region, {}),
             )
 
-    def _asymptotes(self, seeds: Sequence[Representation]) -> dict[str, Asymptotes]:
+    def _asymptotes(self, seeds: Sequence[Representation]) -> dict[str, dict[str, Family]]:
         """Measure them on the halves. Each bin of ranks has a readout of its own."""
         if not self._samples:
             return {}
@@ -120,10 +119,10 @@ class BrainPCs:
             [map(methodcaller("spectrum", images), seeds) for images in split.halves],
             seeds[0].units,
             list(bins.values()),
-            cluster_names(split),
+            split.cluster_names,
             self._settings.least_readout_exponent,
         )
         found: dict[str, dict[str, Family]] = {region: {} for region in self._regions}
         for (region, name), family in zip(bins, families, strict=True):
             found[region][name] = family
-        return {region: Asymptotes(own, split) for region, own in found.items()}
+        return found

@@ -4,19 +4,22 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from integrated_reliability.alignment.encoding import encode
-from integrated_reliability.alignment.learning_curve import learning_curves
-from integrated_reliability.alignment.population import Layer
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.trials import Trials, filled
-from integrated_reliability.analysis.asymptotes import Asymptotes, cluster_names
 from integrated_reliability.analysis.basis import Inputs, Measurement
+from integrated_reliability.analysis.population import Layer
 from integrated_reliability.analysis.scored import ALL_RANKS
-from integrated_reliability.control.scores import NO_CONTROL
-from integrated_reliability.reliability.shared_noise import Nearby
-from integrated_reliability.reliability.statistics import Aligned, Statistics, correlate_dimensions
-from integrated_reliability.stats.asymptote.bracket import asymptotes
+from integrated_reliability.stats.asymptote.bracket import Family, asymptotes
 from integrated_reliability.stats.asymptote.sample import Sample
+from integrated_reliability.stats.design.trials import Trials, filled
+from integrated_reliability.stats.fit.encoding import encode
+from integrated_reliability.stats.fit.learning_curve import learning_curves
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.inference.verdicts import ABSENT, READOUT
+from integrated_reliability.stats.reliability.shared_noise import Nearby
+from integrated_reliability.stats.reliability.statistics import (
+    Aligned,
+    Statistics,
+    correlate_dimensions,
+)
 
 # Predictions and targets held at once: 1 GB of float32. More channels go in blocks.
 _BLOCK = 250_000_000
@@ -32,7 +35,7 @@ def _blocks(trials: Trials, channels: int, seeds: int) -> list[slice]:
     split = trials.split
     # With drift, there are also the neighbours, and what they are averaged from.
     instances = seeds + trials.scored_repeats * (5 if trials.drift.neighbours else 1)
-    per_channel = instances * len(split.tested) + (2 * split.count + 3) * len(split.images)
+    per_channel = instances * len(split.tested) + (2 * split.count + 3) * len(split.names)
     count = -(-channels // max(1, _BLOCK // per_channel))
     ends = np.linspace(0, channels, count + 1).astype(int)
     return list(map(slice, ends, ends[1:]))
@@ -63,14 +66,18 @@ class Channels:
         """Compare one layer with each region."""
         blocks = (self._correlate(layer.seeds, position) for position in range(len(self._blocks)))
         statistics = Statistics.concatenate(blocks)
-        found = self._asymptotes(layer.seeds)
+        families, curves = {}, {}
+        if self._sample:
+            families = self._asymptotes(self._sample, layer.seeds)
+            curves = learning_curves(layer.seeds[0], self._split, self._means, self._regions)
         for region, inside in self._regions.items():
             yield Measurement(
                 region,
                 self._names[inside].tolist(),
                 statistics.only(region, ALL_RANKS),
-                found.get(region, NO_CONTROL),
-                asymptotes=found.get(region),
+                READOUT if families else ABSENT,
+                asymptotes={ALL_RANKS: families[region]} if families else {},
+                learning=curves.get(region, np.empty((2, 0))),
             )
 
     def _correlate(self, seeds: Sequence[Representation], position: int) -> Statistics:
@@ -81,19 +88,13 @@ class Channels:
         pools = {region: inside[block] for region, inside in self._regions.items()}
         return correlate_dimensions([aligned], split.stimuli, pools)
 
-    def _asymptotes(self, seeds: Sequence[Representation]) -> dict[str, Asymptotes]:
-        if not self._sample:
-            return {}
+    def _asymptotes(self, sample: Sample, seeds: Sequence[Representation]) -> dict[str, Family]:
         families = asymptotes(
-            [self._sample],
+            [sample],
             [(seed.spectrum(self._split.sample) for seed in seeds)],
             seeds[0].units,
             [np.flatnonzero(inside) for inside in self._regions.values()],
-            cluster_names(self._split),
+            self._split.cluster_names,
             self._settings.least_readout_exponent,
         )
-        curves = learning_curves(seeds[0], self._split, self._means, self._regions)
-        return {
-            region: Asymptotes({ALL_RANKS: family}, self._split, curves[region])
-            for region, family in zip(self._regions, families, strict=True)
-        }
+        return dict(zip(self._regions, families, strict=True))

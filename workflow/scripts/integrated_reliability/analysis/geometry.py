@@ -1,47 +1,34 @@
 """The `cka` and `rsa` bases: nothing is fitted, and each instance is an images x images matrix."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 from scipy.spatial.distance import squareform
 
-from integrated_reliability.alignment.drift import carried_share, constant_predecessors, in_geometry
-from integrated_reliability.alignment.population import Layer
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.subject import Subject, positions
 from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
+from integrated_reliability.analysis.population import Layer
 from integrated_reliability.analysis.scored import Arrays, SubjectSummary, one_pool
-from integrated_reliability.control.scores import NO_FIT, ControlScores
-from integrated_reliability.geometry.agreement import Agreement, Side
-from integrated_reliability.geometry.channels import ChannelInfluence
-from integrated_reliability.geometry.given import GivenMatrices
-from integrated_reliability.geometry.measures import CKA, Measure, ScoredCells, mean_scores
-from integrated_reliability.geometry.recordings import Recordings
-from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
-from integrated_reliability.reliability.statistics import Statistics
-from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.analysis.subject import Subject, positions
+from integrated_reliability.stats.design.drift import (
+    carried_share,
+    constant_predecessors,
+    in_geometry,
+)
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.geometry.agreement import Pairings, Side
+from integrated_reliability.stats.geometry.channels import ChannelInfluence
+from integrated_reliability.stats.geometry.given import GivenMatrices
+from integrated_reliability.stats.geometry.measures import CKA, Measure, ScoredCells, mean_scores
+from integrated_reliability.stats.geometry.recordings import Recordings
+from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI, Stimuli
+from integrated_reliability.stats.reliability.statistics import Statistics
 from integrated_reliability.storage.rdms import holds_rdms, unpack_rdms
 
 # Cells, of 5 bytes each, that either side keeps. Beyond that, matrices are made when needed.
 _KEPT_CELLS = 150_000_000
-
-
-@dataclass(frozen=True)
-class GeometryControl:
-    """Nothing is fitted, so the control is 1. A verdict also needs the `channel_ceiling`."""
-
-    channel_ceiling: float
-
-    def scores(self, estimates: Estimates) -> ControlScores:
-        """Give the one dimension's."""
-        return replace(NO_FIT.scores(estimates), powers=pd.DataFrame([vars(self)]))
-
-    def pooled_powers(self, name: str) -> dict[str, float]:
-        """Give the same for its pool."""
-        return dict(vars(self))
 
 
 @dataclass(frozen=True)
@@ -73,7 +60,7 @@ class _Frame:
 
         return self.side([partial(make, seed) for seed in layer.seeds])
 
-    def statistics(self, agreement: Agreement, brain_cells: np.ndarray) -> Statistics:
+    def statistics(self, agreement: Pairings, brain_cells: np.ndarray) -> Statistics:
         """Reduce the influences of the one dimension."""
         clusters = self.inputs.subject.split.clusters
         stimuli = Stimuli((len(self.images),), tuple(clusters[image] for image in self.images))
@@ -86,7 +73,7 @@ def _region(subject: Subject, channels: np.ndarray, measure: Measure) -> Recordi
     responses, split = subject.responses, subject.split
     if measure == CKA or not holds_rdms(responses):
         return Recordings(subject.trials, channels, measure)
-    order = np.array(positions(split.images, responses.channels))
+    order = np.array(positions(split.names, responses.channels))
     return GivenMatrices(unpack_rdms(responses), order, split.cluster_numbers, measure)
 
 
@@ -95,7 +82,7 @@ class Geometry:
 
     def __init__(self, measure: Measure, inputs: Inputs) -> None:
         subject = inputs.subject
-        self._frame = _Frame(inputs, measure, np.arange(len(subject.split.images)))
+        self._frame = _Frame(inputs, measure, np.arange(len(subject.split.names)))
         self._regions = {
             name: _region(subject, channels, measure)
             for name, channels in subject.responses.regions.items()
@@ -116,7 +103,8 @@ class Geometry:
                 region,
                 [frame.measure.name],
                 found[region],
-                GeometryControl(recordings.channel_ceiling),
+                NOTHING_FITTED,
+                channel_ceiling=recordings.channel_ceiling,
                 summary=self._summary(recordings) if is_first else {},
             )
 
@@ -126,7 +114,7 @@ class Geometry:
         if self._keeps_brains:
             self._brains[region] = brains
         channels = ChannelInfluence(frame.measure, models, brains, recordings.patterns)
-        agreement = Agreement.of(models, brains, channels.observe)
+        agreement = Pairings.of(models, brains, channels.observe)
         statistics = frame.statistics(agreement, channels.cells(agreement))
         return statistics.doubting_drift(recordings.shared_noise)
 
@@ -173,12 +161,14 @@ class GeometryBetweenSubjects:
                 partial(_subject_matrix, frame, one["cells"], own)
                 for one, own in zip(subjects, rows[:, images], strict=True)
             ]
-            agreement = Agreement.of(models[images.tobytes()], frame.side(makers))
+            agreement = Pairings.of(models[images.tobytes()], frame.side(makers))
             statistics = frame.statistics(agreement, agreement.subject_cells())
             del agreement
             statistics = statistics.doubting_drift(_order_share(frame, subjects))
             # Subjects have channels of their own, so r_yy counts their sampling as noise already.
-            yield Measurement(region, [self._measure.name], statistics, GeometryControl(1.0))
+            yield Measurement(
+                region, [self._measure.name], statistics, NOTHING_FITTED, channel_ceiling=1.0
+            )
 
 
 def _order_share(frame: _Frame, subjects: Sequence[Arrays]) -> float:

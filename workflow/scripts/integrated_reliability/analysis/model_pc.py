@@ -10,21 +10,25 @@ from itertools import zip_longest
 
 import numpy as np
 
-from integrated_reliability.alignment.folds import Split
-from integrated_reliability.alignment.model_components import (
+from integrated_reliability.analysis.basis import Inputs, Measurement
+from integrated_reliability.analysis.population import Layer
+from integrated_reliability.analysis.scored import SubjectSummary, rank_bins, rank_names
+from integrated_reliability.analysis.subject import positions
+from integrated_reliability.stats.design.folds import Split
+from integrated_reliability.stats.fit.model_components import (
     ModelComponents,
     decode,
     model_components,
 )
-from integrated_reliability.alignment.population import Layer
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.subject import positions
-from integrated_reliability.analysis.basis import Inputs, Measurement
-from integrated_reliability.analysis.scored import SubjectSummary, rank_bins, rank_names
-from integrated_reliability.control.scores import DECODED, FixedControl
-from integrated_reliability.reliability.shared_noise import Nearby
-from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli, standardise
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.inference.verdicts import DECODED
+from integrated_reliability.stats.reliability.shared_noise import Nearby
+from integrated_reliability.stats.reliability.standardise import (
+    FEWEST_STIMULI,
+    Stimuli,
+    standardise,
+)
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 
 
 class ModelPCs:
@@ -41,7 +45,7 @@ class ModelPCs:
         """
         subject = self._inputs.subject
         common = model = _fit(self._inputs, layer, layer.seeds, subject.split)
-        if subject.anchor.images != subject.split.images:
+        if subject.anchor.names != subject.split.names:
             common = _fit(self._inputs, layer, layer.on_anchor, subject.anchor)
         for region, components in self._inputs.components.items():
             decoded = decode(components.folds, model)
@@ -105,7 +109,7 @@ def _measure(
         region,
         rank_names(count),
         correlate_dimensions(views, stimuli, rank_bins(count), subjects=subjects),
-        FixedControl(DECODED),
+        DECODED,
         _universality(model, stimuli) if model.predictions.shape[1] > 1 else None,
     )
 

@@ -5,57 +5,64 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.alignment.population import Layer
 from integrated_reliability.analysis.basis import Measurement
+from integrated_reliability.analysis.control import Control
+from integrated_reliability.analysis.population import Layer
 from integrated_reliability.analysis.scored import (
-    COUNTS,
     Key,
     LayerScores,
     Pools,
 )
-from integrated_reliability.reliability.correlations import XX, XY, Influence
-from integrated_reliability.reliability.intervals import ceiling
-from integrated_reliability.reliability.pools import ceiling_shares
-from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
-from integrated_reliability.reliability.uncertainty import Estimates, summarise
 from integrated_reliability.stats.asymptote.powers import Powers
+from integrated_reliability.stats.reliability.correlations import XX, XY, Influence
+from integrated_reliability.stats.reliability.intervals import ceiling
+from integrated_reliability.stats.reliability.pools import ceiling_shares
+from integrated_reliability.stats.reliability.uncertainty import Estimates, summarise
 
 
 def layer_scores(
-    key: Key, measurement: Measurement, layer: Layer, images: int, *, synthetic: bool
+    key: Key,
+    measurement: Measurement,
+    layer: Layer,
+    images: int,
+    training: float,
+    *,
+    synthetic: bool,
 ) -> LayerScores:
-    """Add the control to a measurement, and pool it. The subject saw this many `images`."""
-    statistics = measurement.statistics
-    control, asymptotes = measurement.control.scores(statistics.estimates), measurement.asymptotes
-    dimensions = statistics.counts.assign(
-        dimension=list(measurement.dimensions),
-        usable=statistics.usable,
+    """Add the control and pool. The subject saw this many `images`; a fit saw `training` ones."""
+    statistics, families = measurement.statistics, measurement.asymptotes
+    count = len(measurement.dimensions)
+    # A dimension takes its readout from its bin of ranks, if there are any. Late ranks have none.
+    runs = list(families.values())[len(families) > 1 :]
+    known = [family.dimensions for family in runs]
+    powers = Powers.concatenate([*known, Powers.unknown(count - sum(map(len, known)))])
+    control = Control.of(measurement.method, count, runs, training)
+    numbers = pd.DataFrame(vars(statistics.counts) | vars(statistics.order)).assign(
         universality=np.nan if measurement.universality is None else measurement.universality,
+        channel_ceiling=measurement.channel_ceiling,
     )
     rows = []
     for name, members in statistics.pools.items():
         inside = members & statistics.usable
-        own, pooled = dimensions[inside], (np.nan, np.nan)
+        own, pooled = numbers[inside], (np.nan, np.nan)
         if inside.any():
-            clear = own["clear"].to_numpy()
+            clear = statistics.clear[inside]
             weights = ceiling_shares(statistics.estimates.values[inside], clear, np.ones(len(own)))
             # One readout lies behind all controls, so their errors do not average out.
             pooled = _mean(control.score[inside], weights), _mean(control.error[inside], weights)
         rows.append(
             {"ranks": name, "n_dimensions": len(own)}
             | {"control": pooled[0], "control_error": pooled[1]}
-            | own[[*COUNTS, *DRIFT_COLUMNS, "universality"]].mean().to_dict()
-            | measurement.control.pooled_powers(name)
+            | own.mean().to_dict()
         )
     means, folds, table = (
         statistics.pool_means(),
         len(statistics.stimuli.fold_sizes),
         pd.DataFrame(rows),
     )
-    powers = Powers.unknown(len(dimensions))
-    if asymptotes:
-        powers = asymptotes.dimensions(len(dimensions))
-        control = replace(control, score=_no_worse(control.score, statistics.estimates))
+    if families:
+        score = _no_worse(control.score, statistics.estimates)
+        control = replace(control, score=score, learning=measurement.learning)
         table["control"] = _no_worse(table["control"].to_numpy(), summarise(means, folds))
     pools = Pools(
         key,
@@ -67,8 +74,9 @@ def layer_scores(
         control.method,
         layer.description,
         images,
-        [asymptotes.pooled(name) if asymptotes else None for name in statistics.pools],
+        [families[name].pooled if name in families else None for name in statistics.pools],
     )
+    dimensions = numbers.assign(dimension=list(measurement.dimensions), usable=statistics.usable)
     return LayerScores(dimensions, statistics.estimates, control, pools, powers)
 
 

@@ -5,10 +5,10 @@ from itertools import compress
 
 import numpy as np
 
-from integrated_reliability.alignment.encoding import encode
-from integrated_reliability.alignment.population import Layer, Population
-from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.alignment.trials import filled, scaling_exponents
+from integrated_reliability.analysis.population import Layer, Population
+from integrated_reliability.analysis.subject import Subject
+from integrated_reliability.stats.design.trials import filled, scaling_exponents
+from integrated_reliability.stats.fit.encoding import encode
 from integrated_reliability.storage.predictions import LayerPredictions, Observed
 
 
@@ -20,7 +20,7 @@ def predict(
     means, _ = subject.trials.averaged(np.arange(len(responses.channels)))
     observed = Observed(
         means[split.tested],
-        [split.images[image] for image in split.tested],
+        [split.names[image] for image in split.tested],
         responses.channels,
         split.folds[split.tested],
         population.synthetic or bool(responses.metadata.get("synthetic")),
@@ -31,7 +31,7 @@ def predict(
     targets = [filled(means[split.training(fold)]) for fold in range(split.count)]
     offsets = np.array([own.mean(axis=0) for own in targets])
     offsets[:, np.isnan(means).all(axis=0)] = np.nan
-    features = population.on(split.images)
+    features = population.on(split.names)
 
     def each_seed(layer: Layer) -> Iterator[np.ndarray]:
         for seed in layer.seeds:

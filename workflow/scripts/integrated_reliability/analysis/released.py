@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import hadamard
 
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.uncertainty import NORMAL_QUANTILE, Error, Estimates
 from integrated_reliability.stats.asymptote.powers import SIGNAL, Bracket, PooledPowers, Powers
+from integrated_reliability.stats.reliability.correlations import Influence
+from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE, Error, Estimates
 
 # Made-up stimuli, whose influences give back a pool's stored covariance.
 _PLACEHOLDERS = 64
@@ -44,7 +44,7 @@ def pooled_powers_of_version_2(rows: pd.DataFrame) -> list[PooledPowers | None]:
     student = Error(np.ones(1), np.full(1, count - 1)).half_width
     waves *= np.sqrt(count - 2) / count * NORMAL_QUANTILE / student
     found: list[PooledPowers | None] = [None] * len(rows)
-    for row in np.flatnonzero(np.isfinite(powers.signal)):
+    for row in np.flatnonzero(np.isfinite(powers.signal)).tolist():
         sizes, axes = np.linalg.eigh(powers.estimates.stimuli[row])
         stimuli = axes * np.sqrt(np.maximum(sizes, 0)) @ axes.T @ waves
         none = np.empty((1, 3, 0, count))

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 
-from integrated_reliability.alignment.brain_components import RegionComponents, decompose_regions
-from integrated_reliability.alignment.population import Features, Layer, Population
-from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Basis, Inputs
+from integrated_reliability.analysis.brain_components import RegionComponents, decompose_regions
 from integrated_reliability.analysis.pooling import layer_scores
+from integrated_reliability.analysis.population import Features, Layer, Population
 from integrated_reliability.analysis.registry import BASES, Analysis
 from integrated_reliability.analysis.scored import (
     ALL_SUBJECTS,
@@ -15,6 +14,7 @@ from integrated_reliability.analysis.scored import (
     LayerScores,
     SubjectSummary,
 )
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.common.progress import progress
 
@@ -50,9 +50,9 @@ class _Scorer:
         between: Sequence[SubjectSummary] = (),
     ) -> None:
         entry, population = BASES[basis], features.population
-        self.own = self._anchor = features.on(subject.split.images)
+        self.own = self._anchor = features.on(subject.split.names)
         if entry.needs_first_subject:
-            self._anchor = features.on(subject.anchor.images)
+            self._anchor = features.on(subject.anchor.names)
         inputs = Inputs(subject, self.own, components, settings)
         self._basis: Basis
         if not between:
@@ -62,6 +62,7 @@ class _Scorer:
             who, replicates = ALL_SUBJECTS, "subjects"
         else:
             raise ValueError(f"The basis {basis!r} cannot compare subjects.")
+        self._training = subject.split.training_size
         self._key = Key(who, "", population.name, "", basis, replicates)
         self._synthetic = population.synthetic or bool(subject.responses.metadata.get("synthetic"))
         self.scores: list[LayerScores] = []
@@ -73,7 +74,9 @@ class _Scorer:
         for measurement in self._basis.measure(layer):
             key = self._key._replace(region=measurement.region, layer=name)
             self.scores.append(
-                layer_scores(key, measurement, layer, images, synthetic=self._synthetic)
+                layer_scores(
+                    key, measurement, layer, images, self._training, synthetic=self._synthetic
+                )
             )
             if measurement.summary:
                 self.summary.arrays[measurement.region, name] = measurement.summary
@@ -128,7 +131,7 @@ def score_population(
     by_images: dict[Features, list[_Scorer]] = {}
     for scorer in scorers.values():
         by_images.setdefault(scorer.own, []).append(scorer)
-    names, firsts = list(subjects), features.on(first.split.images)
+    names, firsts = list(subjects), features.on(first.split.names)
     between = {basis: first for name, basis in analyses if name is None}
     # The bases have taken what they need of the responses, and the rest may be gigabytes.
     del subjects, components, first

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.control.scores import ControlScores
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.analysis.control import Control
 from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
+from integrated_reliability.stats.reliability.correlations import Influence
+from integrated_reliability.stats.reliability.uncertainty import Estimates
 
 ALL_RANKS, ALL_LAYERS, ALL_SUBJECTS = "all", "all layers", "all subjects"
 COUNTS = ["n_stimuli", "n_models", "n_brains", "repeats"]
@@ -72,7 +72,7 @@ class LayerScores:
 
     dimensions: pd.DataFrame
     estimates: Estimates
-    control: ControlScores
+    control: Control
     pools: Pools
     powers: Powers
 

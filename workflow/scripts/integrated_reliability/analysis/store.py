@@ -10,13 +10,13 @@ import h5py
 import numpy as np
 import pandas as pd
 
+from integrated_reliability.analysis.control import Control
 from integrated_reliability.analysis.released import pooled_powers_of_version_2, powers_of_version_2
 from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary
 from integrated_reliability.common.analysis_settings import AnalysisSettings
-from integrated_reliability.control.scores import ControlScores
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers
+from integrated_reliability.stats.reliability.correlations import Influence
+from integrated_reliability.stats.reliability.uncertainty import Estimates
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
@@ -105,8 +105,7 @@ def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: Analys
             )
             _write_frame(group, "dimensions", scored.dimensions)
             _write_fields(group.create_group("estimates"), vars(scored.estimates))
-            control = dict(vars(scored.control))
-            _write_frame(group, "powers", control.pop("powers"))
+            control = {key: own for key, own in vars(scored.control).items() if key != "powers"}
             _write_fields(group.create_group("control"), control)
             _write_frame(group, "pools", pools.rows)
             _write_fields(group.create_group("influence"), vars(pools.influence))
@@ -157,7 +156,7 @@ def _read_version_1(group: h5py.Group) -> LayerScores:
     return LayerScores(
         dimensions,
         Estimates(**_numbered(group["estimates"], _ESTIMATES_1)),
-        ControlScores(_METHOD_1, score, error, curve),
+        Control(_METHOD_1, score, error, curve),
         _read_pools(1, group),
         Powers.unknown(len(score)),
     )
@@ -173,13 +172,15 @@ def _read_layer(version: int, group: h5py.Group) -> LayerScores:
     powers = Powers.unknown(len(dimensions))
     if version == 2 and "signal" in notes:
         powers = powers_of_version_2(notes)
+    elif version == 2:
+        dimensions = dimensions.join(notes)
     elif stored := group.get("asymptotes"):
         estimates = Estimates(**_read_records(stored["estimates"]))
         powers = Powers(estimates, Bracket(**_read_records(stored["bracket"])))
     return LayerScores(
         dimensions,
         Estimates(**_read_fields(group["estimates"])),
-        ControlScores(**_read_fields(group["control"]), powers=notes),
+        Control(**_read_fields(group["control"]), powers=notes),
         _read_pools(version, group),
         powers,
     )

@@ -14,7 +14,7 @@ _BASE_MINUTES = 5
 _OPERATIONS_PER_MINUTE = 2e12
 # A layer's width is unknown until it is extracted; this is a wide layer after pooling.
 _UNITS = 1024
-# As in storage/blocks.py, alignment/workspace.py and analysis/channel.py, which import slowly.
+# As in stats/blocks.py, stats/fit/workspace.py and analysis/channel.py, which import slowly.
 _BLOCK_UNITS, _KEPT_VALUES, _CHANNEL_BLOCK = 2048, 1e8, 2.5e8
 # Operations for each cell of a matrix and each of its eigenvectors, in float64.
 _EIGENVECTORS = 20

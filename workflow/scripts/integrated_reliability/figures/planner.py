@@ -22,7 +22,7 @@ from integrated_reliability.figures.selection import (
     where_tested,
 )
 from integrated_reliability.figures.style import FAINT, INK, ORANGE, PURPLE, SKY, resolve_style
-from integrated_reliability.reliability.intervals import averaged_variance
+from integrated_reliability.stats.reliability.intervals import averaged_variance
 
 # Each has the colour of the part of the gap that it narrows.
 _STEPS = {"images": SKY, "trials": ORANGE, "seeds": PURPLE}

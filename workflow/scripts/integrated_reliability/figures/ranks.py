@@ -32,7 +32,7 @@ from integrated_reliability.figures.selection import (
     with_like_controls,
 )
 from integrated_reliability.figures.style import INK, ORANGE, PURPLE, resolve_style
-from integrated_reliability.reliability.intervals import root
+from integrated_reliability.stats.reliability.intervals import root
 
 _CORRELATIONS = {
     "r_xx": ("Model reliability $r_{xx}$", PURPLE, "s"),

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from integrated_reliability.stats.blocks import evenly
+
 # The share of a typical direction's variance that arithmetic may change, even in half precision.
 # Replicates that correlate at 0.999 differ by twenty times as much.
 ARITHMETIC = 1e-4
@@ -22,11 +24,6 @@ _ROWS = 256
 _PROBES = 32
 _BLOCK = 2048
 OVERRIDE = "If they really are separate, set `allow_copies: true`."
-
-
-def evenly(length: int, count: int) -> np.ndarray:
-    """Index up to `count` of `length` items, evenly spread."""
-    return np.linspace(0, length - 1, min(count, length)).astype(int)
 
 
 def unit_vectors(vectors: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from torch import nn
 
 from integrated_reliability.networks.catalogue import MOST_BLOCKS
 from integrated_reliability.networks.library_maps import library_blocks
-from integrated_reliability.networks.taps import Layer
+from integrated_reliability.networks.taps import TappedLayer
 
 # A ResNet has this many stages, and those are its main blocks however deep each is.
 _ENOUGH_BLOCKS = 4
@@ -35,7 +35,9 @@ class _Call(NamedTuple):
     is_chain: bool
 
 
-def _calls_by_caller(network: nn.Module, layers: Mapping[str, Layer]) -> dict[str, list[_Call]]:
+def _calls_by_caller(
+    network: nn.Module, layers: Mapping[str, TappedLayer]
+) -> dict[str, list[_Call]]:
     """List the calls directly inside each module that runs once. The network itself is ""."""
     outputs: dict[tuple[str, int], dict[str, Sequence[int]]] = {}
     for name, layer in layers.items():
@@ -72,7 +74,7 @@ def _to_open(calls: Sequence[_Call], inside: Mapping[str, list[_Call]]) -> _Call
     return None
 
 
-def _find_blocks(network: nn.Module, layers: Mapping[str, Layer]) -> list[str]:
+def _find_blocks(network: nn.Module, layers: Mapping[str, TappedLayer]) -> list[str]:
     """Name the outputs of the blocks in the order that they run, but for the classifiers."""
     inside = _calls_by_caller(network, layers)
     calls = list(inside.get("", []))
@@ -96,7 +98,9 @@ def _find_blocks(network: nn.Module, layers: Mapping[str, Layer]) -> list[str]:
     return names
 
 
-def main_blocks(network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor) -> list[str]:
+def main_blocks(
+    network: nn.Module, layers: Mapping[str, TappedLayer], inputs: torch.Tensor
+) -> list[str]:
     """Take a library's word for its own model, and find the blocks of any other."""
     return library_blocks(network, layers, inputs) or _find_blocks(network, layers)
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks.npz import NpzArray
+from integrated_reliability.stats.blocks import Rows
 from integrated_reliability.storage.activations import (
     check_units,
     images_at_once,
     write_activations,
 )
 from integrated_reliability.storage.atomic import FilePath
-from integrated_reliability.storage.blocks import Rows
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.utils.weak import WeakTensorKeyDictionary
 
-from integrated_reliability.networks.taps import Layer, is_inside, watching_layers
+from integrated_reliability.networks.taps import TappedLayer, is_inside, watching_layers
 
 # What timm calls the end of a model's stem, which its list of blocks often leaves out.
 _STEMS = ("patch_embed", "stem", "maxpool")
@@ -28,7 +28,7 @@ def _hidden(network: nn.Module, inputs: torch.Tensor, key: str) -> Sequence[torc
     return network(inputs, output_hidden_states=True, return_dict=True).get(key) or ()
 
 
-def _timms_blocks(network: Any, layers: Mapping[str, Layer]) -> list[str]:
+def _timms_blocks(network: Any, layers: Mapping[str, TappedLayer]) -> list[str]:
     blocks, order = [each["module"] for each in network.feature_info], list(layers)
     if not set(blocks) <= set(layers):
         return []
@@ -38,7 +38,7 @@ def _timms_blocks(network: Any, layers: Mapping[str, Layer]) -> list[str]:
 
 
 def _hidden_layers(
-    network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor
+    network: nn.Module, layers: Mapping[str, TappedLayer], inputs: torch.Tensor
 ) -> list[str]:
     """Name each hidden state after the largest module that gives it and holds no other."""
     arrays = WeakTensorKeyDictionary()
@@ -64,7 +64,7 @@ def _hidden_layers(
 
 
 def library_blocks(
-    network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor
+    network: nn.Module, layers: Mapping[str, TappedLayer], inputs: torch.Tensor
 ) -> list[str]:
     """Name the stem and blocks of a library's model, or none. It needs no values, only shapes."""
     if _is_timms(network):
@@ -79,7 +79,7 @@ def _maps(network: Any, inputs: torch.Tensor) -> Sequence[torch.Tensor]:
 
 
 def library_token_orders(
-    network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor
+    network: nn.Module, layers: Mapping[str, TappedLayer], inputs: torch.Tensor
 ) -> dict[str, tuple[int, ...]]:
     """For each block of (tokens, channels) whose map the library gives, list its tokens by row."""
     blocks = {name: layers[name] for name in library_blocks(network, layers, inputs)}

@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from integrated_reliability.storage.blocks import Rows
+from integrated_reliability.stats.blocks import Rows
 
 _MAPPED_BYTES = 2**26
 # A member starts with 26 bytes, then the lengths of its name and its extra field, then those two.

@@ -10,7 +10,7 @@ from torch import nn
 from integrated_reliability.errors import InputError
 from integrated_reliability.networks.blocks import thinned
 from integrated_reliability.networks.catalogue import UNIT_BUDGET
-from integrated_reliability.networks.taps import Layer, Shape
+from integrated_reliability.networks.taps import Shape, TappedLayer
 from integrated_reliability.networks.tokens import TokenMap, TokenSurvey
 
 _ON_MAPS = nn.Conv2d | nn.BatchNorm2d | nn.MaxPool2d | nn.AvgPool2d | nn.AdaptiveAvgPool2d
@@ -74,7 +74,7 @@ class Pooler(NamedTuple):
 
 
 def _map_has_channels_last(
-    name: str, shape: Shape, network: nn.Module, layers: Mapping[str, Layer]
+    name: str, shape: Shape, network: nn.Module, layers: Mapping[str, TappedLayer]
 ) -> bool:
     # The input is square, so two equal sides are the map's.
     if (shape[0] == shape[1]) != (shape[1] == shape[2]):
@@ -152,7 +152,7 @@ def _grid(shape: Shape, pooling: Mapping[str, Any]) -> tuple[int, int]:
 
 def pooler_for(
     name: str,
-    layers: Mapping[str, Layer],
+    layers: Mapping[str, TappedLayer],
     network: nn.Module,
     pooling: Mapping[str, Any],
     token_survey: TokenSurvey,
@@ -178,7 +178,7 @@ def pooler_for(
 
 def default_layers(
     blocks: Sequence[str],
-    layers: Mapping[str, Layer],
+    layers: Mapping[str, TappedLayer],
     network: nn.Module,
     pooling: Mapping[str, Any],
     token_survey: TokenSurvey,

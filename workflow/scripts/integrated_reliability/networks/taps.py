@@ -23,7 +23,7 @@ Arrays = dict[str, torch.Tensor]
 _OUTPUT = "output"
 
 
-class Layer(NamedTuple):
+class TappedLayer(NamedTuple):
     """The array at `place` in the output of the `call`-th of `calls` calls of a module.
 
     `shape` leaves out `batch_axis`; both are None if there is no array with such an axis.
@@ -114,7 +114,7 @@ def _shapes(
 
 
 def watching_layers(
-    network: nn.Module, layers: Mapping[str, Layer], see: Callable[[str, torch.Tensor], None]
+    network: nn.Module, layers: Mapping[str, TappedLayer], see: Callable[[str, torch.Tensor], None]
 ) -> AbstractContextManager[Counter[str]]:
     """Like `watching`, but call `see(name, array)` for each of these layers."""
     names = {(layer.module, layer.call, layer.place): name for name, layer in layers.items()}
@@ -127,7 +127,7 @@ def watching_layers(
     return watching(network, (layer.module for layer in layers.values()), see_call)
 
 
-def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, Layer]:
+def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, TappedLayer]:
     """List the layers in the order that they finish, from (3, channels, height, width) inputs."""
     of_two = _shapes(network, inputs[:2], "Check `preprocess.size` and `preprocess.greyscale`.")
     of_three = _shapes(
@@ -145,11 +145,11 @@ def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, Layer]:
         axis = next(iter(grown)) if list(grown.values()) == [(2, 3)] else None
         rest = None if axis is None else shape[:axis] + shape[axis + 1 :]
         name = (module or _OUTPUT) + (f"@{call}" if calls[module] > 1 else "") + place
-        layers[name] = Layer(module, call, calls[module], place, axis, rest)
+        layers[name] = TappedLayer(module, call, calls[module], place, axis, rest)
     return layers
 
 
-def find_layer(name: str, layers: Mapping[str, Layer]) -> Layer:
+def find_layer(name: str, layers: Mapping[str, TappedLayer]) -> TappedLayer:
     """Look up a layer that can be recorded."""
     if name not in layers:
         if arrays := [key for key in layers if key.startswith(f"{name}:")]:

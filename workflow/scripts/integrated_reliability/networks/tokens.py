@@ -17,7 +17,7 @@ import torch
 from torch import nn
 
 from integrated_reliability.networks.library_maps import library_token_orders
-from integrated_reliability.networks.taps import Layer, watching_layers
+from integrated_reliability.networks.taps import TappedLayer, watching_layers
 
 # The standard deviation of a field, in image sides: 0.29 for the whole image, 0.14 for a quarter.
 _WIDEST_PATCH = 0.2
@@ -93,7 +93,7 @@ class TokenSurvey:
     """
 
     def __init__(
-        self, network: nn.Module, layers: Mapping[str, Layer], inputs: torch.Tensor
+        self, network: nn.Module, layers: Mapping[str, TappedLayer], inputs: torch.Tensor
     ) -> None:
         self._network, self._inputs, self._all_layers = network, inputs, layers
         shapes = {name: layer.shape or () for name, layer in layers.items()}

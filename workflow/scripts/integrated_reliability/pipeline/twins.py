@@ -15,7 +15,7 @@ from integrated_reliability.errors import InputError, listing
 from integrated_reliability.storage.image_names import match_names
 
 if TYPE_CHECKING:
-    from integrated_reliability.alignment.folds import Split
+    from integrated_reliability.stats.design.folds import Split
     from integrated_reliability.storage.responses import Responses
 
 FeatureFile = tuple[str, Sequence[str] | None]
@@ -54,7 +54,7 @@ class TwinPlan:
         """The twins in the user's files. Those that cannot be read are left to the check."""
         if self.key == "apart":
             return []
-        from integrated_reliability.alignment.pictures import twins_in_pixels
+        from integrated_reliability.analysis.pictures import twins_in_pixels
 
         sets = []
         for name, (path, made) in self._sources.items():
@@ -88,7 +88,7 @@ class TwinPlan:
 
     def _sets_to_count(self, subject: str) -> list[list[str]]:
         """Add the twins of a fixed test set whose images a job has stored, as NSD's are."""
-        from integrated_reliability.alignment.pictures import twins_in_pixels
+        from integrated_reliability.analysis.pictures import twins_in_pixels
 
         names = self.dataset.stimulus_sets(subject)
         paths = [file.path for name, file in self._sources.items() if name in names and file.made]
@@ -100,8 +100,8 @@ class TwinPlan:
 
     def findings(self) -> list[str]:
         """Split as the jobs will, and raise what they would."""
-        from integrated_reliability.alignment.pictures import refuse_divided_twins
-        from integrated_reliability.alignment.split import divided_twins, split_images
+        from integrated_reliability.analysis.pictures import refuse_divided_twins
+        from integrated_reliability.datasets.split import divided_twins, split_images
 
         if self.key == "apart":
             return []
@@ -125,7 +125,7 @@ class TwinPlan:
 
 
 def _twins_in_file(path: str, layers: Sequence[str] | None) -> list[list[str]]:
-    from integrated_reliability.alignment.pictures import twins_in_features
+    from integrated_reliability.analysis.pictures import twins_in_features
     from integrated_reliability.networks.features import open_features
 
     with open_features(path, layers) as file:
@@ -135,17 +135,17 @@ def _twins_in_file(path: str, layers: Sequence[str] | None) -> list[list[str]]:
 def _divides(split: "Split", path: str, layers: Sequence[str] | None) -> bool:
     import numpy as np
 
-    from integrated_reliability.alignment.pictures import divides_twins
+    from integrated_reliability.analysis.pictures import divides_twins
     from integrated_reliability.networks.features import open_features
-    from integrated_reliability.storage.blocks import SelectedRows
+    from integrated_reliability.stats.blocks import SelectedRows
 
     def look() -> bool:
         with open_features(path, layers) as file:
-            rows = np.array(match_names(split.images, file.images, path))
+            rows = np.array(match_names(split.names, file.images, path))
             return divides_twins(split, (SelectedRows(file.read(own), rows) for own in file.layers))
 
     # The population's own check says what is wrong with a file.
     with suppress(InputError):
-        key = [fingerprint(path), layers, split.images, split.clusters, split.folds.tolist()]
+        key = [fingerprint(path), layers, split.names, split.clusters, split.folds.tolist()]
         return bool(remembered(key, look))
     return False

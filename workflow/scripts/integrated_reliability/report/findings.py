@@ -3,14 +3,14 @@
 import pandas as pd
 
 from integrated_reliability.figures.selection import CASE, VIEW, bounded, by_layer
-from integrated_reliability.tables.groups import NEW_SUBJECTS
-from integrated_reliability.tables.pooled import GAP_PARTS
-from integrated_reliability.tables.verdicts import (
+from integrated_reliability.stats.inference.verdicts import (
     MISMATCH,
     NETWORK_MISMATCH,
     RELIABILITY_LIMITED,
     UNDETERMINED,
 )
+from integrated_reliability.tables.groups import NEW_SUBJECTS
+from integrated_reliability.tables.pooled import GAP_PARTS
 
 VERDICTS = (MISMATCH, NETWORK_MISMATCH, RELIABILITY_LIMITED, UNDETERMINED)
 STEPS = ("images", "trials", "seeds")

@@ -14,8 +14,8 @@ from integrated_reliability.figures.selection import (
 )
 from integrated_reliability.report import wording
 from integrated_reliability.report.wording import SCORE_NAMES, Row, interval, listed, number
+from integrated_reliability.stats.inference.verdicts import RELIABILITY_LIMITED, UNDETERMINED
 from integrated_reliability.tables.ranking import ALL_DATASETS, ALONE, TIED, WINNER
-from integrated_reliability.tables.verdicts import RELIABILITY_LIMITED, UNDETERMINED
 
 _GIVEN = {
     "asymptote": "with unlimited images and seeds",

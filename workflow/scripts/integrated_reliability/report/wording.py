@@ -7,13 +7,13 @@ from typing import Any
 from integrated_reliability.analysis.scored import ALL_SUBJECTS
 from integrated_reliability.figures.selection import DECODING, GEOMETRY
 from integrated_reliability.report.findings import STEPS, VERDICTS
-from integrated_reliability.tables.pooled import GAP_PARTS
-from integrated_reliability.tables.verdicts import (
+from integrated_reliability.stats.inference.verdicts import (
     MISMATCH,
     NETWORK_MISMATCH,
     RELIABILITY_LIMITED,
     UNDETERMINED,
 )
+from integrated_reliability.tables.pooled import GAP_PARTS
 
 Row = Mapping[str, Any]
 SCORE_NAMES = {

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from integrated_reliability.errors import InputError
+from integrated_reliability.stats.blocks import BLOCK_UNITS, LazyMatrix, Rows, SelectedRows
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
-from integrated_reliability.storage.blocks import BLOCK_UNITS, Matrix, Rows, SelectedRows
 from integrated_reliability.storage.image_names import match_names
 
 _TILE_IMAGES = 64
@@ -146,7 +146,7 @@ class SeedActivations(Mapping[str, np.ndarray]):
         self._rows = match_names(images, stored, f"the activations in {paths[0]}")
         self.images = [stored[row] for row in self._rows]
 
-    def lazy(self, layer: str) -> Matrix:
+    def lazy(self, layer: str) -> LazyMatrix:
         """Open a layer, to read parts of it as `[rows, units]`."""
         if layer not in self._layers:
             raise KeyError(layer)

@@ -7,13 +7,16 @@ from typing import Self
 import numpy as np
 
 from integrated_reliability.analysis.scored import ALL_RANKS, Pools
-from integrated_reliability.control.scores import NOTHING_FITTED
-from integrated_reliability.reliability.correlations import XY, Influence
-from integrated_reliability.reliability.shared_noise import DRIFT_COLUMNS
-from integrated_reliability.reliability.uncertainty import CROSS_VALIDATED, Error
 from integrated_reliability.stats.asymptote.powers import PooledPowers
-from integrated_reliability.tables.differences import BRAIN_CORRECTED, as_scores, instance_error
-from integrated_reliability.tables.drift_doubt import DriftDoubt
+from integrated_reliability.stats.inference.differences import (
+    BRAIN_CORRECTED,
+    as_scores,
+    instance_error,
+)
+from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
+from integrated_reliability.stats.reliability.correlations import XY, Influence
+from integrated_reliability.stats.reliability.uncertainty import CROSS_VALIDATED, Error
+from integrated_reliability.tables.columns import order_effects
 from integrated_reliability.tables.means import all_clusters, on_clusters, on_ranks, ranks_label
 
 # With this many, the luck of the halving adds under 1% to a score's variance.
@@ -143,7 +146,6 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
     choice = 2 * shares @ np.square(scores.stimuli - mean.stimuli).sum(axis=-1)
     best = int(scores.values[:, by].argmax())
     pools, widening = layers[best], _for_fitting(layers[best]) ** 0.5
-    doubt = DriftDoubt.of(pools.rows[:1].reindex(columns=list(DRIFT_COLUMNS)))
     return Entry(
         values,
         mean.stimuli[0] * np.float32(widening),
@@ -152,7 +154,7 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
         instance_error(mean.seeds),
         np.sqrt(choice) * widening,
         [pools.powers[0] if ranks[0] == ALL_RANKS else None],
-        1 / np.nan_to_num(np.hstack([doubt.most, doubt.least]), nan=1),
+        1 / order_effects(pools.rows).factors[::-1, 0],
         shares[best],
         len(layers),
         pools.influence.seeds.shape[2],

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, Pools
-from integrated_reliability.reliability.correlations import XY, Influence
-from integrated_reliability.reliability.uncertainty import Error
-from integrated_reliability.tables import differences
-from integrated_reliability.tables.differences import SCORES, instance_error, stacked
+from integrated_reliability.stats.inference import differences
+from integrated_reliability.stats.inference.differences import SCORES, instance_error
+from integrated_reliability.stats.reliability.correlations import XY, Influence
+from integrated_reliability.stats.reliability.uncertainty import Error
 from integrated_reliability.tables.dimensions import joined
 from integrated_reliability.tables.means import (
     fair_ranks,
@@ -60,7 +60,7 @@ def _seed_error(rows: Sequence[Influence], pairs: np.ndarray, same: np.ndarray) 
         rows[a].seeds - rows[b].seeds if shared else np.dstack([rows[a].seeds, rows[b].seeds])
         for (a, b), shared in zip(pairs, same, strict=True)
     )
-    return stacked([instance_error(own) for own in cells])
+    return Error.concatenate([instance_error(own) for own in cells])
 
 
 def _compare(members: Sequence[Pools], pairs: np.ndarray, ranks: Sequence[str]) -> pd.DataFrame:

@@ -47,7 +47,8 @@ def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) ->
             if scored.pools.key.replicates == "subjects"
             else scored.estimates,
             scored.dimensions.assign(
-                **scored.control.columns(),
+                control=scored.control.score,
+                control_error=scored.control.error,
                 features=scored.pools.features,
                 images=scored.pools.images,
             ),

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from integrated_reliability.common.analysis_settings import VerdictSettings
-from integrated_reliability.control.scores import NOTHING_FITTED
 from integrated_reliability.errors import InputError
-from integrated_reliability.reliability.standardise import FEWEST_STIMULI, Stimuli
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI, Stimuli
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.tables.verdicts import reliability_rows
 
 
@@ -80,7 +80,7 @@ def estimate(
     statistics = correlate_dimensions(
         [aligned], Stimuli((length,), clusters), {}, subjects=replicates == "subjects"
     )
-    labels = statistics.counts.drop(columns="clear").assign(
+    labels = pd.DataFrame(vars(statistics.counts) | vars(statistics.order)).assign(
         control=1.0, control_error=0.0, features="as aligned"
     )
     settings = VerdictSettings(margin, false_discovery_rate)

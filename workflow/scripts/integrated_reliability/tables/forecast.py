@@ -10,20 +10,20 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, LayerScores
 from integrated_reliability.common.analysis_settings import PlannerSettings
-from integrated_reliability.control.scores import READOUT
-from integrated_reliability.reliability.correlations import XX, XY, YY
-from integrated_reliability.reliability.intervals import (
+from integrated_reliability.stats.asymptote.control import grown, read_curve
+from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
+from integrated_reliability.stats.inference.verdicts import READOUT
+from integrated_reliability.stats.reliability.correlations import XX, XY, YY
+from integrated_reliability.stats.reliability.intervals import Scores, averaged_variance
+from integrated_reliability.stats.reliability.uncertainty import summarise
+from integrated_reliability.tables.columns import (
     Columns,
-    averaged_variance,
+    asymptote_columns,
+    order_effects,
     score_columns,
     with_bounds,
 )
-from integrated_reliability.reliability.uncertainty import summarise
-from integrated_reliability.stats.asymptote.control import grown, read_curve
-from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
 from integrated_reliability.tables.dimensions import joined
-from integrated_reliability.tables.drift_doubt import removed_drift
-from integrated_reliability.tables.verdicts import asymptote_columns
 
 _STEPS = ("seeds", "trials", "images")
 _ENDS = ("", "_low", "_high")
@@ -73,7 +73,7 @@ class _Fit:
         """The whole pool's scores and `brain_asymptote`, each as (1,)."""
         pools = self.scored.pools
         estimates = summarise(pools.influence.rows([0]), pools.folds)
-        found = score_columns(estimates, pools.rows["repeats"].to_numpy(float)[:1])
+        found = score_columns(Scores.of(estimates, pools.rows["repeats"].to_numpy(float)[:1]))
         return found | asymptote_columns(self.powers)
 
     def from_images(self, factors: np.ndarray) -> np.ndarray:
@@ -99,7 +99,7 @@ class _Fit:
         row = self.scored.pools.rows.iloc[0]
         signal = min(self.powers.signal[0], 1)
         held = np.clip(np.fmax(*self.powers.estimates.values[0, [HELD, SHARED]]), 0.01, signal)
-        drift, r_yy = removed_drift(self.scored.pools.rows)[0], self.scores["r_yy"][0]
+        drift, r_yy = order_effects(self.scored.pools.rows).removed[0], self.scores["r_yy"][0]
         lasting = min(signal + max(drift, 0) / averaged_variance(r_yy + drift, row["repeats"]), 1)
         then, now = (
             read_curve(self.scored.control.curve, held / (lasting + (1 - lasting) / factor))
@@ -151,9 +151,12 @@ def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
     pooled = summarise(pools.influence.rows([0]), pools.folds).rows(np.zeros(len(seeds), int))
 
     usable = scored.dimensions["usable"].to_numpy()
-    values, drift = scored.estimates.values[usable], removed_drift(scored.dimensions)[usable]
+    values, drift = (
+        scored.estimates.values[usable],
+        order_effects(scored.dimensions).removed[usable],
+    )
     fixed, ceiling = _averaged(values, seeds, trials, drift).mean(axis=-1)
-    slopes = _slopes(pooled.values[:1], seeds, trials, removed_drift(pools.rows)[:1])
+    slopes = _slopes(pooled.values[:1], seeds, trials, order_effects(pools.rows).removed[:1])
     half, ceiling_half = (pooled.error(slope).half_width for slope in slopes)
     by_trials, by_images = fit.from_trials(trials / now[1]), fit.from_images(multiples)
     similarity = fixed * by_trials * by_images

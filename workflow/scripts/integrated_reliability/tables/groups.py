@@ -13,21 +13,21 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_SUBJECTS, Pools
 from integrated_reliability.common.analysis_settings import VerdictSettings
-from integrated_reliability.reliability.correlations import XY, Influence
-from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
-from integrated_reliability.tables.differences import (
+from integrated_reliability.stats.inference.differences import (
     SCORES,
     as_scores,
     instance_error,
 )
-from integrated_reliability.tables.verdicts import (
+from integrated_reliability.stats.inference.verdicts import (
     MISMATCH,
     NETWORK_MISMATCH,
     RELIABILITY_LIMITED,
     UNDETERMINED,
-    reliability_rows,
 )
+from integrated_reliability.stats.reliability.correlations import XY, Influence
+from integrated_reliability.stats.reliability.uncertainty import Estimates
+from integrated_reliability.tables.verdicts import reliability_rows
 
 # With fewer, how subjects differ rests on two degrees of freedom or less.
 FEWEST_SUBJECTS = 4

@@ -8,10 +8,11 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Pools
 from integrated_reliability.common.analysis_settings import VerdictSettings
-from integrated_reliability.reliability.correlations import XX, XY, YY
-from integrated_reliability.reliability.intervals import ceiling, gradient, root, with_bounds
-from integrated_reliability.reliability.uncertainty import Error, Estimates, summarise
 from integrated_reliability.stats.asymptote.powers import Powers
+from integrated_reliability.stats.reliability.correlations import XX, XY, YY
+from integrated_reliability.stats.reliability.intervals import ceiling, gradient, root
+from integrated_reliability.stats.reliability.uncertainty import Error, Estimates, summarise
+from integrated_reliability.tables.columns import with_bounds
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
 from integrated_reliability.tables.groups import (
     NEW_SUBJECTS,

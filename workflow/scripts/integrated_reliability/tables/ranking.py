@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_SUBJECTS, Pools
-from integrated_reliability.control.scores import DECODED
-from integrated_reliability.reliability.correlations import XY
-from integrated_reliability.reliability.intervals import Columns, with_bounds
-from integrated_reliability.reliability.uncertainty import Error
 from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
-from integrated_reliability.tables import differences
-from integrated_reliability.tables.best_layer import Entry, best_layer, halves
-from integrated_reliability.tables.differences import (
+from integrated_reliability.stats.inference import differences
+from integrated_reliability.stats.inference.differences import (
     BRAIN_CORRECTED,
     SCORES,
     asymptote_difference,
     half_width,
-    of_rows,
+)
+from integrated_reliability.stats.inference.verdicts import DECODED
+from integrated_reliability.stats.reliability.correlations import XY
+from integrated_reliability.stats.reliability.uncertainty import Error
+from integrated_reliability.tables.best_layer import Entry, best_layer, halves
+from integrated_reliability.tables.columns import (
+    ASYMPTOTES,
+    Columns,
+    asymptote_columns,
+    with_bounds,
 )
 from integrated_reliability.tables.dimensions import joined
 from integrated_reliability.tables.groups import without_subjects
@@ -31,7 +35,6 @@ from integrated_reliability.tables.means import (
     grouped,
     scored_ranks,
 )
-from integrated_reliability.tables.verdicts import ASYMPTOTES, asymptote_columns
 
 ALL_REGIONS, ALL_DATASETS = "all regions", "all datasets"
 WINNER, TIED, BEHIND, ALONE = "winner", "tied", "behind", "alone"
@@ -131,13 +134,13 @@ def _margins(entries: Sequence[Entry], comparisons: int) -> tuple[np.ndarray, np
     """Give the half-widths of the (models, 3) scores, and of (models, models, 3) differences."""
     clusters = all_clusters(entry.clusters for entry in entries)
     stimuli, channels = map(np.array, zip(*(entry.on(clusters) for entry in entries), strict=True))
-    images = differences.image_error(stimuli)
+    images = differences.stimulus_error(stimuli)
     own = [
-        differences.stacked([entry.seeds for entry in entries]),
+        Error.concatenate([entry.seeds for entry in entries]),
         Error(np.array([entry.choice for entry in entries]), images.freedom),
     ]
     pairs = np.transpose(np.triu_indices(len(entries)))
-    errors = [of_rows(error, side) for error in own for side in pairs.T]
+    errors = [error.rows(side) for error in own for side in pairs.T]
     paired = np.empty((len(entries), len(entries), 3))
     paired[*pairs.T] = paired[*pairs.T[::-1]] = half_width(
         [*differences.paired_errors(stimuli, channels, pairs), *errors], comparisons

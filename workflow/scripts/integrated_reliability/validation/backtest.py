@@ -7,18 +7,18 @@ from itertools import compress, islice
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.alignment.encoding import encode
-from integrated_reliability.alignment.population import Population
-from integrated_reliability.alignment.representation import Representation
-from integrated_reliability.alignment.subject import Subject
-from integrated_reliability.alignment.trials import filled
+from integrated_reliability.analysis.population import Population
 from integrated_reliability.analysis.score import score
 from integrated_reliability.analysis.scored import LayerScores
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings, PlannerSettings
 from integrated_reliability.errors import InputError
-from integrated_reliability.reliability.correlations import XY
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.stats.asymptote.powers import HELD
+from integrated_reliability.stats.design.trials import filled
+from integrated_reliability.stats.fit.encoding import encode
+from integrated_reliability.stats.fit.representation import Representation
+from integrated_reliability.stats.reliability.correlations import XY
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
 from integrated_reliability.tables.forecast import forecast_table
 
 # The fewest that give r_xx.
@@ -66,7 +66,7 @@ def _more_seeds_and_trials(
     subject: Subject, population: Population, settings: AnalysisSettings
 ) -> pd.DataFrame:
     """Forecast from two seeds and half of the trials that every image has."""
-    features = population.on(subject.split.images)
+    features = population.on(subject.split.names)
     trials = int((subject.trials.rows >= 0).all(axis=1).sum())
     if trials < 3 or len(features.seeds) <= _PILOT_SEEDS:
         raise InputError(
@@ -99,8 +99,8 @@ def _more_images(
 ) -> Iterator[pd.DataFrame]:
     """Forecast from each quarter of the images. All are scored in folds."""
     split, responses = subject.split, replace(subject.responses, is_test=None)
-    lots = np.random.default_rng(settings.seed).permutation(len(split.images)) % _QUARTERS
-    quarter_of = dict(zip(split.images, lots[split.cluster_numbers], strict=True))
+    lots = np.random.default_rng(settings.seed).permutation(len(split.names)) % _QUARTERS
+    quarter_of = dict(zip(split.names, lots[split.cluster_numbers], strict=True))
     quarters = np.array([quarter_of[image] for image in responses.images])
 
     def scores_on(trials: np.ndarray) -> list[LayerScores]:

@@ -6,7 +6,7 @@ SEEDS = "seeds"
 
 
 @dataclass(frozen=True)
-class Design:
+class FeatureDesign:
     """One kind of experiment.
 
     Attributes:
@@ -39,33 +39,33 @@ _ROUGH = ("correlated", "heavy", "uneven")
 DESIGNS = {
     # The estimator's constants were chosen on these.
     "development": [
-        Design("resnet18", 2, 1, 600),
-        Design("resnet18", 1, 2, 600, "contrast"),
-        Design("resnet18", 1, 4, 600),
-        Design("resnet18", 1, 4, 600, "contrast"),
-        Design("resnet18", 1, 4, 240, "clips"),
-        Design("resnet18", 1, 8, 600, "twins"),
-        Design("resnet18", 1, 8, 200),
-        Design("resnet18", 0, 16, 600),
-        Design(SEEDS, 2, 1, 600),
-        Design(SEEDS, 2, 3, 600),
+        FeatureDesign("resnet18", 2, 1, 600),
+        FeatureDesign("resnet18", 1, 2, 600, "contrast"),
+        FeatureDesign("resnet18", 1, 4, 600),
+        FeatureDesign("resnet18", 1, 4, 600, "contrast"),
+        FeatureDesign("resnet18", 1, 4, 240, "clips"),
+        FeatureDesign("resnet18", 1, 8, 600, "twins"),
+        FeatureDesign("resnet18", 1, 8, 200),
+        FeatureDesign("resnet18", 0, 16, 600),
+        FeatureDesign(SEEDS, 2, 1, 600),
+        FeatureDesign(SEEDS, 2, 3, 600),
     ],
     # Fixed before the estimator was written, and run once. They use other photographs.
     "fresh": [
-        Design("dinov2", 0, 1, 700, "contrast", trials=4, noise=("correlated",)),
-        Design("dinov2", 1, 1, 600, "twins", noise=("gaps",)),
-        Design("dinov2", 1, 2, 600, "clips"),
-        Design("dinov2", 0, 2, 300, trials=3, r_yy=0.15, noise=("heavy",)),
-        Design("dinov2", 2, 5, 600, "contrast", noise=_ROUGH),
-        Design("dinov2", 1, 5, 200, "twins"),
-        Design("resnet18", 0, 2, 600, "long clips"),
-        Design("resnet18", 3, 1, 640, noise=("uneven",)),
-        Design("resnet18", 2, 2, 1200, "twins", trials=3, draws=3),
-        Design("resnet18", 2, 4, 600, "long clips"),
-        Design("resnet18", 2, 4, 800, noise=("gaps",)),
-        Design("resnet18", 0, 12, 300, "contrast"),
-        Design(SEEDS, 1, 2, 600, "twins", trials=4, noise=("heavy",)),
-        Design(SEEDS, 0, 6, 800, "contrast", noise=("correlated",)),
-        Design(SEEDS, 2, 5, 600),
+        FeatureDesign("dinov2", 0, 1, 700, "contrast", trials=4, noise=("correlated",)),
+        FeatureDesign("dinov2", 1, 1, 600, "twins", noise=("gaps",)),
+        FeatureDesign("dinov2", 1, 2, 600, "clips"),
+        FeatureDesign("dinov2", 0, 2, 300, trials=3, r_yy=0.15, noise=("heavy",)),
+        FeatureDesign("dinov2", 2, 5, 600, "contrast", noise=_ROUGH),
+        FeatureDesign("dinov2", 1, 5, 200, "twins"),
+        FeatureDesign("resnet18", 0, 2, 600, "long clips"),
+        FeatureDesign("resnet18", 3, 1, 640, noise=("uneven",)),
+        FeatureDesign("resnet18", 2, 2, 1200, "twins", trials=3, draws=3),
+        FeatureDesign("resnet18", 2, 4, 600, "long clips"),
+        FeatureDesign("resnet18", 2, 4, 800, noise=("gaps",)),
+        FeatureDesign("resnet18", 0, 12, 300, "contrast"),
+        FeatureDesign(SEEDS, 1, 2, 600, "twins", trials=4, noise=("heavy",)),
+        FeatureDesign(SEEDS, 0, 6, 800, "contrast", noise=("correlated",)),
+        FeatureDesign(SEEDS, 2, 5, 600),
     ],
 }

@@ -9,7 +9,7 @@ import pandas as pd
 
 from integrated_reliability.notebook import analyse, analyse_all
 from integrated_reliability.simulation.experiment import Experiment, Recording, simulate_experiment
-from integrated_reliability.tables.verdicts import MISMATCH, RELIABILITY_LIMITED
+from integrated_reliability.stats.inference.verdicts import MISMATCH, RELIABILITY_LIMITED
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.evidence import Evidence
 

@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.alignment.gram import InnerProducts
-from integrated_reliability.alignment.population import Population, SeedArrays
-from integrated_reliability.alignment.subject import Subject
 from integrated_reliability.analysis.basis import Inputs
 from integrated_reliability.analysis.geometry import Geometry
+from integrated_reliability.analysis.population import Population, SeedArrays
+from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.schemas import resolve_options
-from integrated_reliability.geometry.measures import CKA, Measure
-from integrated_reliability.reliability.intervals import score_columns
-from integrated_reliability.reliability.uncertainty import Estimates
+from integrated_reliability.stats.fit.gram import InnerProducts
+from integrated_reliability.stats.geometry.measures import CKA, Measure
+from integrated_reliability.stats.reliability.intervals import Scores
+from integrated_reliability.stats.reliability.uncertainty import Estimates
 from integrated_reliability.storage.responses import Responses
+from integrated_reliability.tables.columns import score_columns
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.evidence import Evidence
 
@@ -27,7 +28,7 @@ _UNITS_OF_A_SEED = 100
 _TRUE_DRAWS, _TRUE_IMAGES = 100, 400
 
 
-class Design(NamedTuple):
+class GeometryDesign(NamedTuple):
     """One experiment. `r_yy` is each channel's. The last repeat has `last` of the images."""
 
     images: int
@@ -66,7 +67,7 @@ class World:
         name = f"{'rectified' if rectified else 'Gaussian'}, overlap {overlap}"
         return cls(name, units, (channels - channels.mean(axis=0)) / channels.std(axis=0))
 
-    def sample(self, design: Design, rng: np.random.Generator) -> list[np.ndarray]:
+    def sample(self, design: GeometryDesign, rng: np.random.Generator) -> list[np.ndarray]:
         """Give the channels without noise, and then each seed: a sample of the model's units."""
         images = rng.choice(len(self.units), design.images, replace=False)
         sizes = [(self.channels, design.channels), *design.seeds * [(self.units, _UNITS_OF_A_SEED)]]
@@ -81,14 +82,16 @@ class World:
         for _ in range(_TRUE_DRAWS):
             brain, one, other = (
                 measure.standardise(measure.cells(InnerProducts.of(own)), images, images).scores
-                for own in self.sample(Design(_TRUE_IMAGES, channels, seeds=2), rng)
+                for own in self.sample(GeometryDesign(_TRUE_IMAGES, channels, seeds=2), rng)
             )
             products += np.vdot(one, other), np.vdot(one + other, brain) / 2
         r_xx, r_xy = products / (_TRUE_DRAWS * _TRUE_IMAGES * (_TRUE_IMAGES - 1))
         return float(r_xy / np.sqrt(r_xx))
 
 
-def _experiments(world: World, measure: Measure, design: Design, draws: int) -> Iterator[Estimates]:
+def _experiments(
+    world: World, measure: Measure, design: GeometryDesign, draws: int
+) -> Iterator[Estimates]:
     rng, names = np.random.default_rng(1), [f"{image:04}" for image in range(design.images)]
     settings = AnalysisOptions.of(resolve_options({})).analysis
     shown = np.arange(round(design.images * (design.repeats - 1 + design.last))) % design.images
@@ -107,10 +110,12 @@ def _experiments(world: World, measure: Measure, design: Design, draws: int) -> 
         yield next(basis.measure(features.layer("layer"))).statistics.estimates
 
 
-def evidence_in(world: World, measure: Measure, design: Design, draws: int) -> Iterator[Evidence]:
+def evidence_in(
+    world: World, measure: Measure, design: GeometryDesign, draws: int
+) -> Iterator[Evidence]:
     """Give the coverage and the bias of the corrected score in one case."""
     estimates = Estimates.concatenate(list(_experiments(world, measure, design, draws)))
-    table = pd.DataFrame(score_columns(estimates, np.full(draws, design.repeats)))
+    table = pd.DataFrame(score_columns(Scores.of(estimates, np.full(draws, design.repeats))))
     truth, basis = world.truth(measure, design.channels), "CKA" if measure == CKA else "RSA"
     case = f"{basis} ({measure.name}), {world.name}, {design}"
     yield Evidence(case, "corrected", *coverage(table, "corrected", truth), 0.92, 0.97)
@@ -122,13 +127,13 @@ def geometry_coverage() -> Iterator[Evidence]:
     right, partly = World.planted(1, rectified=False), World.planted(0.8, rectified=True)
     default = Measure("correlation")
     cases = [
-        (right, CKA, Design(92, 300, r_yy=0.15), 400),
-        (partly, default, Design(92, 100), 400),
-        (right, Measure("squared_euclidean"), Design(92, 50, seeds=3), 400),
-        (partly, Measure("euclidean", ranked=True), Design(92, 100, last=0.5), 400),
-        (partly, Measure("cosine", ranked=True), Design(92, 100, repeats=2), 400),
-        (partly, CKA, Design(1000, 50, seeds=3, repeats=2), 150),
-        (right, default, Design(1000, 50, seeds=3, repeats=2), 150),
+        (right, CKA, GeometryDesign(92, 300, r_yy=0.15), 400),
+        (partly, default, GeometryDesign(92, 100), 400),
+        (right, Measure("squared_euclidean"), GeometryDesign(92, 50, seeds=3), 400),
+        (partly, Measure("euclidean", ranked=True), GeometryDesign(92, 100, last=0.5), 400),
+        (partly, Measure("cosine", ranked=True), GeometryDesign(92, 100, repeats=2), 400),
+        (partly, CKA, GeometryDesign(1000, 50, seeds=3, repeats=2), 150),
+        (right, default, GeometryDesign(1000, 50, seeds=3, repeats=2), 150),
     ]
     for case in cases:
         yield from evidence_in(*case)

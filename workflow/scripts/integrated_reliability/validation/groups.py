@@ -7,7 +7,7 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_SUBJECTS
 from integrated_reliability.notebook import analyse_all
-from integrated_reliability.tables.verdicts import MISMATCH
+from integrated_reliability.stats.inference.verdicts import MISMATCH
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.evidence import Evidence
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.reliability.intervals import score_columns
-from integrated_reliability.reliability.standardise import Stimuli
-from integrated_reliability.reliability.statistics import Aligned, correlate_dimensions
-from integrated_reliability.reliability.uncertainty import Estimates, summarise
+from integrated_reliability.stats.reliability.intervals import Scores
+from integrated_reliability.stats.reliability.standardise import Stimuli
+from integrated_reliability.stats.reliability.statistics import Aligned, correlate_dimensions
+from integrated_reliability.stats.reliability.uncertainty import Estimates, summarise
+from integrated_reliability.tables.columns import score_columns
 from integrated_reliability.validation.arrays import coverage
 from integrated_reliability.validation.evidence import Evidence
 
@@ -44,7 +45,7 @@ def pooled_coverage(draws: int = 1000) -> Iterator[Evidence]:
     for seed, (case, r_yy) in enumerate((inside | beyond).items()):
         rng = np.random.default_rng(seed)
         estimates = Estimates.concatenate([_draw(r_yy, rng) for _ in range(draws)])
-        table = pd.DataFrame(score_columns(estimates, np.full(draws, _TRIALS)))
+        table = pd.DataFrame(score_columns(Scores.of(estimates, np.full(draws, _TRIALS))))
         bounds = (0.93, 0.97) if case in inside else ()
         yield Evidence(case, "corrected", *coverage(table, "corrected", _SIMILARITY), *bounds)
         yield Evidence(case, "bias", table["corrected"].mean() - _SIMILARITY, draws)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.notebook import analyse_all
-from integrated_reliability.validation.designs import Design
+from integrated_reliability.validation.designs import FeatureDesign
 from integrated_reliability.validation.evidence import Evidence
-from integrated_reliability.validation.stimulus_sets import StimulusSet
+from integrated_reliability.validation.stimulus_sets import DesignedImages
 
 _CHANNELS, _LEADING = 40, 20
 _TRUTHS = (1, 0.8, 0.7)
@@ -66,7 +66,10 @@ def taught(
 
 
 def draw_brains(
-    right: Mapping[str, np.ndarray], stimuli: StimulusSet, images: int, random: np.random.Generator
+    right: Mapping[str, np.ndarray],
+    stimuli: DesignedImages,
+    images: int,
+    random: np.random.Generator,
 ) -> tuple[np.ndarray, Brains]:
     """Choose whole photographs for one experiment. Give their rows, and the brains on those."""
     lots = random.random(len(stimuli.sources))[stimuli.sources]
@@ -81,7 +84,7 @@ def draw_brains(
     return rows, brains
 
 
-def record(signal: np.ndarray, design: Design, random: np.random.Generator) -> np.ndarray:
+def record(signal: np.ndarray, design: FeatureDesign, random: np.random.Generator) -> np.ndarray:
     """Add noise to (images, channels), as (trials, images, channels) with NaN where missing."""
     shape = (design.trials, *signal.shape)
     noise = random.standard_t(4, shape) / 2**0.5 if "heavy" in design.noise else None
@@ -100,8 +103,8 @@ def record(signal: np.ndarray, design: Design, random: np.random.Generator) -> n
 def _experiment(
     seeds: Sequence[np.ndarray],
     right: Mapping[str, np.ndarray],
-    stimuli: StimulusSet,
-    design: Design,
+    stimuli: DesignedImages,
+    design: FeatureDesign,
     draw: int,
 ) -> pd.DataFrame:
     """Run one experiment with a region for each brain. Nothing is said about twins or clips."""
@@ -135,10 +138,10 @@ def _rate(case: str, measure: str, hits: pd.Series, **target: float | None) -> E
 
 
 def run_design(
-    design: Design,
+    design: FeatureDesign,
     seeds: Sequence[np.ndarray],
     right: Mapping[str, np.ndarray],
-    stimuli: StimulusSet,
+    stimuli: DesignedImages,
 ) -> Iterator[Evidence]:
     """Measure the error, the coverage and the verdicts of one design."""
     rows = pd.concat([_experiment(seeds, right, stimuli, design, n) for n in range(design.draws)])

@@ -14,7 +14,7 @@ import pandas as pd
 from integrated_reliability.common.progress import progress
 from integrated_reliability.storage.stimuli import open_stimuli
 from integrated_reliability.storage.tables import write_table
-from integrated_reliability.validation.designs import DESIGNS, SEEDS, Design
+from integrated_reliability.validation.designs import DESIGNS, SEEDS, FeatureDesign
 from integrated_reliability.validation.evidence import Evidence
 from integrated_reliability.validation.maps import pooled, pretrained_maps, trained_maps
 from integrated_reliability.validation.real_brains import readouts, run_design, taught
@@ -26,7 +26,9 @@ _DRAWN, _REFERENCE = 2000, {"resnet18": 2000, "dinov2": 2000, SEEDS: 8000}
 _SIDES = {"resnet18": 64, "dinov2": 70}
 
 
-def _run(design: Design, photographs: np.ndarray, checkpoints: list[Path]) -> Iterator[Evidence]:
+def _run(
+    design: FeatureDesign, photographs: np.ndarray, checkpoints: list[Path]
+) -> Iterator[Evidence]:
     stimuli = stimulus_set(design.stimuli, photographs[:_DRAWN])
     reference = stimulus_set(design.stimuli, photographs[_DRAWN:][: _REFERENCE[design.network]])
     pixels = np.concatenate([stimuli.pixels, reference.pixels])

@@ -31,7 +31,7 @@ def _pooled_rows(
     return (
         analyse_all(
             [{"image": rows} | {name: features[rows] for name, features in layers.items()}],
-            np.vstack(trials[:, rows])[order],
+            np.concatenate(trials[:, rows])[order],
             np.tile(rows, len(trials))[order].tolist(),
             twins="apart",
             bases=["channel"],

@@ -8,7 +8,7 @@ _LEAST_CONTRAST = 0.12
 _FRAMES = {"plain": 1, "contrast": 1, "twins": 2, "clips": 4, "long clips": 10}
 
 
-class StimulusSet(NamedTuple):
+class DesignedImages(NamedTuple):
     """Images, and what a brain can tell of them besides their features.
 
     Attributes:
@@ -22,14 +22,14 @@ class StimulusSet(NamedTuple):
     contrast: np.ndarray
 
 
-def stimulus_set(kind: str, photographs: np.ndarray) -> StimulusSet:
+def stimulus_set(kind: str, photographs: np.ndarray) -> DesignedImages:
     """Make as many images as there are (images, height, width, 3) photographs.
 
     Twins are a photograph, and the same at three times the contrast. A clip pans across one.
     """
     count, frames = len(photographs), _FRAMES[kind]
     sources, frame = np.divmod(np.arange(count), frames)
-    pixels, contrast = photographs[sources].astype(np.float32), np.ones(count)
+    pixels, contrast = photographs[sources].astype(float), np.ones(count)
     if kind == "contrast":
         contrast = _LEAST_CONTRAST ** np.random.default_rng(0).random(count)
     elif kind == "twins":
@@ -37,4 +37,4 @@ def stimulus_set(kind: str, photographs: np.ndarray) -> StimulusSet:
     else:
         pixels = np.array([np.roll(*each, axis=1) for each in zip(pixels, frame, strict=True)])
     pixels = 127.5 + (pixels - 127.5) * contrast[:, None, None, None]
-    return StimulusSet(pixels.astype(np.float32), sources, contrast)
+    return DesignedImages(pixels.astype(np.float32), sources, contrast)

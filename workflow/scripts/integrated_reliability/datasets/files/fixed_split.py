@@ -10,7 +10,7 @@ from integrated_reliability.datasets.files.labels import as_ids, header_key
 from integrated_reliability.datasets.files.sheets import SEPARATORS, read_sheets, split_rows
 from integrated_reliability.datasets.files.tables import headers_of, read_columns
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.image_names import fitting_names, match_names
 
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from integrated_reliability.alignment.split import split_images
 from integrated_reliability.common.fingerprint import remembered
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import Needs
@@ -27,12 +26,13 @@ from integrated_reliability.datasets.files.responses import (
 from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_short_sessions
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import Trials
+from integrated_reliability.datasets.split import split_images
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.recordings import copied_subjects
 from integrated_reliability.images.inspection import unreadable
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.networks.features import open_features
-from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.storage.image_names import bare_name, fitting_names, match_names
 from integrated_reliability.storage.rdms import needs_responses
 from integrated_reliability.storage.responses import Responses

@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 from integrated_reliability.datasets.time_bins import TimeBins
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.copies import OVERRIDE, agree, evenly, unit_vectors
-from integrated_reliability.reliability.standardise import FEWEST_STIMULI
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
 
 # The triangles of a matrix may differ by this share of the cells' spread, as rounding makes them.
 _ASYMMETRY = 0.02

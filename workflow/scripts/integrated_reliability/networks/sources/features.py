@@ -41,7 +41,7 @@ def _originals(
 
     from integrated_reliability.guards.copies import copied_seeds, evenly, find_originals
     from integrated_reliability.networks.features import open_features
-    from integrated_reliability.storage.blocks import SelectedRows
+    from integrated_reliability.stats.blocks import SelectedRows
 
     thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
     common = sorted(set.intersection(*(set(found.images[path]) for path in files.values())))
@@ -69,7 +69,7 @@ def _originals(
 
 
 @dataclass(frozen=True)
-class Features(ImportedSource):
+class FeatureFiles(ImportedSource):
     """A population with `features`. Without `layers`, it takes all arrays."""
 
     kind = "features"

@@ -6,7 +6,7 @@ from integrated_reliability.errors import listing
 from integrated_reliability.networks.sources.base import Entry, ModelSource, refusal
 from integrated_reliability.networks.sources.baseline import Baseline
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
-from integrated_reliability.networks.sources.features import Features
+from integrated_reliability.networks.sources.features import FeatureFiles
 from integrated_reliability.networks.sources.own_weights import OwnWeights
 from integrated_reliability.networks.sources.pretrained import Pretrained
 from integrated_reliability.networks.sources.trained import Trained
@@ -15,7 +15,7 @@ from integrated_reliability.networks.sources.zoo import Zoo
 
 # The first to claim an entry gets it. The last takes any `architecture` that is left.
 SOURCES: dict[str, type[ModelSource]] = {
-    Features.kind: Features,
+    FeatureFiles.kind: FeatureFiles,
     Trained.kind: Trained,
     Baseline.kind: Baseline,
     Checkpoints.kind: Checkpoints,

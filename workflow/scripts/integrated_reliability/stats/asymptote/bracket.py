@@ -9,23 +9,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from integrated_reliability.alignment.ridge import Spectrum
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.uncertainty import (
-    CROSS_VALIDATED,
-    NORMAL_QUANTILE,
-    Estimates,
-)
 from integrated_reliability.stats.asymptote.control import RightModel
 from integrated_reliability.stats.asymptote.powers import (
     Bracket,
     PooledPowers,
     Powers,
 )
-from integrated_reliability.stats.asymptote.products import Products, multiply, sum_clusters
+from integrated_reliability.stats.asymptote.products import Products, multiply
 from integrated_reliability.stats.asymptote.readouts import EXPONENTS, readings
 from integrated_reliability.stats.asymptote.sample import Sample
 from integrated_reliability.stats.asymptote.seeds import seed_gains
+from integrated_reliability.stats.fit.ridge import Spectrum
+from integrated_reliability.stats.reliability.correlations import Influence
+from integrated_reliability.stats.reliability.standardise import sum_clusters
+from integrated_reliability.stats.reliability.uncertainty import (
+    CROSS_VALIDATED,
+    NORMAL_QUANTILE,
+    Estimates,
+)
 
 # In a smaller sample, errors cannot be estimated.
 FEWEST_STIMULI = 40
@@ -94,7 +95,7 @@ def _bracket(
 
 
 @dataclass(frozen=True)
-class _Joined:
+class _AllProducts:
     """The products of all samples, with their stimuli side by side. See `Products`."""
 
     parts: Sequence[Products]
@@ -112,7 +113,7 @@ class _Joined:
     @classmethod
     def of(
         cls, parts: Sequence[Products], samples: Sequence[Sample], names: list[str]
-    ) -> "_Joined":
+    ) -> "_AllProducts":
         sizes = np.array([len(one.clusters) for one in samples])
         shares = sizes / sizes.sum()
         used, clusters = np.unique(np.hstack([s.clusters for s in samples]), return_inverse=True)
@@ -227,7 +228,7 @@ def asymptotes(
             parts.append(
                 multiply(sample, own, units, usable, parts[0].penalties if parts else None)
             )
-        joined = _Joined.of(parts, samples, cluster_names)
+        joined = _AllProducts.of(parts, samples, cluster_names)
     for position, members in enumerate(families):
         # Features that predict nothing of themselves on other groups say nothing of a brain.
         if joined and len(usable[position]) and joined.learnt[EXPONENTS == 1, 0] > 0.01:

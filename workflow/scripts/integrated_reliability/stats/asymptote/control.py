@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from integrated_reliability.alignment.ridge import RELATIVE_ALPHAS
 from integrated_reliability.stats.asymptote.seeds import bins_of
+from integrated_reliability.stats.fit.ridge import RELATIVE_ALPHAS
 
 # The signal's share of the training variance, at which the score is tabulated.
 SHARES = np.array([0.003, 0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from integrated_reliability.alignment.ridge import Spectrum
+from integrated_reliability.stats.fit.ridge import Spectrum
 
 # Multiples of the median eigenvalue, weakest first.
 WIDE, NARROW = np.array([0.1, 1, 3, 30]), np.zeros(1)

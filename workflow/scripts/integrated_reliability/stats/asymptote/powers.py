@@ -13,24 +13,25 @@ subjects and compared by the same code.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
 
-from integrated_reliability.reliability.correlations import Influence
-from integrated_reliability.reliability.uncertainty import (
+from integrated_reliability.stats.reliability.correlations import Influence
+from integrated_reliability.stats.reliability.uncertainty import (
     NORMAL_QUANTILE,
     Estimates,
     quadratic,
     summarise,
 )
+from integrated_reliability.stats.rows import Interval, RowArrays
 
 SHARED, HELD, SIGNAL = range(3)
 
 
 @dataclass(frozen=True)
-class Bracket:
+class Bracket(RowArrays):
     """What sampling errors leave out. All are (rows,) unless stated, and can be averaged.
 
     Attributes:
@@ -59,29 +60,11 @@ class Bracket:
         one, two = np.full(rows, np.nan), np.full((rows, 2), np.nan)
         return cls(one, one, two, two, one, one, one, one)
 
-    def rows(self, which: np.ndarray | slice | list[int]) -> "Bracket":
-        """Select rows."""
-        return Bracket(**{name: part[which] for name, part in vars(self).items()})
-
-    @classmethod
-    def concatenate(cls, blocks: "Sequence[Bracket]") -> Self:
-        """Join blocks of rows."""
-        names = vars(blocks[0])
-        return cls(**{name: np.concatenate([vars(one)[name] for one in blocks]) for name in names})
-
     def mean(self, weights: np.ndarray) -> "Bracket":
         """Average the rows into one, by (rows,) weights that sum to 1."""
         mean = Bracket(**{name: weights[None] @ part for name, part in vars(self).items()})
         known = np.ma.average(np.ma.masked_invalid(self.exponent), weights=weights, keepdims=True)
         return replace(mean, exponent=np.ma.filled(known, np.nan))
-
-
-class Interval(NamedTuple):
-    """Values and their bounds, each (rows,)."""
-
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
-from integrated_reliability.alignment.ridge import Spectrum
 from integrated_reliability.stats.asymptote.leave_out import LeaveOutFits, find_twins, first_fits
 from integrated_reliability.stats.asymptote.readouts import learnt_shares
 from integrated_reliability.stats.asymptote.sample import Sample
 from integrated_reliability.stats.asymptote.seeds import squared_reliability
+from integrated_reliability.stats.fit.ridge import Spectrum
+from integrated_reliability.stats.reliability.standardise import sum_clusters
 
 # Further seeds see the same stimuli and the same noise, so they would add little but time.
 MOST_SEEDS = 5
@@ -57,15 +58,6 @@ class Products:
     def stimuli(self) -> int:
         """The size of the sample."""
         return self.weight.shape[1]
-
-
-def sum_clusters(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    """Sum (..., stimuli) to (..., clusters), which are numbered from 0."""
-    order = np.argsort(clusters, kind="stable")
-    starts = np.flatnonzero(np.diff(clusters[order], prepend=-1))
-    if len(starts) == len(clusters):
-        return values if (order[1:] > order[:-1]).all() else values[..., order]
-    return np.add.reduceat(values[..., order], starts, axis=-1)
 
 
 def _terms(sample: Sample, fits: LeaveOutFits) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
@@ -147,7 +139,7 @@ def multiply(
             found.expected = expected
         else:
             components, own = previous
-            other = np.vecdot(fits.weakest().predict(components)[0], components, axis=0)
+            other = np.vecdot(fits.weakest().predict(components)[0].T, components.T)
             found.pairs.append(squared_reliability(own, other + fits.centring(components).sum(0)))
         found.learnt.append(learnt_shares(spectrum.eigenvalues, predicted, fits.kept, units))
         _add_seed(found, sample, fits, shares)

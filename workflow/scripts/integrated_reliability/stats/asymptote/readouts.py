@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from integrated_reliability.reliability.uncertainty import NORMAL_QUANTILE
+from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE
 
 # From a white readout, through random weights on the units (1), to the leading PCs alone.
 EXPONENTS = np.append(np.arange(0, 1, 0.125), [1, 1.25, 1.5, 2, 3])

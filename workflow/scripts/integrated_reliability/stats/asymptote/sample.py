@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from integrated_reliability.alignment.trials import TrialMeans
-from integrated_reliability.reliability.uncertainty import NORMAL_QUANTILE
+from integrated_reliability.stats.design.trials import TrialMeans
+from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from integrated_reliability.control.scores import DECODED, NOTHING_FITTED, READOUT
-from integrated_reliability.reliability.correlations import XX, XY, YY
-from integrated_reliability.reliability.intervals import ceiling, gradient
-from integrated_reliability.reliability.uncertainty import Estimates
 from integrated_reliability.stats.asymptote.control import grown
-from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Interval, Powers
+from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
+from integrated_reliability.stats.reliability.correlations import XX, XY, YY
+from integrated_reliability.stats.reliability.intervals import Scores, ceiling, gradient
+from integrated_reliability.stats.reliability.shared_noise import OrderEffects
+from integrated_reliability.stats.reliability.uncertainty import Estimates
+from integrated_reliability.stats.rows import Interval
 
 MISMATCH, NETWORK_MISMATCH = "mismatch", "network_mismatch"
 RELIABILITY_LIMITED, UNDETERMINED = "reliability_limited", "undetermined"
+# How a basis deals with fitting error, as stored scores name it: by an asymptote, by fitting
+# nothing, or not at all, since it decodes the model or asymptotes are turned off.
+READOUT, NOTHING_FITTED, DECODED, ABSENT = "readout", "nothing fitted", "decoded", "absent"
 
 
 class Reason(StrEnum):
@@ -44,18 +48,15 @@ class Case:
 
     Attributes:
         method: how the fitting error was dealt with, which decides what is tested.
-        corrected: the corrected score; for a single network, the brain-corrected one.
-        least: the factor by which the order of the trials may make the true sqrt(r_yy) smaller.
-        most: that by which it may be larger.
+        scores: those of the `estimates`, before the `order` of the trials widens them.
         attainable: the score that the whole region's geometry would get on these few channels.
     """
 
     method: str
     estimates: Estimates
     powers: Powers
-    corrected: Interval
-    least: np.ndarray
-    most: np.ndarray
+    scores: Scores
+    order: OrderEffects
     attainable: np.ndarray
 
     @property
@@ -67,7 +68,9 @@ class Case:
     def score(self) -> Interval:
         """The score without fitting error, which a verdict rests on."""
         if self.method == NOTHING_FITTED:
-            return self.corrected
+            return Interval(
+                *np.where(self.single, self.scores.brain_corrected, self.scores.corrected)
+            )
         held, shared = (self.powers.asymptote(part) for part in (HELD, SHARED))
         return Interval(*np.where(self.single, held, shared))
 
@@ -140,10 +143,8 @@ def _more_stimuli(powers: Powers, score: Interval, margin: float) -> np.ndarray:
 def judge(case: Case, margin: float, false_discovery_rate: float) -> Judgement:
     """Find the rows whose score is credibly below the margin, and those credibly above it."""
     score, bracket = case.score, case.powers.bracket
-    low = np.fmin(score.low / case.least, score.low / case.most)
-    high = np.fmax(score.high / case.least, score.high / case.most)
-    chance_below, _ = case.chances(margin * case.least)
-    _, chance_above = case.chances(margin * case.most)
+    (_, low, high), (least, most) = case.order.widen(score), case.order.factors
+    (chance_below, _), (_, chance_above) = case.chances(margin * least), case.chances(margin * most)
     below = discoveries(chance_below, high < margin * case.attainable, false_discovery_rate)
     above = discoveries(chance_above, low > margin, false_discovery_rate)
     verdict = np.select(

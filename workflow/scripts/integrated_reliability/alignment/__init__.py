@@ -1,1 +1,0 @@
-"""Maps between features and responses, fitted on training images."""

@@ -1,1 +1,0 @@
-"""Compare models and brains by their images x images matrices: CKA and RSA."""

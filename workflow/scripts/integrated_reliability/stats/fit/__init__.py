@@ -1,0 +1,1 @@
+"""Ridge regression and principal components, which align a model with a brain."""

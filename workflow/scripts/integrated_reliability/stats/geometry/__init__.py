@@ -1,0 +1,1 @@
+"""Compare models and brains by their stimuli x stimuli matrices: CKA and RSA."""

@@ -1,0 +1,181 @@
+"""Correlate aligned arrays a few dimensions at a time, for each dimension and for pools of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from integrated_reliability.stats.reliability.correlations import YY, Counts, Influence, correlate
+from integrated_reliability.stats.reliability.pools import PoolSums, is_clear
+from integrated_reliability.stats.reliability.shared_noise import (
+    Nearby,
+    OrderEffects,
+    without_drift,
+)
+from integrated_reliability.stats.reliability.standardise import Stimuli
+from integrated_reliability.stats.reliability.uncertainty import Estimates, summarise
+
+# Values in a chunk: few enough to stay in the processor's cache between passes.
+_CHUNK = 300_000
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """Model and brain instances, each (instances, stimuli, dimensions); NaN where missing.
+
+    `nearby` is there if the brain's instances are trials that may drift.
+    """
+
+    models: np.ndarray
+    brains: np.ndarray
+    nearby: Nearby | None = None
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The correlations of some dimensions, and of pools of them.
+
+    Attributes:
+        estimates: a row for each dimension.
+        counts: likewise.
+        order: likewise.
+        clear: (dimensions,) whether a dimension's reliabilities are clearly positive.
+        usable: (dimensions,) whether a dimension has every correlation that it could have.
+        pools: for each pool's name, a (dimensions,) mask of its members.
+        sums: for each pool that has members, over its usable dimensions.
+        stimuli: the folds and clusters that they were measured on.
+    """
+
+    estimates: Estimates
+    counts: Counts
+    order: OrderEffects
+    clear: np.ndarray
+    usable: np.ndarray
+    pools: Mapping[str, np.ndarray]
+    sums: Mapping[str, PoolSums]
+    stimuli: Stimuli
+
+    @classmethod
+    def of(
+        cls,
+        influence: Influence,
+        counts: Counts,
+        expected: np.ndarray,
+        pools: Mapping[str, np.ndarray],
+        stimuli: Stimuli,
+        order: OrderEffects | None = None,
+    ) -> "Statistics":
+        """Reduce the influences of any measure of similarity.
+
+        `expected` is (3,): whether there are the instances for r_xx, r_xy and r_yy.
+        """
+        usable = np.isfinite(influence.values[:, expected]).all(axis=1)
+        # A few dimensions touch only a few of an atlas's regions.
+        touched = {name: inside for name, inside in pools.items() if inside.any()}
+        members = np.array(list(touched.values()), bool).reshape(len(touched), len(usable))
+        sums = PoolSums.of(influence, members & usable)
+        return cls(
+            summarise(influence, len(stimuli.fold_sizes)),
+            counts,
+            order or OrderEffects.none(influence.values[:, YY]),
+            is_clear(influence),
+            usable,
+            pools,
+            {name: sums.select(position) for position, name in enumerate(touched)},
+            stimuli,
+        )
+
+    @classmethod
+    def concatenate(cls, runs: "Iterable[Statistics]") -> "Statistics":
+        """Join consecutive runs of dimensions. Only one run's sums are held at a time."""
+        kept = []
+        sums: dict[str, PoolSums] = {}
+        for run in runs:
+            kept.append(replace(run, sums={}))
+            for name, own in run.sums.items():
+                sums[name] = sums[name] + own if name in sums else own
+        return cls(
+            Estimates.concatenate([run.estimates for run in kept]),
+            Counts.concatenate([run.counts for run in kept]),
+            OrderEffects.concatenate([run.order for run in kept]),
+            np.concatenate([run.clear for run in kept]),
+            np.concatenate([run.usable for run in kept]),
+            {name: np.concatenate([run.pools[name] for run in kept]) for name in kept[0].pools},
+            sums,
+            kept[0].stimuli,
+        )
+
+    def only(self, pool: str, renamed: str) -> "Statistics":
+        """Keep one pool and its dimensions."""
+        inside = self.pools[pool]
+        return Statistics(
+            self.estimates.rows(inside),
+            self.counts.rows(inside),
+            self.order.rows(inside),
+            self.clear[inside],
+            self.usable[inside],
+            {renamed: inside[inside]},
+            {renamed: self.sums[pool]},
+            self.stimuli,
+        )
+
+    def doubting_drift(self, share: float) -> "Statistics":
+        """Record that this share of each r_yy may be owed to the order of the trials."""
+        possible = share * self.order.r_yy_measured
+        return replace(self, order=replace(self.order, drift_possible=possible))
+
+    def pool_means(self) -> Influence:
+        """Give a row for each pool."""
+        return Influence.concatenate([self.sums[name].mean(0) for name in self.pools])
+
+
+def correlate_dimensions(
+    views: Sequence[Aligned],
+    stimuli: Stimuli,
+    pools: Mapping[str, np.ndarray],
+    *,
+    subjects: bool = False,
+) -> Statistics:
+    """Find r_xx, r_xy and r_yy of aligned arrays.
+
+    Args:
+        views: arrays whose statistics are averaged by dimension, such as one for each reference.
+        stimuli: the folds and clusters of the stimulus axis.
+        pools: for each pool's name, a (dimensions,) mask of its members.
+        subjects: whether brain instances are subjects rather than trials.
+    """
+    seeds, length, dimensions = views[0].models.shape
+    step = max(1, _CHUNK // (length * max(seeds, len(views[0].brains))))
+    expected = np.array([_present(views[0].models) > 1, True, _present(views[0].brains) > 1])
+
+    def correlate_chunk(chunk: slice) -> Statistics:
+        influence, counts, order = _average_views(views, chunk, stimuli, subjects)
+        members = {name: inside[chunk] for name, inside in pools.items()}
+        return Statistics.of(influence, counts, expected, members, stimuli, order)
+
+    return Statistics.concatenate(
+        correlate_chunk(slice(start, start + step)) for start in range(0, dimensions, step)
+    )
+
+
+def _present(instances: np.ndarray) -> int:
+    """Count the instances that are not missing altogether, as a reference seed is."""
+    return sum(not (np.isnan(one[0]).all() and np.isnan(one).all()) for one in instances)
+
+
+def _average_views(
+    views: Sequence[Aligned], chunk: slice, stimuli: Stimuli, subjects: bool
+) -> tuple[Influence, Counts, OrderEffects]:
+    results = []
+    for view in views:
+        models, brains = view.models[..., chunk], view.brains[..., chunk]
+        influence, counts = correlate(models, brains, stimuli, subjects=subjects)
+        order = OrderEffects.none(influence.values[:, YY])
+        if view.nearby:
+            influence, order = without_drift(influence, brains, view.nearby.columns(chunk), stimuli)
+        results.append((influence, counts, order))
+    if len(results) == 1:
+        return results[0]
+    parts = zip(*(influence.parts() for influence, _, _ in results), strict=True)
+    order = OrderEffects(*np.mean([order.parts() for _, _, order in results], axis=0))
+    return Influence(*(np.mean(part, axis=0) for part in parts)), results[0][1], order
