@@ -30,6 +30,7 @@ def _lab_files():
     with h5py.File("m1.h5", "w") as file:
         file["spikes/counts"] = VALUES.T
     scipy.io.savemat("m1.mat", {"rates": cube})
+    np.save("eeg.npy", np.repeat(VALUES[..., None], 8, axis=2))
     np.save("m1_mean.npy", VALUES[:30])
     np.save("m2_mean.npy", VALUES[30:60])
     save_volume("betas.nii.gz", VALUES.T.reshape(1, 2, 3, -1))
@@ -47,7 +48,7 @@ def test_each_config_example_reads_the_same_recordings(example):
     keys = {"images": "stimuli", **given.get("datasets", [given])[0]}
     subjects = keys.pop("subjects")
     assert inspected(*subjects, **keys).problems == []
-    found = np.concatenate([load(subject, **keys).values for subject in subjects])
+    found = np.concatenate([load(subject, **keys).one_bin(0).values for subject in subjects])
     np.testing.assert_array_equal(found, VALUES if len(subjects) == 1 else VALUES[:60])
 
 

@@ -108,6 +108,18 @@ def test_row_numbers_are_no_matrix(header, index, names):
         assert_allclose(rdms("a.csv"), CELLS[: len(names)], rtol=1e-6)
 
 
+def test_row_numbers_saved_as_floats_are_no_matrix():
+    np.savetxt("a.csv", np.c_[1 : CELLS.shape[1] + 1, CELLS.T], delimiter=",")
+    assert_allclose(rdms("a.csv"), CELLS, rtol=1e-6)
+
+
+@pytest.mark.parametrize("text", ["a,b,c\n", "title\n", "a,b\nc,d\n"])
+def test_matrices_without_a_number_are_refused(text):
+    Path("a.csv").write_text(text)
+    with pytest.raises(InputError, match="holds no numbers"):
+        rdms("a.csv")
+
+
 def test_a_rare_script_among_many_numbers_is_read_as_utf8():
     names = ["劫焚店狄", *NAMES[1:12]]
     pd.DataFrame(SQUARES[0, :12, :12].round(4), names, NAMES[:12]).to_csv("a.csv", header=False)

@@ -183,6 +183,8 @@ def averaged(reliabilities, values=FLAT[:30, :3], images=IMAGES[:30]):
 def test_a_given_reliability_is_stored_for_the_chosen_channels_only_if_asked():
     subject = averaged(["0,5", "0,9", "NA"])
     assert load(subject).reliability is None
+    assert "`columns: {reliability: HEADER}`" in inspected(subject).problems[0]
+    assert inspected(subject, columns={"reliability": "split_half"}).problems == []
     write_responses("r.h5", load(subject, columns={"reliability": "split_half"}, regions=["A"]))
     assert_array_equal(read_responses("r.h5").reliability, [0.5, np.nan])
 

@@ -14,7 +14,7 @@ KINDS: dict[str, type[Dataset]] = {
     "files": FilesDataset,
     "v4": V4,
     "human_it": HumanIt,
-    "nsd": Nsd,  # type: ignore[type-abstract]  # Its `parse` picks the local or the remote class.
+    "nsd": Nsd,
     "demo": Demo,
 }
 

@@ -122,7 +122,7 @@ def write_maps(
     for layer, rows in table.groupby("layer", sort=False):
         places = np.column_stack([responses.coordinates[rows["channel"]], rows["bin"]])
         name = f"{'synthetic_' if synthetic else ''}{quote(layer, safe='@')}"
-        for measure in rows.columns.intersection(MEASURES):
+        for measure in MEASURES:
             save(folder, f"{name}_{measure}", scatter(rows[measure], places, shape))
         save(folder, f"{name}_verdict", scatter(rows["verdict"].map(VERDICTS), places, shape, 0))
     key = {"format_version": FORMAT_VERSION, "space": about["space"], "synthetic": synthetic}

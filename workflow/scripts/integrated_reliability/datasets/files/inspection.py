@@ -73,8 +73,9 @@ def _without_replicates(subjects: Mapping[str, Coverage], bases: Sequence[str]) 
         ]
         if not partners:
             missing = (
-                "Give single trials with repeats, or add a subject who saw the same images; "
-                "the first subject listed must have seen them."
+                "Give single trials with repeats, or each channel's reliability with `columns: "
+                "{reliability: HEADER}`, or add a subject who saw the same images; the first "
+                "subject listed must have seen them."
             )
         elif not any(_may_share_a_region(subject, partner) for partner in partners):
             missing = (
@@ -116,12 +117,6 @@ def refuse_other_times(times: Mapping[str, list[float] | None]) -> None:
                 f"{_describe_times(other)}. Give the dataset a `window` and a `bin_width` that "
                 "fit all subjects, or put them in separate datasets."
             )
-
-
-def _describe_sessions(trials: Trials) -> list[str]:
-    if trials.sessions is None:
-        return []
-    return [f"z-scored within each of {len(set(trials.sessions))} sessions"]
 
 
 def _describe_test_set(responses: Responses, is_test: np.ndarray) -> list[str]:
@@ -170,13 +165,13 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
             images, None
         )
     recording = open_recording(settings, trials)
-    matrix, channels = recording.matrix, recording.channels
+    matrix, channels, sessions = recording.matrix, recording.channels, trials.shown().sessions
     regions = [f"{name} ({len(members):,})" for name, members in channels.regions.items()]
     notes = [
         f"{len(channels.names):,} channels ({listing(channels.names, 3)})",
         *([_describe_times(matrix.bins.times)] if matrix.bins else []),
         f"regions {listing(regions, 12)}",
-        *_describe_sessions(trials.shown()),
+        *([f"z-scored within each of {len(set(sessions))} sessions"] if sessions else []),
         *recording.notes,
     ]
     geometry = matrix.metadata.get("shape", matrix.channels)
@@ -314,6 +309,6 @@ def inspect_subjects(
             shown[subject.name] = coverage._replace(prefix=subject.image_prefix)
             found.images[subject.name] = list(dict.fromkeys(coverage.images))
             found.findings.append(f"{subject.name}: {'; '.join(notes)}")
-    if len(shown) == len(subjects):
+    if len(shown) == len(subjects) and not subjects[0].columns.get("reliability"):
         found.problems += _without_replicates(shown, needs.bases)
     return tables

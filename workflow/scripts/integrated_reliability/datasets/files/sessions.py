@@ -158,17 +158,14 @@ def _reference_trials(values: np.ndarray, trials: Trials, bins: int) -> np.ndarr
     sets the same images at different levels in different sessions. Those images alone then make
     the better reference, although their mean is noisier.
     """
+    import pandas as pd
+
     sessions, common = np.asarray(trials.sessions), _common_trials(trials)
     if common is None or common.all():
         return None
-    members = [common & (sessions == label) for label in np.unique(sessions)]
     for sample in _samples(values, bins, _CHANNELS_COMPARED):
         zscore_sessions(sample, sessions)
-        parts = [np.ma.masked_invalid(sample[rows]) for rows in members]
-        between = np.ma.stack([part.mean(axis=0) for part in parts]).var(axis=0, ddof=1).mean()
-        by_chance = np.ma.stack([part.var(axis=0) / part.count(axis=0) for part in parts]).mean()
-        # In z units: more than 1% of the variance, and well over what the noisier mean would add.
-        if between > max(0.01, 4 * by_chance):
+        if _levels_differ(pd.DataFrame(sample[common], sessions[common]), 1):
             return common
     return None
 

@@ -132,6 +132,8 @@ class SubjectFiles:
             return "needs only one of `image_table` and `image_order`"
         if other := [path for path in self.rdms if ending_of(path) not in (*ARRAYS, *TEXT)]:
             return f"has {other[0]} among its `rdms`. Save it as .npy, .npz, .mat, HDF5 or text"
+        if self.columns.get("reliability"):
+            return "has `rdms`, whose reliability `columns` cannot give. Remove it there"
         if self.regions and (self.region or "all") not in self.regions:
             return "has `rdms` of none of the dataset's `regions`. Name theirs in `region`"
         return None

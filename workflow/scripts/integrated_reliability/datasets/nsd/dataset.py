@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import os
-from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -146,11 +145,17 @@ class Nsd(NsdLayout):
                 f"{about}{size.channels:,} channels."
             )
         memory_mb = max(self.reading_memory_mb(subject, size) for subject, size in sizes.items())
-        largest = max(4 * size.trials * size.channels for size in sizes.values())
+        values = [size.trials * size.channels for size in sizes.values()]
+        # Sessions keep NSD's type, float32 on surfaces and int16 in volumes. Responses are float32.
+        stored = ((4 if self.space == release.SURFACE else 2) + 4) * sum(values)
+        download, image_bytes = self._download(list(sizes.values()), needs.images)
+        images = f", and {_bytes(image_bytes)} for the images at full size" if image_bytes else ""
         found.findings += [
-            *self._download_and_disk(list(sizes.values()), needs.images),
+            f"Download: {download}.",
+            f"Disk: about {_bytes(stored)} for sessions and responses{images}. "
+            "Activations and results come on top.",
             f"Memory: about {_bytes(1e6 * memory_mb)} to read a subject. The largest subject's "
-            f"responses, which the analysis loads, take {_bytes(largest)}.",
+            f"responses, which the analysis loads, take {_bytes(4 * max(values))}.",
         ]
         return found
 
@@ -162,19 +167,9 @@ class Nsd(NsdLayout):
         """Count from the files' headers, where they are at hand."""
         return None
 
-    @abstractmethod
-    def _download_and_disk(self, sizes: list[RecordingSize], needs_images: bool) -> list[str]:
-        """Forecast the two, in a sentence each."""
-
-    def _describe_disk(self, sizes: list[RecordingSize], image_bytes: float) -> str:
-        # Sessions keep NSD's type, float32 on surfaces and int16 in volumes. Responses are float32.
-        bytes_per_value = (4 if self.space == release.SURFACE else 2) + 4
-        stored = bytes_per_value * sum(size.trials * size.channels for size in sizes)
-        images = f", and {_bytes(image_bytes)} for the images at full size" if image_bytes else ""
-        return (
-            f"Disk: about {_bytes(stored)} for sessions and responses{images}. "
-            "Activations and results come on top."
-        )
+    def _download(self, sizes: list[RecordingSize], needs_images: bool) -> tuple[str, float]:
+        """Forecast the download in words, and the bytes of its images."""
+        return "nothing; the local copy is read in place, its images too", 0
 
 
 @dataclass(frozen=True)
@@ -262,12 +257,6 @@ class LocalNsd(Nsd):
             stimuli.require_pictures(self.path(release.STIMULI), images)
         return RecordingSize(len(shown), len(images), len(selection.coordinates))
 
-    def _download_and_disk(self, sizes: list[RecordingSize], needs_images: bool) -> list[str]:
-        return [
-            "Download: nothing; the local copy is read in place, its images too.",
-            self._describe_disk(sizes, image_bytes=0),
-        ]
-
 
 @dataclass(frozen=True)
 class RemoteNsd(Nsd):
@@ -351,7 +340,7 @@ class RemoteNsd(Nsd):
     def _request(self, **arguments: object) -> str:
         return json.dumps({"accept_terms": self.accept_terms, **arguments})
 
-    def _download_and_disk(self, sizes: list[RecordingSize], needs_images: bool) -> list[str]:
+    def _download(self, sizes: list[RecordingSize], needs_images: bool) -> tuple[str, float]:
         if self.space == release.SURFACE:  # Whole files of float32.
             betas = 4.0 * _SURFACE_VERTICES * sum(size.trials for size in sizes)
         else:
@@ -359,11 +348,8 @@ class RemoteNsd(Nsd):
         # A tenth of each subject's images are the shared ones.
         counts = [size.images for size in sizes]
         images = _IMAGE_BYTES * (0.9 * sum(counts) + 0.1 * max(counts)) if needs_images else 0
-        return [
-            f"Download: about {_bytes(betas)} of betas and {_bytes(images)} of images, "
-            "less what is already there.",
-            self._describe_disk(sizes, images),
-        ]
+        total = f"about {_bytes(betas)} of betas and {_bytes(images)} of images"
+        return f"{total}, less what is already there", images
 
 
 def downloader(datasets: Iterable[RemoteNsd], wildcards: Mapping[str, str]) -> RemoteNsd:
