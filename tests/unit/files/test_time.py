@@ -104,6 +104,17 @@ def test_each_bin_is_zscored_as_it_would_be_alone():
     assert_allclose(alone.values[:30].std(axis=0), 1, rtol=1e-5)
 
 
+def test_a_silent_bin_is_no_missing_data_but_a_silent_channel_is():
+    counts = np.random.default_rng(0).poisson(2, CUBE.shape).astype(float)
+    counts[:30, 4, 0] = counts[:30, :, 1] = 0
+    counts[3, 4, 0] = np.nan
+    found = load(timed(counts, session=np.repeat([1, 2, 3], 30)), real_values=[0])
+    cube = found.values.reshape(CUBE.shape)
+    assert_array_equal(cube[:30, 4, 0], counts[:30, 4, 0])
+    assert np.isnan(cube[:30, :, 1]).all()
+    assert np.isnan(cube).sum() == 30 * 10 + 1
+
+
 def test_a_brief_difference_between_sessions_is_not_lost_in_the_other_bins():
     flat, images = recordings(images=600, repeats=2, channels=200 * 4)
     cube, sessions = flat.reshape(-1, 200, 4), np.tile(np.repeat([0, 1], 300), 2)

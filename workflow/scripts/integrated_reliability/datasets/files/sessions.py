@@ -170,17 +170,31 @@ def _reference_trials(values: np.ndarray, trials: Trials, bins: int) -> np.ndarr
     return None
 
 
+def _silent_bins(values: np.ndarray, sessions: np.ndarray, bins: int) -> np.ndarray:
+    """Mark the values of bins that are constant in a session, though their channel is not."""
+    silent = np.zeros(values.shape, bool)
+    for session in np.unique(sessions) if bins > 1 else ():
+        part = values[sessions == session]
+        varies = (np.fmax.reduce(part) > np.fmin.reduce(part)).reshape(bins, -1)
+        silent[sessions == session] = (~varies & varies.any(axis=0)).ravel() & ~np.isnan(part)
+    return silent
+
+
 def remove_session_effects(values: np.ndarray, trials: Trials, bins: int) -> dict[str, Any]:
     """Z-score (trials, bins x channels) by session in place, and say what was done."""
     if trials.sessions is None:
         return {"zscore": False}
     reference = _reference_trials(values, trials, bins)
+    silent = _silent_bins(values, np.asarray(trials.sessions), bins)
     constant = zscore_sessions(values, trials.sessions, reference)
+    # A working unit with no spike in a short bin is at its mean there, and is not missing.
+    values[silent] = 0
+    masked = np.isnan(values).any(axis=0)
     record = {
         "zscore": True,
         "zscore_reference": "all trials" if reference is None else "images shown in every session",
         "sessions": len(set(trials.sessions)),
-        "channels_constant_in_a_session": int(np.count_nonzero(constant)),
+        "channels_constant_in_a_session": int(np.count_nonzero(constant * masked)),
     }
     logging.getLogger(__name__).info("Z-scored by session: %s", record)
     return record
