@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from integrated_reliability.stats.asymptote.leave_out import LeaveOutFits, first_fits
+from integrated_reliability.stats.asymptote.leave_out import first_fits
 from integrated_reliability.stats.fit.ridge import centre, decompose
 
 STIMULI = 80
@@ -17,9 +17,9 @@ def fitted(units):
     features = rng.standard_normal((STIMULI, units)).astype(np.float32)
     features[11] = features[10] + 0.1 * rng.standard_normal(units)
     spectrum, _ = decompose(centre(features)[0])
-    left_out, penalties = first_fits(spectrum, np.maximum(np.arange(STIMULI) - 5, 0))
+    fits = first_fits(spectrum, np.maximum(np.arange(STIMULI) - 5, 0))
     values = centre(rng.standard_normal((STIMULI, 3)).astype(np.float32))[0]
-    return features, values, penalties, LeaveOutFits.of(spectrum, left_out, penalties)
+    return features, values, fits.penalties, fits
 
 
 @pytest.mark.parametrize("units", [45, 300])

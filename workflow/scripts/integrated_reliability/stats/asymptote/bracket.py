@@ -3,18 +3,13 @@
 The dimensions of a family share one choice of readouts: those of a region, or a bin of its PCs.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from integrated_reliability.stats.asymptote.control import RightModel
-from integrated_reliability.stats.asymptote.powers import (
-    Bracket,
-    PooledPowers,
-    Powers,
-)
+from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers
 from integrated_reliability.stats.asymptote.products import Products, multiply
 from integrated_reliability.stats.asymptote.readouts import EXPONENTS, readings
 from integrated_reliability.stats.asymptote.sample import Sample
@@ -94,99 +89,71 @@ def _bracket(
     )
 
 
-@dataclass(frozen=True)
-class _AllProducts:
-    """The products of all samples, with their stimuli side by side. See `Products`."""
+def _weights(
+    found: Products, terms: np.ndarray, covariance: np.ndarray, least_exponent: float
+) -> tuple[np.ndarray, float, float]:
+    """Give a family's weights for `_bracket`, its exponent, and the error of its `_overshoot`."""
+    mean, floor = terms.mean(axis=1), np.eye(len(terms) - 1)[0]
+    overshoot, error = _overshoot(terms[:-1], found.weight, found.expected)
+    less_signal = (
+        np.c_[np.eye(len(floor)), -np.clip(mean[:-1] / mean[-1], 0, 1)] / overshoot[:, None]
+    )
+    errors = less_signal @ covariance @ less_signal.T
+    allowed, exponent = readings(mean[:-1] / overshoot, errors, found.learnt, least_exponent)
+    weights = np.pad(np.vstack([allowed, floor]) / overshoot, [(0, 0), (0, 1)])
+    # No more can be held than there is, so the estimate stops extrapolating there.
+    best, least = weights[[0, -1]] @ mean
+    stretch = max(mean[-1] - least, 0) / (best - least) if best > max(mean[-1], least) else 1
+    return np.vstack([weights[-1] + stretch * (weights[0] - weights[-1]), weights]), exponent, error
 
-    parts: Sequence[Products]
-    means: np.ndarray
-    covariance: np.ndarray
-    learnt: np.ndarray
-    weight: np.ndarray
-    expected: np.ndarray
-    twins: sparse.csr_array
-    gains: np.ndarray
+
+@dataclass(frozen=True)
+class _Measured:
+    """All samples' products, with the (stimuli,) `clusters` and their names."""
+
+    found: Products
     clusters: np.ndarray
     names: list[str]
     noise_doubt: np.ndarray
+    least_exponent: float
 
-    @classmethod
-    def of(
-        cls, parts: Sequence[Products], samples: Sequence[Sample], names: list[str]
-    ) -> "_AllProducts":
-        sizes = np.array([len(one.clusters) for one in samples])
-        shares = sizes / sizes.sum()
-        used, clusters = np.unique(np.hstack([s.clusters for s in samples]), return_inverse=True)
-        return cls(
-            parts,
-            np.tensordot(shares, [np.mean(one.means, axis=0) for one in parts], axes=1),
-            np.tensordot(shares**2, [one.covariance for one in parts], axes=1),
-            np.tensordot(shares, [np.mean(one.learnt, axis=0) for one in parts], axes=1),
-            np.hstack([one.weight for one in parts]),
-            np.hstack([one.expected for one in parts]),
-            sparse.block_diag([one.twins for one in parts], format="csr"),
-            seed_gains([pair for one in parts for pair in one.pairs], len(parts[0].eigenvalues)),
-            clusters,
-            [names[number] for number in used],
-            shares @ [one.noise_doubt for one in samples],
-        )
-
-    def family(
-        self, position: int, members: np.ndarray, defined: np.ndarray, least: float
-    ) -> Family:
+    @np.errstate(divide="ignore", invalid="ignore")
+    def family(self, position: int, members: np.ndarray, defined: np.ndarray) -> Family:
         """Finish one family, of whose `members` some are `defined`."""
-        by_seed = np.concatenate([[own[position] for own in one.pooled] for one in self.parts], -1)
+        found, by_seed = self.found, self.found.pooled[position]
         terms, (seeds, size, count) = by_seed.mean(axis=0, dtype=float), by_seed.shape
-        overshoot, overshoot_error = _overshoot(terms[:-1], self.weight, self.expected)
         mean, cells = terms.mean(axis=1), (terms - terms.mean(axis=1, keepdims=True)) / count
         stimuli = sum_clusters(cells, self.clusters)
-        # Twins in different clusters are no independent evidence.
-        floor = np.eye(size)[0] - np.clip(mean[0] / mean[-1], 0, 1) * np.eye(size)[-1]
-        shared = floor @ cells @ self.twins @ (floor @ cells) / np.square(floor @ stimuli).sum()
-        # Two stimuli meet twice, as under cross-validation.
-        inflation = CROSS_VALIDATED * (1 + np.fmax(shared, 0))
-        covariance = inflation * stimuli @ stimuli.T
-
-        less_signal = np.c_[np.eye(size - 1), -np.clip(mean[:-1] / mean[-1], 0, 1)]
-        less_signal /= overshoot[:, None]
-        errors = less_signal @ covariance @ less_signal.T
-        found = readings(mean[:-1] / overshoot, errors, self.learnt, least)
-        weights = np.c_[np.vstack([found.weights, np.eye(size - 1)[0]]) / overshoot]
-        weights = np.c_[weights, np.zeros(len(weights))]
-        # No more can be held than there is, so the estimate stops extrapolating there.
-        best, least_held = weights[[0, -1]] @ mean
-        stretch = np.clip((mean[-1] - least_held) / (best - least_held), 0, 1)
-        stretch = stretch if best > max(mean[-1], least_held) else 1
-        weights = np.vstack([weights[-1] + stretch * (weights[0] - weights[-1]), weights])
-
-        first = self.parts[0]
-        right = RightModel.of(
-            first.eigenvalues, first.power[position], weights[0] @ mean, self.gains, first.stimuli
+        # Two stimuli meet twice, as under cross-validation. And twins are no independent evidence.
+        floor = cells[0] - np.clip(mean[0] / mean[-1], 0, 1) * cells[-1]
+        twins = (
+            floor @ (found.together @ floor) / np.square(sum_clusters(floor, self.clusters)).sum()
         )
+        inflation = CROSS_VALIDATED * np.fmax(twins, 1)
+        covariance = inflation * stimuli @ stimuli.T
+        weights, exponent, error = _weights(found, terms, covariance, self.least_exponent)
+
+        spectrum = found.first.spectrum
+        gains = seed_gains(found.pairs, len(spectrum.eigenvalues))
+        right = RightModel.of(spectrum, found.power[position], weights[0] @ mean, gains)
         to_powers = np.array([right.gain * weights[0], weights[0], np.eye(size)[-1]])
         unknown = np.where([seeds == 1, False, False], np.nan, 0)
-
-        def bracket(values: np.ndarray, covariance: np.ndarray, doubt: np.ndarray) -> Bracket:
-            of_overshoot = NORMAL_QUANTILE * overshoot_error
-            return _bracket(
-                Estimates.of(values, covariance, 1),
-                weights,
-                right.gain,
-                np.hypot(of_overshoot, doubt),
-                noise_doubt=doubt,
-                exponent=found.exponent,
-                rate=right.rate,
-                stimuli=first.stimuli,
-            )
-
-        values = np.where(defined[:, None], self.means[members], np.nan)
-        own = inflation * self.covariance[members]
-        dimensions = Powers(
-            Estimates.of(
-                values @ to_powers.T + unknown, to_powers @ own @ to_powers.T, len(self.names) - 1
-            ),
-            bracket(values, own, self.noise_doubt[members]),
+        values = np.where(defined[:, None], found.means[members], np.nan)
+        own, doubt = inflation * found.covariance[members], self.noise_doubt[members]
+        # The pool is bracketed as one more row.
+        doubt = np.append(doubt, doubt[defined].mean())
+        bracket = _bracket(
+            Estimates.of(np.vstack([values, mean]), np.vstack([own, covariance[None]]), 1),
+            weights,
+            right.gain,
+            np.hypot(NORMAL_QUANTILE * error, doubt),
+            noise_doubt=doubt,
+            exponent=exponent,
+            rate=right.rate,
+            stimuli=right.stimuli,
         )
+        errors = to_powers @ own @ to_powers.T
+        each = Estimates.of(values @ to_powers.T + unknown, errors, len(self.names) - 1)
         # Two seeds cannot show how seeds vary.
         spread = (seeds > 2) / count / np.sqrt(seeds * max(seeds - 1, 1))
         of_seeds = sum_clusters(to_powers @ (by_seed - terms) * spread, self.clusters)
@@ -196,9 +163,8 @@ class _AllProducts:
             of_seeds.swapaxes(0, 1).astype(np.float32)[None],
             np.empty((1, 3, 0, len(self.names)), np.float32),
         )
-        doubt = self.noise_doubt[members[defined]].mean(keepdims=True)
-        pooled = PooledPowers(influence, self.names, bracket(mean[None], covariance[None], doubt))
-        return Family(dimensions, pooled, right)
+        pooled = PooledPowers(influence, self.names, bracket.rows([-1]))
+        return Family(Powers(each, bracket.rows(slice(-1))), pooled, right)
 
 
 def asymptotes(
@@ -208,7 +174,7 @@ def asymptotes(
     families: Sequence[np.ndarray],
     cluster_names: list[str],
     least_exponent: float,
-) -> Iterator[Family]:
+) -> list[Family]:
     """Measure one layer's asymptotes.
 
     Args:
@@ -220,20 +186,22 @@ def asymptotes(
         least_exponent: readouts whiter than this are ruled out.
     """
     defined = np.all([one.defined for one in samples], axis=0)
-    usable = [members[defined[members]] for members in families]
-    joined = None
-    if defined.any() and min(len(one.clusters) for one in samples) >= FEWEST_STIMULI:
-        parts: list[Products] = []
-        for sample, own in zip(samples, spectra, strict=True):
-            parts.append(
-                multiply(sample, own, units, usable, parts[0].penalties if parts else None)
-            )
-        joined = _AllProducts.of(parts, samples, cluster_names)
+    shares, found = np.zeros((len(defined), len(families)), np.float32), None
     for position, members in enumerate(families):
-        # Features that predict nothing of themselves on other groups say nothing of a brain.
-        if joined and len(usable[position]) and joined.learnt[EXPONENTS == 1, 0] > 0.01:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                family = joined.family(position, members, defined[members], least_exponent)
-            yield family
-        else:
-            yield Family(Powers.unknown(len(members)))
+        shares[members, position] = defined[members] / max(defined[members].sum(), 1)
+    if defined.any() and min(len(one.clusters) for one in samples) >= FEWEST_STIMULI:
+        for sample, own in zip(samples, spectra, strict=True):
+            more = multiply(sample, own, units, shares, found)
+            found = found.beside(more) if found else more
+    # Features that predict nothing of themselves in other groups say nothing about a brain.
+    if found is None or found.learnt[EXPONENTS == 1, 0] <= 0.01:
+        return [Family(Powers.unknown(len(members))) for members in families]
+    used, clusters = np.unique(np.hstack([one.clusters for one in samples]), return_inverse=True)
+    names, doubt = [cluster_names[at] for at in used], np.mean([s.noise_doubt for s in samples], 0)
+    measured = _Measured(found, clusters, names, doubt, least_exponent)
+    return [
+        measured.family(position, members, defined[members])
+        if defined[members].any()
+        else Family(Powers.unknown(len(members)))
+        for position, members in enumerate(families)
+    ]

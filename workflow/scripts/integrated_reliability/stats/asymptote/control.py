@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from integrated_reliability.stats.asymptote.seeds import bins_of
-from integrated_reliability.stats.fit.ridge import RELATIVE_ALPHAS
+from integrated_reliability.stats.fit.ridge import RELATIVE_ALPHAS, Spectrum
 
 # The signal's share of the training variance, at which the score is tabulated.
 SHARES = np.array([0.003, 0.01, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4, 0.55, 0.7, 0.85, 1.0])
@@ -76,22 +76,16 @@ class RightModel:
     stimuli: int
 
     @classmethod
-    def of(
-        cls,
-        eigenvalues: np.ndarray,
-        power: np.ndarray,
-        held: float,
-        gains: np.ndarray,
-        stimuli: int,
-    ) -> Self:
+    def of(cls, spectrum: Spectrum, power: np.ndarray, held: float, gains: np.ndarray) -> Self:
         """Take the (rank,) `power` along the PCs, of which the share `held` is signal.
 
         The rest is flat. `gains` has each PC's 1 / rho.
         """
         bins, held = bins_of(len(power)), float(np.clip(held, 0, 1))
         read = np.maximum(np.bincount(bins, power) / np.bincount(bins) - (1 - held), 0)[bins]
+        stimuli = len(spectrum.left)
         spare = 0, max(stimuli - 1 - len(power), 0)
-        values, shape = np.pad(eigenvalues, spare), np.pad(read, spare)
+        values, shape = np.pad(spectrum.eigenvalues, spare), np.pad(read, spare)
         shape += _FAINT * values / values.mean()
         shape, gains = shape / shape.mean(), np.pad(gains, spare, constant_values=1)
         curve = _curve(values, shape, gains)

@@ -6,6 +6,7 @@ decomposition serves every set and every penalty.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,25 +24,14 @@ _TWIN = 7
 _ROUNDS = 16
 # Added to R, so that a stimulus with features of its own is predicted as 0, and not as 0 / 0.
 _JITTER = 1e-3
+# The positions of a cluster's stimuli, and of those followed by their twins.
+LeftOut = tuple[np.ndarray, np.ndarray]
 
 
 def _kept(spectrum: Spectrum, penalties: np.ndarray) -> np.ndarray:
     """Give the (penalties, rank) share of each PC that a fit keeps."""
     values = spectrum.eigenvalues
     return (values / (values + penalties[:, None] * np.median(values))).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """A cluster of stimuli, and its `twins` in other clusters. Both are positions."""
-
-    members: np.ndarray
-    twins: np.ndarray
-
-    @property
-    def all(self) -> np.ndarray:
-        """The members, then the twins."""
-        return np.concatenate([self.members, self.twins])
 
 
 def _outliers(weights: np.ndarray) -> np.ndarray:
@@ -69,17 +59,16 @@ def find_twins(spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray) 
     has_twins = np.concatenate([_outliers(hat[run] / spread).any(axis=1) for run in runs])
     found = []
     for cluster in np.union1d(clusters[has_twins], np.flatnonzero(np.bincount(clusters) > 1)):
-        own = LeftOut(np.flatnonzero(clusters == cluster), np.empty(0, int))
+        rows = members = np.flatnonzero(clusters == cluster)
         for _ in range(_ROUNDS):
-            rows = own.all
             block = np.diag(residual[rows]) - hat[np.ix_(rows, rows)]
-            weights = np.linalg.inv(block)[: len(own.members)] @ hat[rows]
-            weights *= spread[own.members, None] / spread
+            weights = np.linalg.inv(block)[: len(members)] @ hat[rows]
+            weights *= spread[members, None] / spread
             weights[:, rows] = 0
             if not (new := np.flatnonzero(_outliers(weights).any(axis=0))).size:
                 break
-            own = LeftOut(own.members, np.concatenate([own.twins, new]))
-        found.append(own)
+            rows = np.concatenate([rows, new])
+        found.append((members, rows))
     return found
 
 
@@ -95,6 +84,8 @@ class LeaveOutFits:
     """
 
     spectrum: Spectrum
+    left_out: list[LeftOut]
+    penalties: np.ndarray
     kept: np.ndarray
     weight: np.ndarray
     inverses: list[sparse.csr_array]
@@ -105,24 +96,20 @@ class LeaveOutFits:
         """Set up the fits."""
         count, kept = len(spectrum.left), _kept(spectrum, penalties)
         weight = 1 + _JITTER - 1 / count - kept @ np.square(spectrum.left).T
-        alone = np.setdiff1d(np.arange(count), [at for own in left_out for at in own.members])
+        alone = np.setdiff1d(np.arange(count), [at for members, _ in left_out for at in members])
         rows, columns, values = [alone], [alone], [1 / weight[:, alone]]
-        for own in left_out:
-            scores, size = spectrum.left[own.all], len(own.all)
+        for members, unseen in left_out:
+            scores, size = spectrum.left[unseen], len(unseen)
             block = (1 + _JITTER) * np.eye(size) - 1 / count - scores * kept[:, None] @ scores.T
-            values.append(np.linalg.inv(block)[:, : len(own.members)].reshape(len(kept), -1))
-            rows.append(np.repeat(own.members, size))
-            columns.append(np.tile(own.all, len(own.members)))
+            values.append(np.linalg.inv(block)[:, : len(members)].reshape(len(kept), -1))
+            rows.append(np.repeat(members, size))
+            columns.append(np.tile(unseen, len(members)))
         cells, entries = (np.concatenate(rows), np.concatenate(columns)), np.hstack(values)
         together, *inverses = (
             sparse.csr_array((own, cells), (count, count), np.float32)
             for own in (np.ones(entries.shape[1]), *entries)
         )
-        return cls(spectrum, kept, weight, inverses, together)
-
-    def weakest(self) -> Self:
-        """Keep the fit with the weakest penalty."""
-        return replace(self, kept=self.kept[:1], inverses=self.inverses[:1])
+        return cls(spectrum, left_out, penalties, kept, weight, inverses, together)
 
     def predict(self, values: np.ndarray, coordinates: np.ndarray | None = None) -> np.ndarray:
         """Predict centred (stimuli, columns) `values`, as (penalties, stimuli, columns)."""
@@ -142,6 +129,12 @@ class LeaveOutFits:
         others = np.maximum(len(values) - self.together.sum(axis=1), 1)
         return values * (self.together @ values) / others[:, None]
 
+    def explained(self, components: np.ndarray) -> np.ndarray:
+        """Give the share of each of (stimuli, rank) unit `components` that is predicted."""
+        weakest = replace(self, kept=self.kept[:1], inverses=self.inverses[:1])
+        return (components * weakest.predict(components)[0] + self.centring(components)).sum(axis=0)
+
+    @cached_property
     def own_components(self) -> tuple[np.ndarray, np.ndarray]:
         """Say how much of the features themselves each fit predicts.
 
@@ -181,11 +174,14 @@ class LeaveOutFits:
         return np.clip(np.nan_to_num(ratios), sizes[:-1] / len(left), 1)[:, which.ravel()]
 
 
-def first_fits(spectrum: Spectrum, clusters: np.ndarray) -> tuple[list[LeftOut], np.ndarray]:
-    """Find the sets to leave out, and choose the penalties: none where least squares will do."""
+def first_fits(
+    spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray | None = None
+) -> LeaveOutFits:
+    """Find the sets to leave out. Without `penalties`, use none if least squares will do."""
+    if penalties is not None:
+        return LeaveOutFits.of(spectrum, find_twins(spectrum, clusters, penalties), penalties)
     if len(spectrum.eigenvalues) <= NARROW_SHARE * len(clusters):
-        left_out = find_twins(spectrum, clusters, NARROW)
-        shares, _ = LeaveOutFits.of(spectrum, left_out, NARROW).own_components()
-        if np.average(shares[0], weights=spectrum.eigenvalues) > 0.95:
-            return left_out, NARROW
-    return find_twins(spectrum, clusters, WIDE), WIDE
+        fits = first_fits(spectrum, clusters, NARROW)
+        if np.average(fits.own_components[0][0], weights=spectrum.eigenvalues) > 0.95:
+            return fits
+    return first_fits(spectrum, clusters, WIDE)

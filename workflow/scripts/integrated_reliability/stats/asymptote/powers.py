@@ -22,7 +22,6 @@ from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.uncertainty import (
     NORMAL_QUANTILE,
     Estimates,
-    quadratic,
     summarise,
 )
 from integrated_reliability.stats.rows import Interval, RowArrays
@@ -114,9 +113,6 @@ class Powers:
         """Turn (rows,) power into a correlation, from 0 to 1."""
         return np.sqrt(np.clip(power / np.where(self.signal > 0, self.signal, np.nan), 0, 1))
 
-    def _known(self) -> Estimates:
-        return self.estimates.where_unknown(SHARED, np.isnan(self.estimates.values[:, SHARED]))
-
     @staticmethod
     def gradient(part: int, share: np.ndarray) -> np.ndarray:
         """Give the (rows, 3) gradient of the part less `share` times the signal."""
@@ -129,13 +125,10 @@ class Powers:
         They hold every s for which part - s x signal is not credibly different from 0, with the
         part anywhere in its bracket. If the signal may be zero, they are 0 and 1.
         """
-        estimates, bracket, signal = self._known(), self.bracket, self.signal
-        power, covariance = self.estimates.values[:, part], estimates.stimuli
-        direction = self.gradient(part, np.clip(power / signal, 0, 1))
-        plain = np.maximum(quadratic(covariance, direction), 1e-30)
-        quantile = np.maximum(
-            estimates.error(direction).half_width ** 2 / plain, NORMAL_QUANTILE**2
-        )
+        estimates, bracket, signal = self.estimates, self.bracket, self.signal
+        power, covariance = estimates.values[:, part], estimates.stimuli
+        quantile = estimates.radius(self.gradient(part, np.clip(power / signal, 0, 1))) ** 2
+        quantile = np.fmax(quantile, NORMAL_QUANTILE**2)
         a, ends = signal**2 - quantile * covariance[:, SIGNAL, SIGNAL], []
         for sign, edge in (-1, power - bracket.below[:, part]), (1, power + bracket.above[:, part]):
             b = edge * signal - quantile * covariance[:, part, SIGNAL]
@@ -152,8 +145,8 @@ class Powers:
 
         Either claim needs a signal, so neither is surer than that.
         """
-        estimates, bracket, needed = self._known(), self.bracket, level**2 * self.signal
-        distance = self.estimates.values[:, part] - needed
+        estimates, bracket, needed = self.estimates, self.bracket, level**2 * self.signal
+        distance = estimates.values[:, part] - needed
         error = estimates.error(self.gradient(part, level**2))
         below = error.probability_below(distance + bracket.above[:, part])
         above = error.probability_below(bracket.below[:, part] - distance)

@@ -4,14 +4,14 @@ Noise, and signal that the features lack, are unrelated to a prediction from oth
 mean product is the signal that a fit predicts, however uneven the stimuli are.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 from scipy import sparse
 
-from integrated_reliability.stats.asymptote.leave_out import LeaveOutFits, find_twins, first_fits
+from integrated_reliability.stats.asymptote.leave_out import LeaveOutFits, first_fits
 from integrated_reliability.stats.asymptote.readouts import learnt_shares
 from integrated_reliability.stats.asymptote.sample import Sample
 from integrated_reliability.stats.asymptote.seeds import squared_reliability
@@ -24,40 +24,48 @@ MOST_SEEDS = 5
 _DIMENSIONS_AT_ONCE = 256
 
 
-@dataclass
+@dataclass(frozen=True)
 class Products:
-    """The sums of one sample. A *term* is a product at each penalty, and last the signal.
+    """The sums of a sample. A *term* is the product at each penalty, and last the signal.
 
     Attributes:
-        penalties: `leave_out.WIDE` or `NARROW`.
-        means: for each seed, (dimensions, terms).
-        pooled: for each seed, (families, terms, stimuli) means over each family's dimensions.
-        learnt: for each seed, its `learnt_shares`.
+        means: (dimensions, terms), over stimuli and seeds.
+        covariance: (dimensions, terms, terms) their errors, as the first seed has them.
+        pooled: (families, seeds, terms, stimuli) means over each family's dimensions.
+        learnt: the seeds' mean `learnt_shares`.
         pairs: `squared_reliability` of each seed against the next.
-        covariance: (dimensions, terms, terms) of the first seed's means.
         power: (families, rank) the mean power along the first seed's PCs.
-        eigenvalues: (rank,) the variances of those.
+        first: the first seed's fits.
         weight: (penalties, stimuli) see `LeaveOutFits`.
         expected: (penalties, stimuli) a right brain's products, up to a factor.
-        twins: (stimuli, stimuli) 1 for twins of different clusters.
+        together: (stimuli, stimuli) see `LeaveOutFits`.
     """
 
-    penalties: np.ndarray
-    means: list[np.ndarray] = field(default_factory=list)
-    pooled: list[np.ndarray] = field(default_factory=list)
-    learnt: list[np.ndarray] = field(default_factory=list)
-    pairs: list[np.ndarray] = field(default_factory=list)
-    covariance: np.ndarray = field(init=False)
-    power: np.ndarray = field(init=False)
-    eigenvalues: np.ndarray = field(init=False)
-    weight: np.ndarray = field(init=False)
-    expected: np.ndarray = field(init=False)
-    twins: sparse.csr_array = field(init=False)
+    means: np.ndarray
+    covariance: np.ndarray
+    pooled: np.ndarray
+    learnt: np.ndarray
+    pairs: list[np.ndarray]
+    power: np.ndarray
+    first: LeaveOutFits
+    weight: np.ndarray
+    expected: np.ndarray
+    together: sparse.csr_array
 
-    @property
-    def stimuli(self) -> int:
-        """The size of the sample."""
-        return self.weight.shape[1]
+    def beside(self, other: "Products") -> "Products":
+        """Add the same dimensions on other stimuli."""
+        share = self.weight.size / (self.weight.size + other.weight.size)
+        return replace(
+            self,
+            means=share * self.means + (1 - share) * other.means,
+            covariance=share**2 * self.covariance + (1 - share) ** 2 * other.covariance,
+            pooled=np.concatenate([self.pooled, other.pooled], axis=-1),
+            learnt=share * self.learnt + (1 - share) * other.learnt,
+            pairs=self.pairs + other.pairs,
+            weight=np.hstack([self.weight, other.weight]),
+            expected=np.hstack([self.expected, other.expected]),
+            together=sparse.block_diag([self.together, other.together], format="csr"),
+        )
 
 
 def _terms(sample: Sample, fits: LeaveOutFits) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
@@ -80,34 +88,12 @@ def _terms(sample: Sample, fits: LeaveOutFits) -> Iterator[tuple[slice, np.ndarr
         yield run, terms, coordinates
 
 
-def _add_seed(found: Products, sample: Sample, fits: LeaveOutFits, shares: np.ndarray) -> None:
-    """Add one seed's sums. `shares` is (dimensions, families): the weights of a family's mean."""
-    (count, rank), size = fits.spectrum.left.shape, len(found.penalties) + 1
-    is_first, means = not found.means, np.empty((len(shares), size))
-    pooled = np.zeros((shares.shape[1], size, count), np.float32)
-    if is_first:
-        found.covariance = np.empty((len(shares), size, size))
-        found.power = np.zeros((shares.shape[1], rank))
-    for run, terms, coordinates in _terms(sample, fits):
-        touched = np.flatnonzero(shares[run].any(axis=0))
-        pooled[touched] += (terms @ shares[run, touched]).transpose(2, 0, 1)
-        mean = np.full(count, 1 / count, np.float32) @ terms
-        means[run] = mean.T
-        if is_first:
-            terms -= mean[:, None]
-            cells = sum_clusters(np.ascontiguousarray(terms.transpose(2, 0, 1)), sample.clusters)
-            found.covariance[run] = np.vecdot(cells[:, None], cells[:, :, None]) / count**2
-            found.power[touched] += (np.square(coordinates) @ shares[run, touched]).T
-    found.means.append(means)
-    found.pooled.append(pooled)
-
-
 def multiply(
     sample: Sample,
     spectra: Iterable[Spectrum],
     units: int,
-    families: Sequence[np.ndarray],
-    penalties: np.ndarray | None = None,
+    shares: np.ndarray,
+    like: Products | None,
 ) -> Products:
     """Fit the sample from each seed in turn. The first seed decides on twins and penalties.
 
@@ -115,33 +101,42 @@ def multiply(
         sample: the trial means.
         spectra: each seed's decomposition of the sample's stimuli.
         units: the layer's width.
-        families: for each, the positions of its dimensions.
-        penalties: those of another sample, if its products are to be joined with these.
+        shares: (dimensions, families) the weights of each family's mean.
+        like: another sample's products, whose penalties are to be used.
     """
-    shares = np.zeros((len(sample.defined), len(families)), np.float32)
-    for position, members in enumerate(families):
-        shares[members, position] = 1 / max(len(members), 1)
-    previous: tuple[np.ndarray, np.ndarray] | None = None
-    for spectrum in islice(spectra, MOST_SEEDS):
-        if previous is None:
-            if penalties is None:
-                left_out, penalties = first_fits(spectrum, sample.clusters)
-            else:
-                left_out = find_twins(spectrum, sample.clusters, penalties)
-            found = Products(penalties)
-        fits = LeaveOutFits.of(spectrum, left_out, found.penalties)
-        predicted, expected = fits.own_components()
-        if previous is None:
-            found.eigenvalues, found.weight = spectrum.eigenvalues, fits.weight
-            rows, columns = fits.together.nonzero()
-            apart = sample.clusters[rows] != sample.clusters[columns]
-            found.twins = sparse.csr_array((1.0 * apart, (rows, columns)), fits.together.shape)
-            found.expected = expected
-        else:
-            components, own = previous
-            other = np.vecdot(fits.weakest().predict(components)[0].T, components.T)
-            found.pairs.append(squared_reliability(own, other + fits.centring(components).sum(0)))
-        found.learnt.append(learnt_shares(spectrum.eigenvalues, predicted, fits.kept, units))
-        _add_seed(found, sample, fits, shares)
-        previous = spectrum.left, predicted[0]
-    return found
+    seeds = islice(spectra, MOST_SEEDS)
+    first = first_fits(next(seeds), sample.clusters, like.first.penalties if like else None)
+    (count, rank), size = first.spectrum.left.shape, len(first.penalties) + 1
+    means, covariance = np.zeros((len(shares), size)), np.empty((len(shares), size, size))
+    power, pooled, learnt, pairs, previous = np.zeros((shares.shape[1], rank)), [], [], [], None
+    others = (LeaveOutFits.of(own, first.left_out, first.penalties) for own in seeds)
+    for fits in chain([first], others):
+        pooled.append(np.zeros((shares.shape[1], size, count), np.float32))
+        for run, terms, coordinates in _terms(sample, fits):
+            touched = np.flatnonzero(shares[run].any(axis=0))
+            pooled[-1][touched] += (terms @ shares[run, touched]).transpose(2, 0, 1)
+            mean = np.full(count, 1 / count, np.float32) @ terms
+            means[run] += mean.T
+            if fits is first:
+                terms -= mean[:, None]
+                cells = sum_clusters(terms.transpose(2, 0, 1).copy(), sample.clusters)
+                covariance[run] = np.vecdot(cells[:, None], cells[:, :, None]) / count**2
+                power[touched] += (np.square(coordinates) @ shares[run, touched]).T
+        predicted = fits.own_components[0]
+        learnt.append(learnt_shares(fits.spectrum.eigenvalues, predicted, fits.kept, units))
+        if previous:
+            own = previous.own_components[0][0]
+            pairs.append(squared_reliability(own, fits.explained(previous.spectrum.left)))
+        previous = fits
+    return Products(
+        means=means / len(pooled),
+        covariance=covariance,
+        pooled=np.stack(pooled, axis=1),
+        learnt=np.mean(learnt, axis=0),
+        pairs=pairs,
+        power=power,
+        first=first,
+        weight=first.weight,
+        expected=first.own_components[1],
+        together=first.together,
+    )

@@ -10,8 +10,6 @@ and its value at t = 1 is one reading of the signal that is held. c is signal on
 every fit learns them.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE
@@ -42,22 +40,9 @@ def learnt_shares(
     return steep ** np.minimum(exponents, 1) * white ** np.maximum(1 - exponents, 0)
 
 
-class Readings(NamedTuple):
-    """The readouts that the data allow.
-
-    Attributes:
-        weights: (readings, penalties) turn predicted signal into held signal. The first is the
-            estimate.
-        exponent: that of the first; NaN if nothing is extrapolated.
-    """
-
-    weights: np.ndarray
-    exponent: float
-
-
 def readings(
     predicted: np.ndarray, covariance: np.ndarray, learnt: np.ndarray, least_exponent: float
-) -> Readings:
+) -> tuple[np.ndarray, float]:
     """Fit each exponent's line by generalised least squares, and keep those that fit, and b = 1.
 
     Args:
@@ -65,9 +50,13 @@ def readings(
         covariance: (penalties, penalties) its error.
         learnt: from `learnt_shares`.
         least_exponent: readouts whiter than this are ruled out.
+
+    Returns:
+        The (readings, penalties) weights that turn predicted into held signal, of which the first
+        is the estimate, and its exponent; NaN if nothing is extrapolated.
     """
     if len(predicted) == 1:
-        return Readings(1 / learnt[EXPONENTS == 1], np.nan)
+        return 1 / learnt[EXPONENTS == 1], np.nan
     allowed = min(least_exponent, 1) <= EXPONENTS
     exponents, learnt = EXPONENTS[allowed], learnt[allowed]
     precision = np.linalg.pinv(covariance, hermitian=True)
@@ -84,4 +73,4 @@ def readings(
     fitting = np.flatnonzero(misfit <= misfit.min() + NORMAL_QUANTILE**2)
     # A whiter readout multiplies any noise, so the estimate leaves b = 1 only as far as it must.
     order = np.r_[fitting[np.argsort(abs(exponents[fitting] - 1))], np.flatnonzero(exponents == 1)]
-    return Readings(solvers.sum(axis=1)[order], float(exponents[order[0]]))
+    return solvers.sum(axis=1)[order], float(exponents[order[0]])

@@ -57,8 +57,7 @@ def _ratio(estimates: Estimates, square: np.ndarray, slope: np.ndarray) -> Inter
     value = r_xy / root(square)
     along_xy = gradient(0, np.ones_like(r_xy), 0)
     direction = along_xy - slope * (r_xy / (2 * square))[:, None]
-    plain = np.sqrt(np.maximum(quadratic(estimates.stimuli, direction), 1e-300))
-    radius = estimates.error(direction).half_width / plain
+    radius = estimates.radius(direction)
     spread = np.sqrt(np.maximum(quadratic(estimates.stimuli, slope), 1e-300))
     shared = np.einsum("rj,rj->r", estimates.stimuli[:, XY], slope) / spread
     own = np.sqrt(np.maximum(estimates.stimuli[:, XY, XY] - shared**2, 0))

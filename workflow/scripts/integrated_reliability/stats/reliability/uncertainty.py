@@ -97,6 +97,11 @@ class Estimates(RowArrays):
             total += Error(np.sqrt(excess), self.freedom[:, 1 + side])
         return total
 
+    def radius(self, gradient: np.ndarray) -> np.ndarray:
+        """Give an interval's half-width in units of the standard error from stimuli alone."""
+        plain = np.sqrt(np.maximum(quadratic(self.stimuli, gradient), 1e-300))
+        return self.error(gradient).half_width / plain
+
 
 def quadratic(covariance: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """Give the (rows,) variances along (rows, 3) gradients."""
