@@ -1,12 +1,13 @@
 """The trial means on which an asymptote is measured, with their noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from integrated_reliability.stats.design.trials import TrialMeans
+from integrated_reliability.stats.reliability.given import given_error
 from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE
 
 
@@ -85,10 +86,16 @@ class Sample:
 
         if gaps:
             gaps = Gaps(gaps.values, gaps.present, gaps.loadings * np.sqrt(per_variance))
-        elif (partial := np.flatnonzero(defined & ~shown.all(axis=0))).size:
+        elif (partial := np.flatnonzero((variance > 0) & ~shown.all(axis=0))).size:
             loadings = sparse.eye_array(len(variance), format="csr", dtype=np.float32)[partial]
             gaps = Gaps(values[:, partial], shown[:, partial], loadings.tocsc())
         return cls(values, np.nan_to_num(noise, copy=False), defined, doubt, clusters, gaps)
+
+    def with_reliability(self, reliability: np.ndarray) -> Self:
+        """Take the noise of averaged responses from their (dimensions,) reliability."""
+        noise = np.square(self.values) * np.nan_to_num(1 - reliability).astype(np.float32)
+        noise += given_error(self.values, reliability)
+        return replace(self, noise=noise, defined=self.values.any(axis=0) & ~np.isnan(reliability))
 
 
 def _borrowed_noise(means: TrialMeans) -> tuple[np.ndarray, np.ndarray]:

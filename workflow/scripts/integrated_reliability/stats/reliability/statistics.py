@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from integrated_reliability.stats.reliability.correlations import YY, Counts, Influence, correlate
+from integrated_reliability.stats.reliability.given import with_given
 from integrated_reliability.stats.reliability.pools import PoolSums, is_clear
 from integrated_reliability.stats.reliability.shared_noise import (
     Nearby,
@@ -23,12 +24,14 @@ _CHUNK = 300_000
 class Aligned:
     """Model and brain instances, each (instances, stimuli, dimensions); NaN where missing.
 
-    `nearby` is there if the brain's instances are trials that may drift.
+    `nearby` is there if the brain's instances are trials that may drift, and `reliability`,
+    which is (dimensions,), if the one instance is an average whose reliability is known.
     """
 
     models: np.ndarray
     brains: np.ndarray
     nearby: Nearby | None = None
+    reliability: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,8 @@ def correlate_dimensions(
     """
     seeds, length, dimensions = views[0].models.shape
     step = max(1, _CHUNK // (length * max(seeds, len(views[0].brains))))
-    expected = np.array([_present(views[0].models) > 1, True, _present(views[0].brains) > 1])
+    has_r_yy = _present(views[0].brains) > 1 or views[0].reliability is not None
+    expected = np.array([_present(views[0].models) > 1, True, has_r_yy])
 
     def correlate_chunk(chunk: slice) -> Statistics:
         influence, counts, order = _average_views(views, chunk, stimuli, subjects)
@@ -170,6 +174,8 @@ def _average_views(
     for view in views:
         models, brains = view.models[..., chunk], view.brains[..., chunk]
         influence, counts = correlate(models, brains, stimuli, subjects=subjects)
+        if view.reliability is not None:
+            influence = with_given(influence, brains, view.reliability[chunk], stimuli)
         order = OrderEffects.none(influence.values[:, YY])
         if view.nearby:
             influence, order = without_drift(influence, brains, view.nearby.columns(chunk), stimuli)
