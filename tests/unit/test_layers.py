@@ -94,6 +94,16 @@ def test_each_part_imports_only_those_before_it():
     assert upwards == []
 
 
+def test_no_class_name_is_used_twice():
+    names = [
+        node.name
+        for path in LIBRARY.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ClassDef)
+    ]
+    assert {name for name in names if names.count(name) > 1} == set()
+
+
 def test_parsing_a_study_loads_no_heavy_library():
     """Every cluster job reads the Snakefile again."""
     code = f"import sys, {PACKAGE}.pipeline.plan; print(*sys.modules)"

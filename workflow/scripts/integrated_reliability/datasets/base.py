@@ -133,6 +133,16 @@ class Dataset(ABC):
         """List the outputs that only this kind of dataset has, such as quality pages."""
         return []
 
+    def map_targets(self, subject: str, needs: Needs, *, is_volume: bool) -> list[str]:
+        """List each population's maps of channel results, and for a volume its slice figure."""
+        folder, mapped = (
+            f"results/{self.name}",
+            needs.populations if "channel" in needs.bases else [],
+        )
+        maps = [f"{folder}/maps/{subject}/{model.name}" for model in mapped]
+        slices = [f"{folder}/figures/slices/{subject}/{model.name}.png" for model in mapped]
+        return maps + slices if is_volume else maps
+
     @abstractmethod
     def inspect(self, needs: Needs) -> Inspection:
         """Look at the data for a few seconds, and report counts and problems."""

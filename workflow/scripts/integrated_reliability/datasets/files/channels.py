@@ -20,7 +20,7 @@ from integrated_reliability.errors import InputError, listing, suggestion
 NO_REGION = "unassigned"
 
 
-class Channels(NamedTuple):
+class ChosenChannels(NamedTuple):
     """The channels of the configured regions.
 
     Attributes:
@@ -86,7 +86,7 @@ def _read_table(settings: SubjectFiles, matrix: Matrix) -> Table:
     return table
 
 
-def choose_channels(settings: SubjectFiles, matrix: Matrix) -> Channels:
+def choose_channels(settings: SubjectFiles, matrix: Matrix) -> ChosenChannels:
     """Give each channel of the file a name and a region, and keep the configured regions."""
     names = matrix.names or [str(position) for position in range(matrix.channels)]
     # An atlas always decides. The regions that an NWB file names give way to the config's.
@@ -115,7 +115,7 @@ def choose_channels(settings: SubjectFiles, matrix: Matrix) -> Channels:
         cells = [[cell] for cell in columns["reliability"]]
         reliability = as_numbers(settings.channels, cells, "", "the numbers of its channel")
     region_names, region_of = np.unique(np.asarray(regions)[chosen], return_inverse=True)
-    return Channels(
+    return ChosenChannels(
         chosen,
         list(compress(columns.get("channel", names), chosen)),
         {name: np.flatnonzero(region_of == at) for at, name in enumerate(region_names.tolist())},

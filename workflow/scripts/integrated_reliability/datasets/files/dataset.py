@@ -23,7 +23,6 @@ from integrated_reliability.datasets.base import (
 )
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.subject import SubjectFiles
-from integrated_reliability.datasets.maps import map_targets
 from integrated_reliability.errors import InputError
 
 if TYPE_CHECKING:
@@ -178,7 +177,7 @@ class FilesDataset(ImportedDataset):
         for one in self.recordings:
             if one.responses.lower().endswith((*formats.VOLUMES, *formats.SURFACES)):
                 is_volume = formats.ending_of(one.responses) in formats.VOLUMES
-                targets += map_targets(self.name, one.name, needs, is_volume=is_volume)
+                targets += self.map_targets(one.name, needs, is_volume=is_volume)
         return targets
 
     def inspect(self, needs: Needs) -> Inspection:

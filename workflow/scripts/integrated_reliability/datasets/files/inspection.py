@@ -25,7 +25,7 @@ from integrated_reliability.datasets.files.responses import (
 )
 from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_short_sessions
 from integrated_reliability.datasets.files.subject import SubjectFiles
-from integrated_reliability.datasets.files.trials import Trials
+from integrated_reliability.datasets.files.trials import TrialLabels
 from integrated_reliability.datasets.split import split_images
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.recordings import copied_subjects
@@ -151,7 +151,7 @@ def _describe_values(responses: Responses) -> list[str]:
     return notes
 
 
-def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str], Coverage]:
+def _inspect_responses(settings: SubjectFiles, trials: TrialLabels) -> tuple[list[str], Coverage]:
     """Describe a subject, and give the trials that it really has."""
     if settings.rdms:
         stored = load_rdms(settings, trials)
@@ -187,7 +187,7 @@ def _inspect_responses(settings: SubjectFiles, trials: Trials) -> tuple[list[str
     return [_describe_trials(images), *notes], Coverage(images, set(channels.regions))
 
 
-def _check_folds(trials: Trials, needs: Needs) -> None:
+def _check_folds(trials: TrialLabels, needs: Needs) -> None:
     """Deal the images into folds as the analysis will, which needs no values."""
     labels = Responses(np.empty((len(trials), 0)), trials.images, [], {}, trials.groups)
     try:
@@ -201,7 +201,7 @@ def _check_folds(trials: Trials, needs: Needs) -> None:
         raise InputError(f"In {trials.source}: {error}{hint}") from error
 
 
-def inspect_images(source: str, tables: list[Trials], found: Inspection) -> None:
+def inspect_images(source: str, tables: list[TrialLabels], found: Inspection) -> None:
     """Check that the images which the trials name are there, and can be read."""
     available = list_images(source)
     used: set[int] = set()
@@ -292,7 +292,7 @@ def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:
 
 def inspect_subjects(
     subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection
-) -> dict[str, Trials]:
+) -> dict[str, TrialLabels]:
     """Check each subject's files against each other, and give the trials that could be read."""
     tables, shown = {}, {}
     for subject in subjects:

@@ -14,7 +14,7 @@ from integrated_reliability.datasets.files.labels import as_ids
 from integrated_reliability.datasets.files.sheets import matlab_vectors
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.text_matrix import read_grid
-from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
+from integrated_reliability.datasets.files.trials import BLANK, TrialLabels, read_trials
 from integrated_reliability.datasets.time_bins import TimeBins
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.storage.image_names import fitting_names, match_names
@@ -138,7 +138,7 @@ def _read_array(
     return values, names
 
 
-def rdm_images(settings: SubjectFiles) -> Trials:
+def rdm_images(settings: SubjectFiles) -> TrialLabels:
     """Name the matrices' images: from a table, a sorted folder, or the first file's own labels."""
     if settings.image_table or settings.image_order:
         images = read_trials(settings)
@@ -150,7 +150,7 @@ def rdm_images(settings: SubjectFiles) -> Trials:
                 f"{path} does not name its images. Give the subject an `image_table` that lists "
                 "them in the matrix's order."
             )
-        images = Trials(path, names)
+        images = TrialLabels(path, names)
     if len(set(images.images) - {BLANK, ""}) < len(images):
         raise InputError(
             f"{images.source} leaves an image of the `rdms` blank, or names one twice. Give each "

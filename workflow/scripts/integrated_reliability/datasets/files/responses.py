@@ -10,7 +10,7 @@ import numpy as np
 
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.arrays import open_array
-from integrated_reliability.datasets.files.channels import Channels, choose_channels
+from integrated_reliability.datasets.files.channels import ChosenChannels, choose_channels
 from integrated_reliability.datasets.files.epochs import open_epochs
 from integrated_reliability.datasets.files.fixed_split import mark_test_trials, read_test_images
 from integrated_reliability.datasets.files.formats import check_size
@@ -26,7 +26,7 @@ from integrated_reliability.datasets.files.sessions import (
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import ignored_columns
 from integrated_reliability.datasets.files.text_matrix import open_text_matrix
-from integrated_reliability.datasets.files.trials import BLANK, Trials, read_trials
+from integrated_reliability.datasets.files.trials import BLANK, TrialLabels, read_trials
 from integrated_reliability.datasets.normalise import as_float32, with_reliability
 from integrated_reliability.errors import InputError
 from integrated_reliability.guards.codes import mask_codes
@@ -39,7 +39,7 @@ from integrated_reliability.storage.responses import Responses, write_responses
 
 
 @dataclass(frozen=True)
-class Recording:
+class OpenedFiles:
     """A subject's files, checked against each other. Large arrays have not been read.
 
     Attributes:
@@ -50,12 +50,12 @@ class Recording:
     """
 
     matrix: Matrix
-    trials: Trials
-    channels: Channels
+    trials: TrialLabels
+    channels: ChosenChannels
     notes: list[str]
 
 
-def _open_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
+def _open_matrix(settings: SubjectFiles, trials: TrialLabels) -> Matrix:
     ending = formats.ending_of(settings.responses)
     if ending in formats.VOLUMES:
         from integrated_reliability.datasets.files.volumes import open_volumes
@@ -76,13 +76,15 @@ def _open_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
     return matrix
 
 
-def read_labels(settings: SubjectFiles) -> Trials:
+def read_labels(settings: SubjectFiles) -> TrialLabels:
     """Check a subject's keys, and read what each trial or each row of its `rdms` showed."""
     settings.check_keys()
     return rdm_images(settings) if settings.rdms else read_trials(settings)
 
 
-def _open_with_or_without_blanks(settings: SubjectFiles, trials: Trials) -> tuple[Matrix, Trials]:
+def _open_with_or_without_blanks(
+    settings: SubjectFiles, trials: TrialLabels
+) -> tuple[Matrix, TrialLabels]:
     """Open responses that have a row for every blank trial, or for none."""
     try:
         return _open_matrix(settings, trials), trials
@@ -93,7 +95,7 @@ def _open_with_or_without_blanks(settings: SubjectFiles, trials: Trials) -> tupl
         raise
 
 
-def open_recording(settings: SubjectFiles, trials: Trials) -> Recording:
+def open_recording(settings: SubjectFiles, trials: TrialLabels) -> OpenedFiles:
     """Check a subject's responses against `trials`, and name their channels."""
     blanks = trials.images.count(BLANK)
     matrix, trials = _open_with_or_without_blanks(settings, trials)
@@ -105,7 +107,7 @@ def open_recording(settings: SubjectFiles, trials: Trials) -> Recording:
         notes += ignored_columns(trials.source, trials.ignored)
     if blanks:
         notes.append(f"blank trials left out: {blanks:,}")
-    return Recording(
+    return OpenedFiles(
         matrix, trials.take(list(range(len(trials))) * matrix.repeats), channels, notes
     )
 
@@ -146,7 +148,7 @@ def _test_trials(settings: SubjectFiles, images: list[str]) -> np.ndarray | None
     return mark_test_trials(images, tested, where)
 
 
-def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
+def read_recording(settings: SubjectFiles, recording: OpenedFiles) -> Responses:
     """Read the values, leave out what is blank or missing, bin them, and z-score the sessions."""
     path, listed, channels = settings.responses, recording.trials, recording.channels
     matrix, bins = recording.matrix, recording.matrix.bins
@@ -205,7 +207,7 @@ def read_recording(settings: SubjectFiles, recording: Recording) -> Responses:
     return with_reliability(channels.reliability, responses, where)
 
 
-def load_rdms(settings: SubjectFiles, images: Trials) -> Responses:
+def load_rdms(settings: SubjectFiles, images: TrialLabels) -> Responses:
     """Read a subject's dissimilarity matrices, which are of these images."""
     about = {"synthetic": settings.synthetic, "sha256": settings.sha256}
     matrices, times = read_rdms(settings, images.images)

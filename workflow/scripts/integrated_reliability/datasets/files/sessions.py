@@ -8,7 +8,7 @@ import numpy as np
 
 from integrated_reliability.datasets.files.labels import header_key
 from integrated_reliability.datasets.files.tables import undecided
-from integrated_reliability.datasets.files.trials import Trials
+from integrated_reliability.datasets.files.trials import TrialLabels
 from integrated_reliability.datasets.normalise import zscore_sessions
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.copies import evenly
@@ -23,7 +23,7 @@ _CHANNELS_SCREENED = 100
 _STRETCHES = 10
 
 
-def in_short_sessions(trials: Trials) -> np.ndarray:
+def in_short_sessions(trials: TrialLabels) -> np.ndarray:
     """Mark the few trials (trials,) whose sessions are too short to z-score; refuse many."""
     sizes = Counter(trials.sessions or [])
     short = [session for session, size in sizes.items() if size < FEWEST_TRIALS]
@@ -42,7 +42,7 @@ def _samples(values: np.ndarray, bins: int, columns: int = _CHANNELS_SCREENED) -
     return [part[:, evenly(part.shape[1], columns)] for part in stretches]
 
 
-def _cell_means(values: np.ndarray, trials: Trials, sets: Any) -> Any:
+def _cell_means(values: np.ndarray, trials: TrialLabels, sets: Any) -> Any:
     """Average the trials of each image in each set, into a frame indexed by set and image."""
     import pandas as pd
 
@@ -57,12 +57,12 @@ def _levels_differ(cells: Any, unit: Any) -> bool:
     return bool(between > max(0.01, 4 * by_chance))
 
 
-def _means_differ(sample: np.ndarray, trials: Trials, sets: Any) -> bool:
+def _means_differ(sample: np.ndarray, trials: TrialLabels, sets: Any) -> bool:
     cells = _cell_means(sample, trials, sets)
     return _levels_differ(cells, cells.var().where(cells.max() > cells.min()))
 
 
-def refuse_drifting_runs(values: np.ndarray, trials: Trials, bins: int) -> None:
+def refuse_drifting_runs(values: np.ndarray, trials: TrialLabels, bins: int) -> None:
     """Refuse to ignore a column such as `run` if the responses shift with it."""
     for header in trials.runs:
         runs = trials.labels[header_key(header)]
@@ -70,7 +70,7 @@ def refuse_drifting_runs(values: np.ndarray, trials: Trials, bins: int) -> None:
             raise undecided(trials.source, header, "session", " and `zscore: true`")
 
 
-def _counts(trials: Trials) -> tuple[Any, np.ndarray]:
+def _counts(trials: TrialLabels) -> tuple[Any, np.ndarray]:
     """Count trials, as sparse (sessions, images), and give each trial's row (trials,)."""
     from scipy.sparse import csr_array
 
@@ -80,7 +80,7 @@ def _counts(trials: Trials) -> tuple[Any, np.ndarray]:
     return csr_array((np.ones(len(trials)), (session, image))), session
 
 
-def _signal_removed(trials: Trials) -> float:
+def _signal_removed(trials: TrialLabels) -> float:
     """Give the share of signal variance that sessions' means take from two repeats alike.
 
     It passes for signal that no model explains. For sessions with k images of their own, it is 1/k.
@@ -96,7 +96,7 @@ def _signal_removed(trials: Trials) -> float:
     return float(np.average(overlap, weights=repeats if repeats.any() else together))
 
 
-def _linked_sessions(trials: Trials) -> np.ndarray:
+def _linked_sessions(trials: TrialLabels) -> np.ndarray:
     """Give each trial (trials,) a number that sessions share if enough common images link them."""
     from scipy.sparse.csgraph import connected_components
 
@@ -107,7 +107,7 @@ def _linked_sessions(trials: Trials) -> np.ndarray:
     return np.asarray(connected_components(shared >= enough, connection="strong")[1])[session]
 
 
-def _confounds_kinds(sample: np.ndarray, trials: Trials) -> bool:
+def _confounds_kinds(sample: np.ndarray, trials: TrialLabels) -> bool:
     """Whether z-scoring on all trials could remove real differences between sessions' images."""
     linked = _linked_sessions(trials)
     if linked.any() and _means_differ(sample, trials, linked):
@@ -119,7 +119,7 @@ def _confounds_kinds(sample: np.ndarray, trials: Trials) -> bool:
     return len(shared) > 0 and _levels_differ(shared - shared.groupby(level=1).transform("mean"), 1)
 
 
-def refuse_confounded_sessions(values: np.ndarray, trials: Trials, bins: int) -> None:
+def refuse_confounded_sessions(values: np.ndarray, trials: TrialLabels, bins: int) -> None:
     """Refuse to choose between drift and a real difference where the data cannot tell."""
     if not trials.sessions:
         return
@@ -141,7 +141,7 @@ def refuse_confounded_sessions(values: np.ndarray, trials: Trials, bins: int) ->
         )
 
 
-def _common_trials(trials: Trials) -> np.ndarray | None:
+def _common_trials(trials: TrialLabels) -> np.ndarray | None:
     """Mark the trials of the images that every session showed, if each has enough of them."""
     sessions = np.asarray(trials.sessions)
     labels = np.unique(sessions)
@@ -151,7 +151,7 @@ def _common_trials(trials: Trials) -> np.ndarray | None:
     return common if fewest >= FEWEST_TRIALS else None
 
 
-def _reference_trials(values: np.ndarray, trials: Trials, bins: int) -> np.ndarray | None:
+def _reference_trials(values: np.ndarray, trials: TrialLabels, bins: int) -> np.ndarray | None:
     """Mark the trials of the images that every session showed, if z-scoring must rest on them.
 
     Z-scoring on all trials assumes that sessions drew their images alike. Where they did not, it
@@ -180,7 +180,7 @@ def _silent_bins(values: np.ndarray, sessions: np.ndarray, bins: int) -> np.ndar
     return silent
 
 
-def remove_session_effects(values: np.ndarray, trials: Trials, bins: int) -> dict[str, Any]:
+def remove_session_effects(values: np.ndarray, trials: TrialLabels, bins: int) -> dict[str, Any]:
     """Z-score (trials, bins x channels) by session in place, and say what was done."""
     if trials.sessions is None:
         return {"zscore": False}

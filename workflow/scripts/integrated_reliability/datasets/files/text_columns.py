@@ -11,7 +11,7 @@ from integrated_reliability.datasets.files.cells import is_text, keeps_rising
 from integrated_reliability.datasets.files.labels import header_key, label_key
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import headers_of
-from integrated_reliability.datasets.files.trials import Trials
+from integrated_reliability.datasets.files.trials import TrialLabels
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.storage.image_names import bare_name
 
@@ -107,7 +107,9 @@ def _rank_alike(own: Column, listed: Column) -> bool:
     return np.array_equal(ranks[0], ranks[1])
 
 
-def row_order(settings: SubjectFiles, labels: Mapping[str, Column], trials: Trials) -> list[int]:
+def row_order(
+    settings: SubjectFiles, labels: Mapping[str, Column], trials: TrialLabels
+) -> list[int]:
     """Find each trial's row, by the label columns that both files have, or else by position."""
     path, chosen = settings.responses, settings.columns
     own = {header_key(name): _comparable(cells) for name, cells in labels.items()}

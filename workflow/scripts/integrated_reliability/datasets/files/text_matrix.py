@@ -15,7 +15,7 @@ from integrated_reliability.datasets.files.sheets import SEPARATORS, read_sheets
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import refuse_totals
 from integrated_reliability.datasets.files.text_columns import channel_columns, row_order
-from integrated_reliability.datasets.files.trials import Trials
+from integrated_reliability.datasets.files.trials import TrialLabels
 from integrated_reliability.errors import InputError, listing
 
 Grid = list[list[str]]
@@ -77,7 +77,7 @@ def _take_header(grid: Grid, count: int) -> tuple[list[str] | None, Grid]:
     return header, grid if len(grid) == count else filled
 
 
-def open_text_matrix(settings: SubjectFiles, trials: Trials) -> Matrix:
+def open_text_matrix(settings: SubjectFiles, trials: TrialLabels) -> Matrix:
     """Read a file with a row for each trial, or with `axes` a row for each channel."""
     path, axes = settings.responses, settings.axes
     if len(axes) > 2:

@@ -22,7 +22,7 @@ BLANK = "n/a"
 
 
 @dataclass(frozen=True)
-class Trials:
+class TrialLabels:
     """Labels for each trial, or for each entry of an array's `images` axis.
 
     Attributes:
@@ -46,7 +46,7 @@ class Trials:
     def __len__(self) -> int:
         return len(self.images)
 
-    def take(self, rows: Sequence[int]) -> "Trials":
+    def take(self, rows: Sequence[int]) -> "TrialLabels":
         """Select rows, or repeat them."""
         return replace(
             self,
@@ -56,7 +56,7 @@ class Trials:
             labels={name: [cells[row] for row in rows] for name, cells in self.labels.items()},
         )
 
-    def shown(self) -> "Trials":
+    def shown(self) -> "TrialLabels":
         """Leave out the blank trials."""
         return self.take([row for row, image in enumerate(self.images) if image != BLANK])
 
@@ -136,10 +136,10 @@ def _own_table(settings: SubjectFiles) -> str:
     return as_text([["", *columns], *zip(count(), *columns.values())])
 
 
-def read_trials(settings: SubjectFiles) -> Trials:
+def read_trials(settings: SubjectFiles) -> TrialLabels:
     """Read a subject's trial table, image table or sorted folder."""
     if settings.image_order:
-        return Trials(settings.images, _sorted_images(settings.images))
+        return TrialLabels(settings.images, _sorted_images(settings.images))
     path = settings.trials or settings.image_table
     table = read_columns(
         path, ["image"], ["session", "group"], settings.columns, _own_table(settings)
@@ -158,7 +158,7 @@ def read_trials(settings: SubjectFiles) -> Trials:
     if _is_open("group", table, settings):
         for header in table.resembling("group|grp|grouping"):
             raise undecided(path, header, "group")
-    return Trials(
+    return TrialLabels(
         path,
         table.columns["image"] if settings.trials else table.distinct("image"),
         _sessions(table) if zscore else None,

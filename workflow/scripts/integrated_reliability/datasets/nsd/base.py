@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from integrated_reliability.datasets.base import Dataset, InputFile, Needs, Params, RecordingSize
-from integrated_reliability.datasets.maps import map_targets
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.release import StimulusSet, SubjectRegions
 
@@ -48,9 +47,7 @@ class NsdLayout(Dataset):
         targets = []
         for subject in self.subjects:
             targets.append(f"results/{self.name}/quality/{subject}.html")
-            targets += map_targets(
-                self.name, subject, needs, is_volume=self.space != release.SURFACE
-            )
+            targets += self.map_targets(subject, needs, is_volume=self.space != release.SURFACE)
         return targets
 
     @abstractmethod
