@@ -93,7 +93,7 @@ def save_nwb(observed=None, invalid=None):
     for name in ("image", "shown"):
         file.add_trial_column(name, name)
     for onset, image in zip(ONSETS, IMAGES, strict=True):
-        file.add_trial(onset - 0.3, onset + 0.3, tags=["a", "b"], image=image, shown=onset)
+        file.add_trial(onset - 0.3, onset + 0.3, tags=["a"], image=image.encode(), shown=onset)
     edges = (ONSETS[:, None] + 0.05 * np.arange(-1, 4)).ravel()
     for unit in range(4):
         # The first spike of each bin lies on its edge.

@@ -32,11 +32,16 @@ def _opened(settings: SubjectFiles) -> Iterator[tuple[Any, Any]]:
         yield file, file.intervals[name]
 
 
+def _cells(column: Any) -> list[Any]:
+    """Read a column, whose text is bytes if it was stored as ASCII."""
+    return [cell.decode() if isinstance(cell, bytes) else cell for cell in column[:]]
+
+
 def _plain_columns(table: Any) -> dict[str, np.ndarray]:
     """Give the columns that hold one number or text for each row."""
     columns = {name: table[name] for name in table.colnames}
     return {
-        name: np.asarray(column.data[:])
+        name: np.asarray(_cells(column))
         for name, column in columns.items()
         if column.data_type == "VectorData" and len(column.data.shape) == 1
     }
@@ -51,9 +56,9 @@ def nwb_columns(settings: SubjectFiles) -> dict[str, Any]:
 def _locations(units: Any) -> list[str] | None:
     """Find each unit's region: its own, its first electrode's, or its electrode group's."""
     if "location" in units.colnames:
-        return list(units["location"][:])
+        return _cells(units["location"])
     if "electrodes" in units.colnames:
-        places = units.electrodes.table["location"][:]
+        places = _cells(units.electrodes.table["location"])
         own = (units["electrodes"].get(unit, index=True) for unit in range(len(units)))
         return [places[np.ravel(rows)[0]] if np.size(rows) else "" for rows in own]
     if "electrode_group" in units.colnames:
