@@ -7,10 +7,12 @@ dependencies:
   - jinja2=3.1.6
   - jsonschema=4.26.0
   - matplotlib-base=3.11.2
+  - mne-base=1.13.2
   - nibabel=5.4.2
   - numpy=2.4.6
   - pandas=3.0.6
   - pillow=12.3.0
+  - pynwb=3.1.3
   - python-calamine=0.6.1
   - pyyaml=6.0.3
   - safetensors=0.8.0
