@@ -43,6 +43,7 @@ def test_the_papers_config_runs_to_its_figures(tmp_path):
         config["datasets"][0] |= {"subjects": [1, 2], "sessions": 1}
         trained, untrained = config["populations"]
         trained["seeds"], untrained["seeds"] = seeds, seeds[:2]
+        untrained["layers"] = untrained["layers"][:2]
         for population in (trained, untrained):
             population["preprocess"] = population.get("preprocess", {}) | {"size": 32}
         config["analysis"] |= {"components": 8, "reference_seeds": 1}

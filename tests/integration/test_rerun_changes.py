@@ -219,7 +219,8 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
         ("images/resizing.py", {"store_training_images", "resize_images"} | TRAINING),
         ("networks/training.py", TRAINING),
         ("networks/pooling.py", ACTIVATIONS),
-        ("stats/fit/ridge.py", SPLIT),
+        # The simulations import the verdicts, and those the fits.
+        ("stats/fit/ridge.py", SPLIT | SIMULATION),
         ("analysis/model_pc.py", {"score_model_pcs"} | TABLES),
         ("analysis/brain_pc.py", {"score_brain_pcs"} | TABLES),
         ("../score.py", PCS),
@@ -231,7 +232,7 @@ def test_rewording_every_message_reruns_nothing(downloaded, checkout):
         ),
         ("report/provenance.py", RECORD),
         ("report/templates/page.css", FINDINGS),
-        ("pipeline/costs.py", set()),
+        ("common/costs.py", set()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -62,6 +62,13 @@ CONFIGS = {
     "arrays": one_subject(
         responses="arrays.npz", variable="a", axes=["images", "repeats", "channels"]
     ),
+    "rated": one_subject(responses="m1.npy", trials="m1.csv", channels="rated.csv"),
+    "timed": one_subject(
+        responses="timed.npy",
+        trials="m1.csv",
+        axes=["trials", "channels", "time"],
+        times={"start": 0, "step": 10},
+    ),
     "volumes": one_subject(responses="betas.nii", trials="m1.csv", atlas="atlas.nii"),
     "text": one_subject(responses="rates.csv", trials="m1.csv"),
     "trained": projects.lab_config(projects.TRAINED),
@@ -129,17 +136,22 @@ CASES = {
     **each("features", RESPONSES, "files.columns.", image="Image", session=None, group=None,
            channel="unit", region="area", index="number", name="label"),
     "files.subjects.channel_columns": Case("text", ["u1", "u2"], RESPONSES),
+    "files.columns.onset": Case("features", "stimulus_on", RESPONSES),
+    "files.columns.reliability": Case("rated", "r", RESPONSES),
+    **each("timed", RESPONSES, "files.", window=[0, 20], bin_width=20),
+    **each("timed", RESPONSES, "files.subjects.", window=[0, 20], bin_width=20),
+    **each("timed", RESPONSES, "files.subjects.times.", start=-10, step=5),
     "files.allow_copies": Case("features", True, RESPONSES),
     "files.twins": Case("features", "together", SPLIT),
     "files.drift": Case("features", "remove", SPLIT),
-    "files.regions": Case("volumes", ["1"], RESPONSES),
+    "files.regions": Case("volumes", ["1"], RESPONSES | MAPS),
     **each("features", RESPONSES, "files.subjects.",
            name="renamed", responses="m2.npy", trials="m2.csv", channels="channels.csv",
            region="V1"),
     **each("arrays", RESPONSES, "files.subjects.",
            variable="b", axes=["images", "channels", "repeats"], image_table="reversed.csv"),
     "files.subjects.image_order": Case("arrays", "sorted", RESPONSES, without="image_table"),
-    **each("volumes", RESPONSES, "files.subjects.",
+    **each("volumes", RESPONSES | MAPS, "files.subjects.",
            mask="mask.nii", atlas="mask.nii", atlas_labels="labels.csv"),
 
     "files.subjects.rdms": Case("rdms", "later/rdms.npz",
@@ -210,7 +222,7 @@ CONFIGS["grey"] = projects.lab_config(
 
 def keys_of(rules, prefix):
     for key, rule in rules["properties"].items():
-        inner = rule.get("items", rule)
+        inner = rule if "properties" in rule else rule.get("items", rule)
         if "properties" in inner:
             yield from keys_of(inner, f"{prefix}.{key}")
         elif "const" not in rule:
@@ -251,9 +263,11 @@ def write_inputs(folder):
     (folder / "test.txt").write_text("\n".join(names[:10]))
     (folder / "reversed.csv").write_text("\n".join(["image", *reversed(names)]))
     (folder / "channels.csv").write_text("\n".join(["channel", *"abcdef"]))
+    (folder / "rated.csv").write_text("\n".join(["channel,r", *(f"{c},0.5" for c in "abcdef")]))
     rates = np.load(folder / "m1.npy")[:, :3]
     np.savetxt(folder / "rates.csv", rates, header="u1 u2 u3", comments="")
     (folder / "labels.csv").write_text("index,name\n1,V1\n2,V2\n")
+    np.save(folder / "timed.npy", np.zeros((80, 3, 4)))
     np.savez(folder / "arrays.npz", a=np.zeros((40, 2, 3)), b=np.ones((40, 2, 3)))
     for seed, name in enumerate(("rdms.npz", "later/rdms.npz")):
         np.savez(folder / name, a=np.random.default_rng(seed).random((2, 40 * 39 // 2)))
