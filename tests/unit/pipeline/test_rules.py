@@ -21,7 +21,7 @@ from tests.support.workflow import ROOT
 
 SCRIPTS = ROOT / "workflow" / "scripts"
 CONDA_NAMES = {"torch": "pytorch", "matplotlib": "matplotlib-base", "seaborn": "seaborn-base"}
-CONDA_NAMES["huggingface-hub"] = "huggingface_hub"
+CONDA_NAMES |= {"huggingface-hub": "huggingface_hub", "mne": "mne-base"}
 # conda-forge builds these later than PyPI gets them.
 COMPANIONS = {"pytorch", "torchvision", "timm"}
 # pip's version, and conda-forge's newest then. test_hugging_face.py passes with both.
