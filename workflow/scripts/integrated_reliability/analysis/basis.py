@@ -11,7 +11,7 @@ import numpy as np
 
 from integrated_reliability.analysis.brain_components import RegionComponents
 from integrated_reliability.analysis.population import Features, Layer
-from integrated_reliability.analysis.scored import Arrays, SubjectSummary
+from integrated_reliability.analysis.scored import Arrays, Site, SubjectSummary
 from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.stats.asymptote.bracket import Family
@@ -24,12 +24,12 @@ class Inputs:
 
     Attributes:
         features: on `subject.split.names`.
-        components: for each region, the responses' PCs; only if the basis needs them.
+        components: for each site, the responses' PCs; only if the basis needs them.
     """
 
     subject: Subject
     features: Features
-    components: Mapping[str, RegionComponents]
+    components: Mapping[Site, RegionComponents]
     settings: AnalysisSettings
 
     @property
@@ -41,7 +41,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Measurement:
-    """One layer against one region.
+    """One layer against one region, in one bin of time.
 
     Attributes:
         dimensions: their names.
@@ -54,7 +54,7 @@ class Measurement:
         channel_ceiling: the score that the whole region's geometry would get on its channels.
     """
 
-    region: str
+    site: Site
     dimensions: Sequence[str]
     statistics: Statistics
     method: str
@@ -69,7 +69,7 @@ class Basis(Protocol):
     """A basis that is set up for one subject, or for all, and one population."""
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
-        """Compare one layer with each region."""
+        """Compare one layer with each site of `Responses.region_columns`."""
 
 
 WithinSubject = Callable[[Inputs], Basis]

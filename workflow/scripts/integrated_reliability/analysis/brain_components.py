@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 import h5py
 import numpy as np
 
+from integrated_reliability.analysis.scored import Site
 from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.stats.blocks import LazyMatrix, SelectedRows
 from integrated_reliability.stats.design.trials import TrialMeans, Trials
@@ -22,7 +23,7 @@ from integrated_reliability.stats.fit.tridiagonal import Tridiagonal
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # Twice the paper's 512. Later PCs get no asymptote, which bounds the stored size.
 _MOST_CROSSED = 1024
 
@@ -120,10 +121,10 @@ def decompose_region(trials: Trials, channels: np.ndarray) -> RegionComponents:
     return RegionComponents(folds, halves, gaps, loadings, nearby)
 
 
-def decompose_regions(subject: Subject) -> dict[str, RegionComponents]:
-    """Decompose each of a subject's regions."""
-    regions = subject.responses.regions
-    return {name: decompose_region(subject.trials, channels) for name, channels in regions.items()}
+def decompose_regions(subject: Subject) -> dict[Site, RegionComponents]:
+    """Decompose each of a subject's regions, in each bin of time."""
+    sites = subject.responses.region_columns()
+    return {site: decompose_region(subject.trials, columns) for site, columns in sites.items()}
 
 
 def _write_fold(group: h5py.Group, fold: AnyProjection) -> None:
@@ -145,7 +146,9 @@ def write_components(path: FilePath, subject: Subject) -> None:
     """Decompose and store each of a subject's regions."""
     with container.create(path, "brain components", FORMAT_VERSION, {}) as file:
         container.write_names(file, "regions", subject.responses.regions)
-        for region, channels in enumerate(subject.responses.regions.values()):
+        if subject.responses.times is not None:
+            file["times"] = subject.responses.times
+        for region, channels in enumerate(subject.responses.region_columns().values()):
             components = decompose_region(subject.trials, channels)
             for fold, projection in enumerate(components.folds):
                 _write_fold(file.create_group(f"{region}/{fold}"), projection)
@@ -162,11 +165,12 @@ def _numbered(group: h5py.Group) -> list[h5py.Group]:
     return [group[str(number)] for number in range(len(group))]
 
 
-def read_components(path: FilePath) -> dict[str, RegionComponents]:
-    """Read each region. Version 1 has no halves, and version 2 no gaps."""
+def read_components(path: FilePath) -> dict[Site, RegionComponents]:
+    """Read each site. Version 1 has no halves, version 2 no gaps, and version 3 no times."""
     with container.open_stored(path, "brain components", FORMAT_VERSION) as file:
+        times = file["times"][()].tolist() if "times" in file else [None]
         return {
-            name: RegionComponents(
+            site: RegionComponents(
                 [_read_fold(fold) for fold in _numbered(file[str(region)])],
                 [
                     TrialMeans(**{key: values[()] for key, values in half.items()})
@@ -176,5 +180,5 @@ def read_components(path: FilePath) -> dict[str, RegionComponents]:
                 [weights[()] for weights in _numbered(file.get(f"loadings/{region}", {}))],
                 [scores[()] for scores in _numbered(file.get(f"nearby/{region}", {}))],
             )
-            for region, name in enumerate(container.read_names(file, "regions"))
+            for region, site in enumerate(product(container.read_names(file, "regions"), times))
         }

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.brain_components import RegionComponents
 from integrated_reliability.analysis.population import Layer
-from integrated_reliability.analysis.scored import rank_bins, rank_names
+from integrated_reliability.analysis.scored import Site, rank_bins, rank_names
 from integrated_reliability.stats.asymptote.bracket import Family, asymptotes
 from integrated_reliability.stats.asymptote.sample import Gaps, Sample
 from integrated_reliability.stats.design.trials import TrialMeans
@@ -26,93 +26,93 @@ class BrainPCs:
     def __init__(self, inputs: Inputs) -> None:
         self._split, self._settings = inputs.subject.split, inputs.settings
         limit, split = inputs.settings.components, inputs.subject.split
-        leading = {region: own.leading(limit) for region, own in inputs.components.items()}
+        leading = {site: own.leading(limit) for site, own in inputs.components.items()}
         # A region of constant channels has no PC.
-        self._regions = {region: folds for region, (folds, _) in leading.items() if folds[0].rank}
-        if not self._regions:
+        self._sites = {site: folds for site, (folds, _) in leading.items() if folds[0].rank}
+        if not self._sites:
             return
-        components = {region: inputs.components[region] for region in self._regions}
+        components = {site: inputs.components[site] for site in self._sites}
         self._nearby = {
-            region: inputs.subject.trials.as_nearby(np.hstack(nearby))
-            for region, (_, nearby) in leading.items()
+            site: inputs.subject.trials.as_nearby(np.hstack(nearby))
+            for site, (_, nearby) in leading.items()
             if nearby
         }
         self._gaps = {
-            region: [
+            site: [
                 Gaps.of(means, gap_loadings(means, fold.spectrum))
-                for number, fold in enumerate(self._regions[region])
+                for number, fold in enumerate(self._sites[site])
                 for means in [own.gaps[split.training(number)]]
             ]
-            for region, own in components.items()
+            for site, own in components.items()
         }
-        self._present = {region: ~np.isnan(own.gaps) for region, own in components.items()}
+        self._present = {site: ~np.isnan(own.gaps) for site, own in components.items()}
         # All regions' targets side by side, so that each seed is decomposed once in a fold.
         self._targets = [
             np.hstack(
                 [
                     part
-                    for region, folds in self._regions.items()
+                    for site, folds in self._sites.items()
                     for part in (
                         folds[fold].training_scores(limit),
-                        self._gaps[region][fold].values,
+                        self._gaps[site][fold].values,
                     )
                 ]
             )
             for fold in range(split.count)
         ]
         self._crossed = {
-            region: min(self._regions[region][0].rank, *(h.values.shape[1] for h in own.halves))
-            for region, own in components.items()
+            site: min(self._sites[site][0].rank, *(h.values.shape[1] for h in own.halves))
+            for site, own in components.items()
         }
         self._samples = [
             self._half(components, half) for half in range(2) if inputs.settings.control
         ]
 
-    def _half(self, components: Mapping[str, RegionComponents], half: int) -> Sample:
+    def _half(self, components: Mapping[Site, RegionComponents], half: int) -> Sample:
         """Join all regions' scores of one half on the other half's PCs."""
         images, crossed = self._split.halves[half], self._crossed
         means = TrialMeans.side_by_side(
-            [own.halves[half].columns(slice(crossed[region])) for region, own in components.items()]
+            [own.halves[half].columns(slice(crossed[site])) for site, own in components.items()]
         )
-        loadings = [own.loadings[half][:, : crossed[region]] for region, own in components.items()]
+        loadings = [own.loadings[half][:, : crossed[site]] for site, own in components.items()]
         channels = np.hstack([own.gaps[images] for own in components.values()])
         gaps = Gaps.of(channels, block_diag(*loadings)) if channels.size else None
         return Sample.of(means, np.arange(len(images)), self._split.cluster_numbers[images], gaps)
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
-        if not self._regions:
+        if not self._sites:
             return
         split = self._split
         predictions = encode(layer.seeds, split, self._targets)
         found = self._asymptotes(layer.seeds)
-        for region, folds in self._regions.items():
-            count, present = folds[0].rank, self._present[region][split.tested]
+        for site, folds in self._sites.items():
+            count, present = folds[0].rank, self._present[site][split.tested]
             ends = [count, count + present.shape[1]]
             models, channels, predictions = np.split(predictions, ends, axis=-1)
             # A PC's score uses the channels that have the image, for the model as for the brain.
-            for run, gaps in zip(split.stimuli.folds, self._gaps[region], strict=True):
+            for run, gaps in zip(split.stimuli.folds, self._gaps[site], strict=True):
                 reach = np.maximum(gaps.present.mean(axis=0), 1e-6)
                 models[:, run] += channels[:, run] * (present[run] / reach - 1) @ gaps.loadings
             brains = np.concatenate([fold.held_out for fold in folds], axis=1)
-            aligned = Aligned(models, brains, self._nearby.get(region))
+            aligned = Aligned(models, brains, self._nearby.get(site))
             yield Measurement(
-                region,
+                site,
                 rank_names(count),
                 correlate_dimensions([aligned], split.stimuli, rank_bins(count)),
                 READOUT if found else ABSENT,
-                asymptotes=found.get(region, {}),
+                asymptotes=found.get(site, {}),
             )
 
-    def _asymptotes(self, seeds: Sequence[Representation]) -> dict[str, dict[str, Family]]:
+    def _asymptotes(self, seeds: Sequence[Representation]) -> dict[Site, dict[str, Family]]:
         """Measure them on the halves. Each bin of ranks has a readout of its own."""
         if not self._samples:
             return {}
         bins, first, split = {}, 0, self._split
-        for region, crossed in self._crossed.items():
-            for name, members in rank_bins(self._regions[region][0].rank).items():
+        for site, crossed in self._crossed.items():
+            for name, members in rank_bins(self._sites[site][0].rank).items():
                 if members[:crossed].any():
-                    bins[region, name] = first + np.flatnonzero(members[:crossed])
+                    bins[site, name] = first + np.flatnonzero(members[:crossed])
             first += crossed
         families = asymptotes(
             self._samples,
@@ -122,7 +122,7 @@ class BrainPCs:
             split.cluster_names,
             self._settings.least_readout_exponent,
         )
-        found: dict[str, dict[str, Family]] = {region: {} for region in self._regions}
-        for (region, name), family in zip(bins, families, strict=True):
-            found[region][name] = family
+        found: dict[Site, dict[str, Family]] = {site: {} for site in self._sites}
+        for (site, name), family in zip(bins, families, strict=True):
+            found[site][name] = family
         return found

@@ -6,7 +6,7 @@ import numpy as np
 
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.population import Layer
-from integrated_reliability.analysis.scored import ALL_RANKS
+from integrated_reliability.analysis.scored import ALL_RANKS, Site
 from integrated_reliability.stats.asymptote.bracket import Family, asymptotes
 from integrated_reliability.stats.asymptote.sample import Sample
 from integrated_reliability.stats.design.trials import Trials, filled
@@ -48,9 +48,10 @@ class Channels:
         responses, split = inputs.subject.responses, inputs.subject.split
         self._split, self._settings, trials = split, inputs.settings, inputs.subject.trials
         # A channel that is in several regions is fitted once.
-        channels = np.unique(np.concatenate(list(responses.regions.values())))
-        self._names = np.array(responses.channels, object)[channels]
-        self._regions = {name: np.isin(channels, own) for name, own in responses.regions.items()}
+        sites = responses.region_columns()
+        channels = np.unique(np.concatenate(list(sites.values())))
+        self._names = np.array(responses.channels, object)[channels % len(responses.channels)]
+        self._sites = {site: np.isin(channels, own) for site, own in sites.items()}
         means = trials.means(channels)
         self._means = means.values
         self._blocks = _blocks(trials, len(channels), len(inputs.features.seeds))
@@ -69,15 +70,15 @@ class Channels:
         families, curves = {}, {}
         if self._sample:
             families = self._asymptotes(self._sample, layer.seeds)
-            curves = learning_curves(layer.seeds[0], self._split, self._means, self._regions)
-        for region, inside in self._regions.items():
+            curves = learning_curves(layer.seeds[0], self._split, self._means, self._sites)
+        for site, inside in self._sites.items():
             yield Measurement(
-                region,
+                site,
                 self._names[inside].tolist(),
-                statistics.only(region, ALL_RANKS),
+                statistics.only(site, ALL_RANKS),
                 READOUT if families else ABSENT,
-                asymptotes={ALL_RANKS: families[region]} if families else {},
-                learning=curves.get(region, np.empty((2, 0))),
+                asymptotes={ALL_RANKS: families[site]} if families else {},
+                learning=curves.get(site, np.empty((2, 0))),
             )
 
     def _correlate(self, seeds: Sequence[Representation], position: int) -> Statistics:
@@ -85,16 +86,16 @@ class Channels:
         split, block = self._split, self._blocks[position]
         targets = (filled(self._means[split.training(fold), block]) for fold in range(split.count))
         aligned = Aligned(encode(seeds, split, targets), *self._test_trials(position))
-        pools = {region: inside[block] for region, inside in self._regions.items()}
+        pools = {site: inside[block] for site, inside in self._sites.items()}
         return correlate_dimensions([aligned], split.stimuli, pools)
 
-    def _asymptotes(self, sample: Sample, seeds: Sequence[Representation]) -> dict[str, Family]:
+    def _asymptotes(self, sample: Sample, seeds: Sequence[Representation]) -> dict[Site, Family]:
         families = asymptotes(
             [sample],
             [(seed.spectrum(self._split.sample) for seed in seeds)],
             seeds[0].units,
-            [np.flatnonzero(inside) for inside in self._regions.values()],
+            [np.flatnonzero(inside) for inside in self._sites.values()],
             self._split.cluster_names,
             self._settings.least_readout_exponent,
         )
-        return dict(zip(self._regions, families, strict=True))
+        return dict(zip(self._sites, families, strict=True))

@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 
 from integrated_reliability.analysis.basis import Basis, Inputs, Measurement
 from integrated_reliability.analysis.population import Layer
-from integrated_reliability.analysis.scored import Arrays, SubjectSummary, one_pool
+from integrated_reliability.analysis.scored import Arrays, Site, SubjectSummary, one_pool
 from integrated_reliability.analysis.subject import Subject, positions
 from integrated_reliability.stats.design.drift import (
     carried_share,
@@ -69,12 +69,13 @@ class _Frame:
         return Statistics.of(influence, agreement.counts(), expected, one_pool(1), stimuli)
 
 
-def _region(subject: Subject, channels: np.ndarray, measure: Measure) -> Recordings | GivenMatrices:
+def _region(subject: Subject, columns: np.ndarray, measure: Measure) -> Recordings | GivenMatrices:
     responses, split = subject.responses, subject.split
     if measure == CKA or not holds_rdms(responses):
-        return Recordings(subject.trials, channels, measure)
+        return Recordings(subject.trials, columns, measure)
     order = np.array(positions(split.names, responses.channels))
-    return GivenMatrices(unpack_rdms(responses), order, split.cluster_numbers, measure)
+    matrices = unpack_rdms(responses, columns[0] // len(responses.channels))
+    return GivenMatrices(matrices, order, split.cluster_numbers, measure)
 
 
 class Geometry:
@@ -83,36 +84,36 @@ class Geometry:
     def __init__(self, measure: Measure, inputs: Inputs) -> None:
         subject = inputs.subject
         self._frame = _Frame(inputs, measure, np.arange(len(subject.split.names)))
-        self._regions = {
-            name: _region(subject, channels, measure)
-            for name, channels in subject.responses.regions.items()
+        self._sites = {
+            site: _region(subject, columns, measure)
+            for site, columns in subject.responses.region_columns().items()
         }
-        matrices = sum(len(region.makers) + 1 for region in self._regions.values())
+        matrices = sum(len(site.makers) + 1 for site in self._sites.values())
         self._keeps_brains = matrices * len(self._frame.images) ** 2 <= _KEPT_CELLS
-        self._brains: dict[str, Side] = {}
+        self._brains: dict[Site, Side] = {}
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
         frame, models = self._frame, self._frame.models(layer)
-        found = {region: self._compare(models, region) for region in self._regions}
+        found = {site: self._compare(models, site) for site in self._sites}
         del models
-        for region, recordings in self._regions.items():
+        for site, recordings in self._sites.items():
             # A subject's geometry is the same for all layers, so only the first hands it on.
             is_first = layer.name == frame.inputs.features.layers[0]
             yield Measurement(
-                region,
+                site,
                 [frame.measure.name],
-                found[region],
+                found[site],
                 NOTHING_FITTED,
                 channel_ceiling=recordings.channel_ceiling,
                 summary=self._summary(recordings) if is_first else {},
             )
 
-    def _compare(self, models: Side, region: str) -> Statistics:
-        frame, recordings = self._frame, self._regions[region]
-        brains = self._brains.get(region) or frame.side(recordings.makers)
+    def _compare(self, models: Side, site: Site) -> Statistics:
+        frame, recordings = self._frame, self._sites[site]
+        brains = self._brains.get(site) or frame.side(recordings.makers)
         if self._keeps_brains:
-            self._brains[region] = brains
+            self._brains[site] = brains
         channels = ChannelInfluence(frame.measure, models, brains, recordings.patterns)
         agreement = Pairings.of(models, brains, channels.observe)
         statistics = frame.statistics(agreement, channels.cells(agreement))
@@ -139,16 +140,16 @@ class GeometryBetweenSubjects:
         self, measure: Measure, inputs: Inputs, subjects: Sequence[SubjectSummary]
     ) -> None:
         self._inputs, self._measure = inputs, measure
-        self._regions: dict[str, list[Arrays]] = {}
+        self._sites: dict[Site, list[Arrays]] = {}
         for subject in subjects:
-            for (region, _), arrays in subject.arrays.items():
-                self._regions.setdefault(region, []).append(arrays)
+            for (site, _), arrays in subject.arrays.items():
+                self._sites.setdefault(site, []).append(arrays)
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region that two subjects have."""
         wanted = [name.encode() for name in self._inputs.features.images]
         models: dict[bytes, Side] = {}
-        for region, subjects in self._regions.items():
+        for site, subjects in self._sites.items():
             rows = np.array([positions(wanted, one["pictures"].tolist()) for one in subjects])
             images = np.flatnonzero((rows >= 0).sum(axis=0) > 1)
             if len(images) < FEWEST_STIMULI:
@@ -167,7 +168,7 @@ class GeometryBetweenSubjects:
             statistics = statistics.doubting_drift(_order_share(frame, subjects))
             # Subjects have channels of their own, so r_yy counts their sampling as noise already.
             yield Measurement(
-                region, [self._measure.name], statistics, NOTHING_FITTED, channel_ceiling=1.0
+                site, [self._measure.name], statistics, NOTHING_FITTED, channel_ceiling=1.0
             )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.population import Layer
-from integrated_reliability.analysis.scored import SubjectSummary, rank_bins, rank_names
+from integrated_reliability.analysis.scored import Site, SubjectSummary, rank_bins, rank_names
 from integrated_reliability.analysis.subject import positions
 from integrated_reliability.stats.design.folds import Split
 from integrated_reliability.stats.fit.model_components import (
@@ -47,13 +47,13 @@ class ModelPCs:
         common = model = _fit(self._inputs, layer, layer.seeds, subject.split)
         if subject.anchor.names != subject.split.names:
             common = _fit(self._inputs, layer, layer.on_anchor, subject.anchor)
-        for region, components in self._inputs.components.items():
+        for site, components in self._inputs.components.items():
             decoded = decode(components.folds, model)
             nearby = []
             if components.nearby:
                 nearby = list(map(subject.trials.as_nearby, decode(components.nearby_folds, model)))
             stimuli = subject.split.stimuli
-            measurement = _measure(region, model, decoded, stimuli, nearby, subjects=False)
+            measurement = _measure(site, model, decoded, stimuli, nearby, subjects=False)
             if subject.comparable:
                 decoded = decoded if common is model else decode(components.folds, common)
                 measurement = replace(measurement, summary={"decoded": _mean_of_trials(decoded)})
@@ -72,15 +72,15 @@ class ModelPCsBetweenSubjects:
         """Compare one layer with each region that two subjects have."""
         split = self._inputs.subject.split
         model, stimuli = _fit(self._inputs, layer, layer.seeds, split), split.stimuli
-        for region in dict.fromkeys(name for one in self._subjects for name, _ in one.arrays):
-            key = (region, layer.name)
+        for site in dict.fromkeys(at for one in self._subjects for at, _ in one.arrays):
+            key = (site, layer.name)
             rows = self._rows[[key in subject.arrays for subject in self._subjects]]
             rows[:, (rows >= 0).sum(axis=0) < 2] = -1
             if (rows >= 0).any(axis=0).sum() < FEWEST_STIMULI:
                 continue
             each = [subject.arrays[key] for subject in self._subjects if key in subject.arrays]
             decoded = _stack([one["decoded"] for one in each], rows)
-            yield _measure(region, model, decoded, stimuli, subjects=True)
+            yield _measure(site, model, decoded, stimuli, subjects=True)
 
 
 def _fit(
@@ -94,7 +94,7 @@ def _fit(
 
 
 def _measure(
-    region: str,
+    site: Site,
     model: ModelComponents,
     decoded: np.ndarray,
     stimuli: Stimuli,
@@ -106,7 +106,7 @@ def _measure(
     count = model.truth.shape[-1]
     views = [Aligned(*parts) for parts in zip_longest(model.predictions, decoded, nearby)]
     return Measurement(
-        region,
+        site,
         rank_names(count),
         correlate_dimensions(views, stimuli, rank_bins(count), subjects=subjects),
         DECODED,

@@ -15,10 +15,12 @@ from integrated_reliability.stats.reliability.uncertainty import Estimates
 ALL_RANKS, ALL_LAYERS, ALL_SUBJECTS = "all", "all layers", "all subjects"
 COUNTS = ["n_stimuli", "n_models", "n_brains", "repeats"]
 Arrays = Mapping[str, np.ndarray]
+# A region, and the time of one bin. Without a time axis, the time is None.
+Site = tuple[str, float | None]
 
 
 class Key(NamedTuple):
-    """What was compared with what."""
+    """What was compared with what. `time` is a bin's, in ms, or None."""
 
     subject: str
     region: str
@@ -26,6 +28,7 @@ class Key(NamedTuple):
     layer: str
     basis: str
     replicates: str
+    time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Pools:
         features: says what the layer's units are.
         images: the number of images that the subject saw; NaN if it was not stored.
         powers: for each pool, those behind its asymptotes, if it has any.
+        window: names the bins that were averaged, if any were. The key then has no time.
     """
 
     key: Key
@@ -52,6 +56,12 @@ class Pools:
     features: str
     images: float
     powers: list[PooledPowers | None]
+    window: str = ""
+
+    @property
+    def labels(self) -> dict[str, str | float]:
+        """The key as a table's cells."""
+        return self.key._asdict() | {"time": np.nan if self.key.time is None else self.key.time}
 
     @property
     def asymptotes(self) -> Powers:
@@ -61,7 +71,7 @@ class Pools:
 
 @dataclass(frozen=True)
 class LayerScores:
-    """One layer against one region. All but `pools` have a row for each dimension.
+    """One layer against one site. All but `pools` have a row for each dimension.
 
     Attributes:
         dimensions: their names and counts.
@@ -100,7 +110,7 @@ def rank_names(count: int) -> list[str]:
 
 @dataclass(frozen=True)
 class SubjectSummary:
-    """One subject's `Measurement.summary` by region and layer, and its `Inputs.test_pictures`."""
+    """One subject's `Measurement.summary` by site and layer, and its `Inputs.test_pictures`."""
 
     pictures: list[str]
-    arrays: dict[tuple[str, str], Arrays]
+    arrays: dict[tuple[Site, str], Arrays]

@@ -21,7 +21,7 @@ from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
 FORMAT_VERSION = 3
-_SUMMARY_VERSION = 1
+_SUMMARY_VERSION = 2
 _POOL_ATTRIBUTES = ("folds", "synthetic", "method", "features", "images")
 # Version 1 stored these arrays as "0", "1" and so on.
 _ESTIMATES_1 = ("values", "stimuli", "excess", "freedom", "overlap")
@@ -100,9 +100,8 @@ def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: Analys
     with container.create(path, "scores", FORMAT_VERSION, {"analysis": asdict(settings)}) as file:
         for position, scored in enumerate(scores):
             group, pools = file.create_group(str(position)), scored.pools
-            group.attrs.update(
-                pools.key._asdict(), **{name: getattr(pools, name) for name in _POOL_ATTRIBUTES}
-            )
+            attributes = {name: getattr(pools, name) for name in _POOL_ATTRIBUTES}
+            group.attrs.update(pools.labels | attributes)
             _write_frame(group, "dimensions", scored.dimensions)
             _write_fields(group.create_group("estimates"), vars(scored.estimates))
             control = {key: own for key, own in vars(scored.control).items() if key != "powers"}
@@ -131,7 +130,8 @@ def _read_pools(version: int, group: h5py.Group) -> Pools:
         key, rows = Key(*json.loads(group.attrs["key"])), "pool_facts"
         influence = _numbered(group["influence"], _INFLUENCE_1)
     else:
-        key, rows = Key(*(group.attrs[name] for name in Key._fields)), "pools"
+        *names, time = (group.attrs.get(name, np.nan) for name in Key._fields)
+        key, rows = Key(*names)._replace(time=None if np.isnan(time) else float(time)), "pools"
         influence = _read_fields(group["influence"])
     table = _read_frame(group, rows)
     return Pools(
@@ -204,7 +204,9 @@ def write_summary(path: FilePath, summary: SubjectSummary) -> None:
 def read_summary(path: FilePath) -> SubjectSummary:
     """Read one subject's summary."""
     with container.open_stored(path, "subject summary", _SUMMARY_VERSION) as file:
-        keys = [tuple(json.loads(key)) for key in container.read_names(file, "keys")]
+        stored = map(json.loads, container.read_names(file, "keys"))
+        # Version 1 has a region in place of a site.
+        keys = [((at, None) if isinstance(at, str) else tuple(at), layer) for at, layer in stored]
         return SubjectSummary(
             container.read_names(file, "pictures"),
             {key: _read_fields(file[str(position)]) for position, key in enumerate(keys)},
