@@ -17,13 +17,13 @@ class MeanActivity:
     def measure(self, layer):
         split = self.subject.split
         models = np.array([seed.values[split.tested, :].mean(1)[:, None] for seed in layer.seeds])
-        for region, channels in self.subject.responses.regions.items():
+        for site, channels in self.subject.responses.region_columns().items():
             if self.subjects:
-                brains = np.array([one.arrays[region, layer.name]["mean"] for one in self.subjects])
+                brains = np.array([one.arrays[site, layer.name]["mean"] for one in self.subjects])
             else:
                 brains = self.subject.trials.single(split.tested, channels).mean(-1, keepdims=True)
             statistics = correlate_dimensions(
                 [Aligned(models, brains)], split.stimuli, one_pool(1), subjects=bool(self.subjects)
             )
             summary = {"mean": brains.mean(axis=0)}
-            yield Measurement(region, rank_names(1), statistics, NOTHING_FITTED, summary=summary)
+            yield Measurement(site, rank_names(1), statistics, NOTHING_FITTED, summary=summary)

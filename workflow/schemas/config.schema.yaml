@@ -39,7 +39,9 @@ properties:
     items:
       type: object
   bases:
-    description: The dimensions along which models and brains are compared.
+    description: >-
+      The dimensions along which models and brains are compared. The first that tests the model is
+      the ranking's primary comparison.
     type: array
     minItems: 1
     uniqueItems: true
@@ -124,6 +126,15 @@ properties:
         exclusiveMinimum: 0
         maximum: 0.5
         default: 0.05
+      summary_window:
+        description: >-
+          With a time axis, the start and the stop in ms of the bins that the ranking and the
+          headline average, without the stop itself. By default, all bins from 0 ms on. Choose it
+          before you see the scores.
+        type: array
+        minItems: 2
+        maxItems: 2
+        items: {type: number}
   planner:
     description: The experiments that plan.tsv forecasts, beside the present one.
     type: object

@@ -40,7 +40,7 @@ def scored(models, brains, **labels):
     stimuli = Stimuli((length,), tuple(map(str, range(length))))
     statistics = correlate_dimensions([Aligned(models, brains)], stimuli, rank_bins(count))
     key = Key("s", "r", "p", "l", "brain_pc", "trials")._replace(**labels)
-    measurement = Measurement(key.region, rank_names(count), statistics, NOTHING_FITTED)
+    measurement = Measurement((key.region, None), rank_names(count), statistics, NOTHING_FITTED)
     own = [Representation(model, []) for model in models]
     layer = Layer(key.layer, own, own, np.ones(seeds, bool), own)
     return layer_scores(key, measurement, layer, length, length, synthetic=True)

@@ -64,6 +64,11 @@ class Measurement:
     learning: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
     channel_ceiling: float = np.nan
 
+    @property
+    def region(self) -> Site:
+        """The `site`, until the driver uses that name."""
+        return self.site
+
 
 class Basis(Protocol):
     """A basis that is set up for one subject, or for all, and one population."""

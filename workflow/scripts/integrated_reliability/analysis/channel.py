@@ -52,6 +52,8 @@ class Channels:
         channels = np.unique(np.concatenate(list(sites.values())))
         self._names = np.array(responses.channels, object)[channels % len(responses.channels)]
         self._sites = {site: np.isin(channels, own) for site, own in sites.items()}
+        # A reliability is given only for responses of one bin, whose columns are their channels.
+        self._given = None if responses.reliability is None else responses.reliability[channels]
         means = trials.means(channels)
         self._means = means.values
         self._blocks = _blocks(trials, len(channels), len(inputs.features.seeds))
@@ -62,6 +64,8 @@ class Channels:
         self._sample = None
         if inputs.settings.control:
             self._sample = Sample.of(means, split.sample, split.cluster_numbers[split.sample])
+            if self._given is not None:
+                self._sample = self._sample.with_reliability(self._given)
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
@@ -85,7 +89,8 @@ class Channels:
         """Fit and score one block of channels."""
         split, block = self._split, self._blocks[position]
         targets = (filled(self._means[split.training(fold), block]) for fold in range(split.count))
-        aligned = Aligned(encode(seeds, split, targets), *self._test_trials(position))
+        given = None if self._given is None else self._given[block]
+        aligned = Aligned(encode(seeds, split, targets), *self._test_trials(position), given)
         pools = {site: inside[block] for site, inside in self._sites.items()}
         return correlate_dimensions([aligned], split.stimuli, pools)
 

@@ -65,7 +65,7 @@ def layer_scores(
         control = replace(control, score=score, learning=measurement.learning)
         table["control"] = _no_worse(table["control"].to_numpy(), summarise(means, folds))
     pools = Pools(
-        key,
+        key._replace(region=measurement.site[0], time=measurement.site[1]),
         table,
         _on_all_seeds(means, layer.distinct),
         statistics.stimuli.cluster_names,

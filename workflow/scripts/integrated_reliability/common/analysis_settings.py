@@ -1,6 +1,6 @@
 """The config keys that shape an analysis, typed. The config's schema has their defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ class VerdictSettings:
 
     margin: float
     false_discovery_rate: float
+    summary_window: Sequence[float] | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from integrated_reliability.stats.inference.differences import (
     as_scores,
     instance_error,
 )
-from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
+from integrated_reliability.stats.inference.verdicts import DECODED, NOTHING_FITTED
 from integrated_reliability.stats.reliability.correlations import XY, Influence
 from integrated_reliability.stats.reliability.uncertainty import CROSS_VALIDATED, Error
 from integrated_reliability.tables.columns import order_effects
@@ -38,7 +38,8 @@ class Entry:
         powers: those behind the asymptotes of the best layer, in each region.
         drift: (2,) the least and the most by which unsure drift may multiply a corrected score.
         layer_share: the share of halves that chose the best layer.
-        labels: `ranks`, `layer` and `features`.
+        labels: `ranks`, `layer`, `features` and `window`.
+        tests_model: whether a higher score speaks for the model.
     """
 
     values: np.ndarray
@@ -54,6 +55,7 @@ class Entry:
     n_models: int
     labels: dict[str, tuple[str, ...]]
     synthetic: bool
+    tests_model: bool
 
     def on(self, clusters: dict[str, int]) -> list[np.ndarray]:
         """Give `stimuli` and `channels` on a wider list of clusters."""
@@ -96,6 +98,7 @@ class Entry:
                 for name in entries[0].labels
             },
             any(entry.synthetic for entry in entries),
+            entries[0].tests_model,
         )
 
 
@@ -116,7 +119,7 @@ def _clear_scores(rows: Influence) -> Influence:
     return as_scores(replace(rows, values=np.where(clear, rows.values, np.nan)))
 
 
-def _for_fitting(pools: Pools) -> float:
+def for_fitting(pools: Pools) -> float:
     """Give the factor on a variance that allows for the luck of the training images.
 
     A fixed test set's influences leave that out, yet it makes one of two equal models fit better.
@@ -145,7 +148,7 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
     # the chosen layers differ, the variance is then that of one half: twice that of the whole.
     choice = 2 * shares @ np.square(scores.stimuli - mean.stimuli).sum(axis=-1)
     best = int(scores.values[:, by].argmax())
-    pools, widening = layers[best], _for_fitting(layers[best]) ** 0.5
+    pools, widening = layers[best], for_fitting(layers[best]) ** 0.5
     return Entry(
         values,
         mean.stimuli[0] * np.float32(widening),
@@ -162,6 +165,8 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
             "ranks": (ranks_label(ranks),),
             "layer": (pools.key.layer,),
             "features": (pools.features,),
+            "window": (pools.window,),
         },
         pools.synthetic,
+        pools.method != DECODED,
     )

@@ -22,11 +22,11 @@ from integrated_reliability.tables.means import (
 
 # With more layers than this in all, every pair would be over a thousand rows for each region.
 MOST_LAYERS = 50
-_SHARED = ["subject", "region", "basis", "replicates"]
+_SHARED = ["subject", "region", "basis", "replicates", "time"]
 _PARTS = ("a", "b", "difference", "difference_low", "difference_high", "better")
 _COLUMNS = [
     *_SHARED,
-    "ranks",
+    *("window", "ranks"),
     *("population_a", "layer_a", "population_b", "layer_b"),
     *(f"{score}_{part}" for score in ("r_xy", "brain_corrected", "corrected") for part in _PARTS),
     *("control_difference", "order_changes", "synthetic"),
@@ -82,12 +82,13 @@ def _compare(members: Sequence[Pools], pairs: np.ndarray, ranks: Sequence[str]) 
     of_seeds = _seed_error(rows, pairs, labels["population_a"] == labels["population_b"])
     halves = (of_images + of_seeds + of_channels).half_width
     first, second = np.concatenate([row.values for row in rows])[pairs.T]
-    columns = {name: getattr(members[0].key, name) for name in _SHARED} | labels
+    columns = {name: members[0].labels[name] for name in _SHARED} | labels
     for score, a, b, half in zip(SCORES, first.T, second.T, halves.T, strict=True):
         better = np.select([a - b > half, b - a > half], ["a", "b"], "unclear")
         parts = (a, b, a - b, a - b - half, a - b + half, better)
         columns |= {f"{score}_{name}": part for name, part in zip(_PARTS, parts, strict=True)}
     return pd.DataFrame(columns).assign(
+        window=members[0].window,
         ranks=ranks_label(ranks),
         control_difference=np.subtract(*np.array(controls)[pairs.T]),
         order_changes=columns["r_xy_difference"] * columns["corrected_difference"] < 0,

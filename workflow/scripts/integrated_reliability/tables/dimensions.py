@@ -55,7 +55,7 @@ def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) ->
             scored.control.method,
             settings,
             scored.powers,
-        ).assign(**scored.pools.key._asdict(), synthetic=scored.pools.synthetic)
+        ).assign(**scored.pools.labels, synthetic=scored.pools.synthetic)
         for scored in scores
     )
     return joined(tables, [*Key._fields, "dimension", *SCORE_COLUMNS])

@@ -171,7 +171,7 @@ def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
     ]
     gains = score * (np.array(factors) - 1)
     return pd.DataFrame(
-        pools.key._asdict()
+        pools.labels
         | {"seeds": seeds.astype(int), "trials": trials, "images": multiples * pools.images}
         | {"is_current": [design == now for design in sorted(designs)]}
         | with_bounds("similarity", similarity, similarity - half, similarity + half)
@@ -204,7 +204,7 @@ def _learning_curve(scored: LayerScores) -> pd.DataFrame:
         for sign, bound in ((-1, "brain_corrected_low"), (1, "brain_corrected_high"))
     )
     return pd.DataFrame(
-        scored.pools.key._asdict()
+        scored.pools.labels
         | {"images": np.append(images, images[-1] * _FURTHER).round().astype(int)}
         | {"kind": np.where(forecast, "forecast", "measured")}
         | with_bounds("brain_corrected", value, low, high)

@@ -24,6 +24,7 @@ from integrated_reliability.stats.inference.verdicts import (
     NETWORK_MISMATCH,
     RELIABILITY_LIMITED,
     UNDETERMINED,
+    Reason,
 )
 from integrated_reliability.stats.reliability.correlations import XY, Influence
 from integrated_reliability.stats.reliability.uncertainty import Estimates
@@ -33,14 +34,15 @@ from integrated_reliability.tables.verdicts import reliability_rows
 FEWEST_SUBJECTS = 4
 NEW_SUBJECTS = [f"new_subjects_{end}" for end in ("score", "low", "high", "verdict")]
 # A verdict rests on the first of these that a row has.
-_JUDGED = ("asymptote", "brain_asymptote", "corrected", "brain_corrected")
-_EXCESS = [f"{name}_excess" for name in _JUDGED[2:]]
+JUDGED = ("asymptote", "brain_asymptote", "corrected", "brain_corrected")
+_NEVER_JUDGED = [Reason.NO_REPEATS, Reason.NO_VALUES, Reason.NOT_A_TEST]
+_EXCESS = [f"{name}_excess" for name in JUDGED[2:]]
 
 
 def _excess(row: Influence) -> dict[str, np.ndarray]:
     """Give the variance that the `subjects` of some rows add to each corrected score."""
     excess = np.square(instance_error(as_scores(row).subjects).standard)
-    return {f"{name}_excess": excess[:, SCORES.index(name)] for name in _JUDGED[2:]}
+    return {f"{name}_excess": excess[:, SCORES.index(name)] for name in JUDGED[2:]}
 
 
 def _subject_cells(rows: Influence) -> np.ndarray:
@@ -101,32 +103,36 @@ def new_subjects(
         return pd.DataFrame()
     widened = _with_new_subjects(estimates.rows(enough), rows[enough], count[enough])
     judged = reliability_rows(widened, rows[enough], method, settings, powers.rows(enough))
-    which = judged[list(_JUDGED)].notna().to_numpy().argmax(axis=1)
+    which = judged[list(JUDGED)].notna().to_numpy().argmax(axis=1)
     low, high = (
-        np.choose(which, [judged[name + end].to_numpy(float) for name in _JUDGED])
+        np.choose(which, [judged[name + end].to_numpy(float) for name in JUDGED])
         for end in ("_low", "_high")
     )
-    columns = np.array(_JUDGED)[which], low, high, judged["verdict"].to_numpy()
+    columns = np.array(JUDGED)[which], low, high, judged["verdict"].to_numpy()
     return pd.DataFrame(dict(zip(NEW_SUBJECTS, columns, strict=True)), rows.index[enough])
 
 
 def with_counts(pooled: pd.DataFrame) -> pd.DataFrame:
     """Count in each group's row, and in its reason, the verdicts that its subjects get alone."""
-    same = ["region", "population", "layer", "basis", "ranks"]
+    same = ["region", "population", "layer", "basis", "time", "ranks"]
     is_group, verdict = pooled["subject"] == ALL_SUBJECTS, pooled["verdict"]
     counted = pooled[same].assign(
         n_subjects=1,
+        n_judged=~pooled["reason_code"].isin(_NEVER_JUDGED),
         n_mismatch=verdict.isin([MISMATCH, NETWORK_MISMATCH]),
         n_reliability_limited=verdict == RELIABILITY_LIMITED,
     )
-    sums = counted[~is_group & (pooled["n_dimensions"] > 0)].groupby(same).sum()
-    counts = pooled[same].join(sums, on=same).drop(columns=same).astype(float).where(is_group)
+    sums = counted[~is_group & (pooled["n_dimensions"] > 0)].groupby(same, dropna=False).sum()
+    counts = pooled[same].merge(sums.reset_index(), how="left").drop(columns=same)
+    counts = counts.astype(float).where(is_group)
+    judged = counts.pop("n_judged") > 0
+    counts.loc[~judged, ["n_mismatch", "n_reliability_limited"]] = np.nan
     agreeing = counts["n_reliability_limited"].where(
         verdict == RELIABILITY_LIMITED, counts["n_mismatch"]
     )
     share = agreeing.map("{:.0f}".format) + " of " + counts["n_subjects"].map("{:.0f}".format)
     reason = pooled["reason"].mask(
-        counts["n_subjects"].notna() & (verdict != UNDETERMINED),
+        judged & (verdict != UNDETERMINED),
         pooled["reason"] + "; " + share + " subjects have this verdict on their own",
     )
     texts = {

@@ -1,4 +1,4 @@
-"""Means over layers and over subjects, from pools of dimensions."""
+"""Means over time, layers and subjects, from pools of dimensions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
+from integrated_reliability.errors import InputError
 from integrated_reliability.stats.asymptote.powers import PooledPowers
 from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.pools import PoolSums, ceiling_shares, is_clear
 from integrated_reliability.tables.groups import group_labels, group_powers, subjects_at_hand
 
 
-def grouped(pools: Iterable[Pools], **labels: str) -> dict[Key, list[Pools]]:
+def grouped(pools: Iterable[Pools], **labels: str | None) -> dict[Key, list[Pools]]:
     """Collect the pools whose keys are the same once these fields get these labels."""
     groups = defaultdict(list)
     for one in pools:
@@ -84,7 +85,7 @@ def on_ranks(pools: Pools, ranks: Sequence[str]) -> tuple[Influence, float]:
     return row, pooled["control"]
 
 
-def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
+def _mean(key: Key, members: Sequence[Pools], *, subjects: bool = False) -> Pools:
     """Average the pools of ranks that all members have."""
     common, equally = _in_all([scored_ranks(m) for m in members]), np.ones(len(members))
     table = pd.concat([member.rows for member in members])
@@ -111,7 +112,6 @@ def _mean(key: Key, members: Sequence[Pools], *, subjects: bool) -> Pools:
         influence=Influence.concatenate(means),
         clusters=clusters,
         powers=powers,
-        features=members[0].features if subjects else f"mean of {len(members)} layers",
         images=float(np.mean([member.images for member in members])),
     )
 
@@ -120,15 +120,43 @@ def _means(pools: Iterable[Pools], field: str, label: str) -> Iterable[Pools]:
     for key, members in grouped(pools, **{field: label}).items():
         scored = [member for member in members if scored_ranks(member)]
         if len(scored) > 1:
-            yield _mean(key, scored, subjects=field == "subject")
+            mean = _mean(key, scored, subjects=field == "subject")
+            layers = f"mean of {len(scored)} layers"
+            yield replace(mean, features=layers) if field == "layer" else mean
 
 
-def with_means(pools: Iterable[Pools]) -> list[Pools]:
-    """Add the means over layers, and then those over subjects, wherever there are several.
+def span_label(first: float, last: float) -> str:
+    """Name a run of bins by their times."""
+    return f"{first:.10g} to {last:.10g}"
+
+
+def summary_times(times: Iterable[float], window: Sequence[float] | None) -> list[float]:
+    """Choose the bins in [start, stop): by default those from 0 ms on, or else all."""
+    times, (start, stop) = sorted(times), window or (0, np.inf)
+    inside = [time for time in times if start <= time < stop]
+    if window and not inside:
+        raise InputError(
+            f"`verdicts.summary_window` is {list(window)}, but the bins are from "
+            f"{span_label(times[0], times[-1])} ms. Give a start and a later stop that hold some."
+        )
+    return inside or times
+
+
+def _window_means(pools: Sequence[Pools], window: Sequence[float] | None) -> Iterable[Pools]:
+    times = {one.key.time for one in pools if one.key.time is not None}
+    inside = set(summary_times(times, window)) if len(times) > 1 else set()
+    scored = (one for one in pools if one.key.time in inside and scored_ranks(one))
+    for key, bins in grouped(scored, time=None).items():
+        yield replace(_mean(key, bins), window=f"{span_label(min(inside), max(inside))} ms")
+
+
+def with_means(pools: Iterable[Pools], window: Sequence[float] | None = None) -> list[Pools]:
+    """Add the means over a `window` of bins, then layers, then subjects, if there are several.
 
     All pools of several subjects are then about the subjects at hand.
     """
     found = list(pools)
+    found += list(_window_means(found, window))
     found += list(_means(found, "layer", ALL_LAYERS))
     found += list(_means(found, "subject", ALL_SUBJECTS))
     return [subjects_at_hand(one) for one in found]

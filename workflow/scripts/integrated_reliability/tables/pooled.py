@@ -23,7 +23,7 @@ from integrated_reliability.tables.groups import (
 from integrated_reliability.tables.means import grouped
 from integrated_reliability.tables.verdicts import reliability_rows
 
-_LABELS = [*Key._fields, "ranks", "n_dimensions"]
+_LABELS = [*Key._fields, "window", "ranks", "n_dimensions"]
 GAP_PARTS = ("brain_noise", "seed_variation", "fitting_error", "mismatch")
 
 
@@ -32,7 +32,8 @@ def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame,
     for members in grouped(pools, layer="").values():
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
         labels = pd.DataFrame(
-            m.key._asdict() | {"synthetic": m.synthetic, "features": m.features, "images": m.images}
+            m.labels
+            | {name: getattr(m, name) for name in ("window", "synthetic", "features", "images")}
             for m in members
             for _ in range(len(m.rows))
         )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ from integrated_reliability.tables.means import (
 )
 
 ALL_REGIONS, ALL_DATASETS = "all regions", "all datasets"
-WINNER, TIED, BEHIND, ALONE = "winner", "tied", "behind", "alone"
+WINNER, TIED, BEHIND, ALONE, UNTESTED = "winner", "tied", "behind", "alone", "untested"
 _WORDS = {"brain_corrected": "brain-corrected score", "r_xy": "raw score"}
 # A statement names this many models at most.
 _NAMED = 4
@@ -52,12 +53,14 @@ class _Contest(NamedTuple):
     region: str
     basis: str
     replicates: str
+    time: float | None
 
 
 # For each ranking, each population's entry.
 _Contests = dict[_Contest, dict[str, Entry]]
 _COLUMNS = [
     *_Contest._fields,
+    *("window", "primary"),
     *("ranks", "rank", "rank_low", "rank_high", "population", "layer", "standing", "statement"),
     *("ranked_by", "compared_with"),
     *(
@@ -110,7 +113,8 @@ def _mean(
     """Average rankings of one basis, for the populations that are in all of them."""
     keys, entries = zip(*contests, strict=True)
     subject = keys[0].subject if len({key.subject for key in keys}) == 1 else ALL_SUBJECTS
-    return keys[0]._replace(subject=subject, region=ALL_REGIONS), {
+    time = keys[0].time if len({key.time for key in keys}) == 1 else None
+    return keys[0]._replace(subject=subject, region=ALL_REGIONS, time=time), {
         name: Entry.mean([own[name] for own in entries])
         for name in entries[0]
         if all(name in own for own in entries)
@@ -119,12 +123,14 @@ def _mean(
 
 def _contests(pools: Iterable[Pools]) -> Iterator[_Contests]:
     """Yield the rankings of each basis in one dataset. The first is about all of its regions."""
-    layers = (one for one in pools if one.key.layer != ALL_LAYERS and scored_ranks(one))
+    layers = [one for one in pools if one.key.layer != ALL_LAYERS]
+    # Of several bins, only their stated window is ranked.
+    layers = [one for one in [one for one in layers if one.window] or layers if scored_ranks(one)]
     bases = defaultdict(list)
     for key, members in grouped(layers, subject="", population="", layer="").items():
         if entries := _entries(members):
             subject = max(members, key=_subjects_behind).key.subject
-            contest = _Contest(subject, key.region, key.basis, key.replicates)
+            contest = _Contest(subject, key.region, key.basis, key.replicates, key.time)
             bases[key.basis, key.replicates].append((contest, entries))
     for regions in bases.values():
         yield dict([_mean(regions), *regions] if len(regions) > 1 else regions)
@@ -170,12 +176,15 @@ def _statement(rows: pd.DataFrame) -> str:
     first, by = rows.iloc[0], rows["ranked_by"].iloc[0]
     if first["standing"] == ALONE:
         return f"{first['population']} is the only model, so there is nothing to rank."
+    if first["standing"] == UNTESTED:
+        return f"No winner is named: {first['basis']} does not test a model."
+    score = _WORDS[by] + (f" ({first['window']})" if first["window"] else "")
     if first["standing"] == WINNER:
         gap, low, high = (first[f"{by}_difference{end}"] for end in ("", "_low", "_high"))
         digits = max(2, -int(np.floor(np.log10(low))))
         few_seeds = rows["n_models"].iloc[:2].min() < _FEWEST_SEEDS
         return (
-            f"{first['population']} scores highest: its {_WORDS[by]} is {gap:.{digits}f} "
+            f"{first['population']} scores highest: its {score} is {gap:.{digits}f} "
             f"({low:.{digits}f} to {high:.{digits}f}) above that of {first['compared_with']}"
             + (", for these very seeds." if few_seeds else ".")
         )
@@ -183,7 +192,7 @@ def _statement(rows: pd.DataFrame) -> str:
     if len(tied) > _NAMED:
         tied[_NAMED - 1 :] = [f"{len(tied) - _NAMED + 1} more"]
     others = " and ".join(filter(None, [", ".join(tied[1:-1]), tied[-1]]))
-    return f"No winner: the {_WORDS[by]} of {tied[0]} cannot be told from that of {others}."
+    return f"No winner: the {score} of {tied[0]} cannot be told from that of {others}."
 
 
 def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) -> pd.DataFrame:
@@ -200,6 +209,8 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
     standing = np.where(beats[0], BEHIND, TIED).astype(object)
     if beats[0, 1:].all():
         standing[0] = WINNER if count > 1 else ALONE
+    if count > 1 and not entries[0].tests_model:
+        standing[:] = UNTESTED
     columns = _asymptote_columns(entries, rivals, comparisons)
     for at, score in enumerate(SCORES):
         value, half = values[:, at], paired[order, rivals, at]
@@ -216,7 +227,8 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
     rows = pd.DataFrame(columns).assign(
         **contest._asdict(),
         **{
-            name: [", ".join(entry.labels[name]) for entry in entries] for name in entries[0].labels
+            name: [", ".join(filter(None, entry.labels[name])) for entry in entries]
+            for name in entries[0].labels
         },
         **{
             name: [getattr(entry, name) for entry in entries]
@@ -238,10 +250,23 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
 
 
 def _table(bases: Iterable[_Contests]) -> pd.DataFrame:
-    """Rank with intervals that hold for all pairs of models in all of these rankings at once."""
-    contests = {contest: field for own in bases for contest, field in own.items() if field}
-    pairs = max(1, sum(len(field) * (len(field) - 1) // 2 for field in contests.values()))
-    return joined((_ranking(*one, pairs) for one in contests.items()), _COLUMNS)
+    """Rank with intervals that hold for many pairs of models at once.
+
+    The first basis that tests the models is the primary one, and allows for its own pairs alone.
+    The others allow for the pairs of all bases, lest one of many find a winner by luck.
+    """
+    bases = [{contest: field for contest, field in own.items() if field} for own in bases]
+    pairs = [sum(comb(len(field), 2) for field in own.values()) for own in bases]
+    testing = (own for own in bases if any(e.tests_model for f in own.values() for e in f.values()))
+    primary = next(testing, None)
+    tables = (
+        _ranking(*contest, max(1, count if own is primary else sum(pairs))).assign(
+            primary=own is primary
+        )
+        for own, count in zip(bases, pairs, strict=True)
+        for contest in own.items()
+    )
+    return joined(tables, _COLUMNS).astype({"time": float})
 
 
 def ranking_table(pools: Iterable[Pools]) -> pd.DataFrame:
