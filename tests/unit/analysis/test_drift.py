@@ -254,5 +254,5 @@ def test_stored_components_keep_the_neighbours(tmp_path):
     subject = subject_of({}, remove_drift=True)
     write_components(tmp_path / "components.h5", subject)
     stored, made = read_components(tmp_path / "components.h5"), decompose_regions(subject)
-    np.testing.assert_array_equal(stored["all"].nearby[4], made["all"].nearby[4])
-    np.testing.assert_array_equal(stored["all"].halves[1].drift, made["all"].halves[1].drift)
+    np.testing.assert_array_equal(stored["all", None].nearby[4], made["all", None].nearby[4])
+    np.testing.assert_array_equal(stored["all", None].halves[1].drift, made["all", None].halves[1].drift)

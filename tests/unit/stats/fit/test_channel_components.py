@@ -57,7 +57,7 @@ def test_a_reduced_region_is_stored_whole(tmp_path):
     subject = Subject.prepare("s", responses, responses, 5, 0)
     write_components(tmp_path / "components.h5", subject)
     (stored,), (made,) = (
-        one["all"].folds
+        one["all", None].folds
         for one in (read_components(tmp_path / "components.h5"), decompose_regions(subject))
     )
     assert isinstance(stored, ReducedProjection)
