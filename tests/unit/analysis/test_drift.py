@@ -255,4 +255,6 @@ def test_stored_components_keep_the_neighbours(tmp_path):
     write_components(tmp_path / "components.h5", subject)
     stored, made = read_components(tmp_path / "components.h5"), decompose_regions(subject)
     np.testing.assert_array_equal(stored["all", None].nearby[4], made["all", None].nearby[4])
-    np.testing.assert_array_equal(stored["all", None].halves[1].drift, made["all", None].halves[1].drift)
+    np.testing.assert_array_equal(
+        stored["all", None].halves[1].drift, made["all", None].halves[1].drift
+    )

@@ -21,7 +21,7 @@ from integrated_reliability.analysis.registry import list_analyses
 from integrated_reliability.analysis.score import Components, score_population
 from integrated_reliability.analysis.scored import LayerScores
 from integrated_reliability.analysis.subject import Subject
-from integrated_reliability.common.analysis_settings import AnalysisOptions
+from integrated_reliability.common.analysis_settings import AnalysisOptions, summary_times
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.datasets.files.fixed_split import require_shown
 from integrated_reliability.datasets.files.subject import REPEATED, SubjectFiles
@@ -37,7 +37,6 @@ from integrated_reliability.notebook.recordings import (
 )
 from integrated_reliability.notebook.results import Results
 from integrated_reliability.storage.predictions import Predictions
-from integrated_reliability.tables.means import summary_times
 
 # The same for all subjects, or a dict with each subject's own.
 SubjectLabels = Labels | Mapping[str, Labels]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
-from integrated_reliability.errors import InputError
+from integrated_reliability.common.analysis_settings import summary_times
 from integrated_reliability.stats.asymptote.powers import PooledPowers
 from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.pools import PoolSums, ceiling_shares, is_clear
@@ -128,18 +128,6 @@ def _means(pools: Iterable[Pools], field: str, label: str) -> Iterable[Pools]:
 def span_label(first: float, last: float) -> str:
     """Name a run of bins by their times."""
     return f"{first:.10g} to {last:.10g}"
-
-
-def summary_times(times: Iterable[float], window: Sequence[float] | None) -> list[float]:
-    """Choose the bins in [start, stop): by default those from 0 ms on, or else all."""
-    times, (start, stop) = sorted(times), window or (0, np.inf)
-    inside = [time for time in times if start <= time < stop]
-    if window and not inside:
-        raise InputError(
-            f"`verdicts.summary_window` is {list(window)}, but the bins are from "
-            f"{span_label(times[0], times[-1])} ms. Give a start and a later stop that hold some."
-        )
-    return inside or times
 
 
 def _window_means(pools: Sequence[Pools], window: Sequence[float] | None) -> Iterable[Pools]:
