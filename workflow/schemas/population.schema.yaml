@@ -13,9 +13,9 @@ properties:
     description: >-
       `FILE.py:NAME` for a class or function of yours, `torchvision/NAME`, `timm/NAME`,
       `hf/OWNER/NAME` or `hf/OWNER/NAME@COMMIT` for a Hugging Face model, `baseline/pixels`,
-      `baseline/gabor`, `zoo/tiny-imagenet-resnet18`, `zoo/cifar10-resnet18`,
-      `zoo/cifar100-resnet18` or `small-resnet`. A bare name is looked up in torchvision, then in
-      timm. Left out with `train` and `features`.
+      `baseline/gabor`, `baseline/other-subjects`, `zoo/tiny-imagenet-resnet18`,
+      `zoo/cifar10-resnet18`, `zoo/cifar100-resnet18` or `small-resnet`. A bare name is looked up in
+      torchvision, then in timm. Left out with `train` and `features`.
     type: string
     minLength: 1
   architecture_files:
@@ -146,6 +146,10 @@ properties:
     maxItems: 500
     uniqueItems: true
     items: {type: string, minLength: 1}
+  joint:
+    description: >-
+      Also fit all layers at once, each scaled to the same total variance, as the layer `joint`.
+    type: boolean
   pooling:
     description: How a layer's map is reduced to units.
     type: object
@@ -224,6 +228,11 @@ properties:
       copies.
     type: boolean
     default: false
+  allow_shared_noise:
+    description: >-
+      For `baseline/other-subjects`, go on although subjects' noise agrees, as under one order of
+      trials. Its scores are then too high.
+    type: boolean
   synthetic:
     description: Label this population's results as synthetic.
     type: boolean

@@ -11,17 +11,21 @@ import numpy as np
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.copies import copied_seeds, find_originals
-from integrated_reliability.stats.blocks import LazyMatrix, SelectedRows
+from integrated_reliability.stats.blocks import LazyMatrix
+from integrated_reliability.stats.fit.joint import JointRepresentation
 from integrated_reliability.stats.fit.representation import Representation
 from integrated_reliability.stats.fit.workspace import Arrays, Workspace
-from integrated_reliability.storage.activations import SeedActivations
+from integrated_reliability.storage.activations import SeedActivations, by_stimulus
 from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.decompositions import (
     create_decompositions,
     read_stored,
     stored_images,
 )
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.image_names import match_stimuli
+
+# The layer that `joint: true` adds.
+JOINT = "joint"
 
 
 class Layers(Protocol):
@@ -45,20 +49,20 @@ class SeedArrays:
     def __init__(self, where: str, images: list[str], layers: Mapping[str, np.ndarray]) -> None:
         self.where, self.images, self.layers = where, images, layers
         self.descriptions: dict[str, str] = {}
-        self._rows = np.arange(len(images))
+        self._rows = [[row] for row in range(len(images))]
 
     def lazy(self, layer: str) -> LazyMatrix:
         """Open a layer without copying it."""
-        return SelectedRows(self.layers[layer], self._rows)
+        return by_stimulus(self.layers[layer], self._rows)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.layers)
 
     def on(self, images: Sequence[str]) -> "SeedArrays":
         """Select from all the seed's images. A layer is copied only when it is read."""
-        rows = match_names(images, self.images, self.where)
-        selected = SeedArrays(self.where, [self.images[row] for row in rows], self.layers)
-        selected._rows = np.array(rows, int)
+        names, rows = match_stimuli(images, self.images, self.where)
+        selected = SeedArrays(self.where, names, self.layers)
+        selected._rows, selected.descriptions = rows, self.descriptions
         return selected
 
 
@@ -71,6 +75,7 @@ class Layer:
         on_anchor: the same on the anchor's images.
         distinct: (all seeds,) which seeds these are.
         every_seed: the layer of all seeds, whether they differ or not.
+        holds_rdms: whether each seed's `values` are a dissimilarity matrix, and no features.
     """
 
     name: str
@@ -79,6 +84,7 @@ class Layer:
     distinct: np.ndarray
     every_seed: list[Representation]
     stored_description: str | None = None
+    holds_rdms: bool = False
 
     def anchored(self, anchor: "Layer") -> "Layer":
         """Add the layer on the anchor's images, which then decide which seeds differ."""
@@ -96,17 +102,14 @@ class Features:
     """Each seed's layers on one list of images.
 
     Attributes:
-        decomposed: files of stored decompositions, which serve if they are of these images.
-        allow_copies: see `Population`.
+        population: whose they are.
     """
 
     seeds: Mapping[str, Layers]
-    decomposed: Sequence[FilePath] = ()
-    allow_copies: bool = False
+    population: "Population"
 
     @cached_property
-    def layers(self) -> list[str]:
-        """Name the layers, which all seeds must share."""
+    def _own_layers(self) -> list[str]:
         (first, expected), *others = self.seeds.items()
         for seed, layers in others:
             if set(layers) != set(expected):
@@ -116,6 +119,14 @@ class Features:
                 )
         return list(expected)
 
+    @cached_property
+    def layers(self) -> list[str]:
+        """Name the layers, which all seeds must share. A single one has nothing to be joined to."""
+        own = self._own_layers
+        if self.population.joint and JOINT in own:
+            raise InputError(f"`joint` adds the layer {JOINT!r}, but there is one. Rename that.")
+        return [*own, JOINT] if self.population.joint and len(own) > 1 else own
+
     @property
     def images(self) -> list[str]:
         """Name the images as the features do, however a subject spells them."""
@@ -123,28 +134,46 @@ class Features:
 
     @cached_property
     def _stored(self) -> FilePath | None:
-        return next((path for path in self.decomposed if stored_images(path) == self.images), None)
+        files = self.population.decomposed
+        return next((path for path in files if stored_images(path) == self.images), None)
 
     def _originals(self, layer: str) -> list[int]:
         seeds = [layers.lazy(layer) for layers in self.seeds.values()]
-        return find_originals(seeds, exact=self.allow_copies)
+        return find_originals(seeds, exact=self.population.allow_copies)
 
     @cached_property
     def _copies(self) -> list[str]:
         """Seeds may share a frozen layer, but not all layers."""
-        originals = {layer: self._originals(layer) for layer in self.layers}
+        originals = {layer: self._originals(layer) for layer in self._own_layers}
         return list(copied_seeds(list(self.seeds), originals))
 
     def _distinct(self, layer: str) -> Arrays:
+        if self.population.counted:
+            return {"distinct": np.isin(list(self.seeds), self.population.counted)}
         distinct = np.equal(self._originals(layer), range(len(self.seeds)))
-        if not distinct.all() and not self.allow_copies and self._copies:
+        if not distinct.all() and not self.population.allow_copies and self._copies:
             raise InputError(self._copies[0])
         return {"distinct": distinct}
 
-    def layer(self, name: str, workspace: Workspace | None = None) -> Layer:
-        """Open one layer. What is computed of it is kept for as long as the result is."""
+    @cached_property
+    def _for_joint(self) -> Workspace:
+        """What the layers leave for their joint fit: above all, their Gram matrices."""
+        return Workspace(partial(read_stored, self._stored))
+
+    def workspace(self, record: Callable[[str, Arrays], None] | None = None) -> Workspace:
+        """Start the workspace of one layer. `record` is shown what is worth storing."""
+
+        def keep(key: str, arrays: Arrays) -> None:
+            if record:
+                record(key, arrays)
+            if self.population.joint and "/decomposition/" not in key and not key.startswith(JOINT):
+                self._for_joint.get(key, lambda: arrays)
+
+        return Workspace(partial(read_stored, self._stored), keep)
+
+    def _open(self, name: str, workspace: Workspace) -> tuple[list[Representation], np.ndarray]:
+        """Give a layer of every seed, and (seeds,) which of them differ."""
         key = str(self.layers.index(name))
-        workspace = workspace or Workspace(partial(read_stored, self._stored))
         found = workspace.get(f"{key}/seeds", partial(self._distinct, name), lasting=True)
         seeds = [
             Representation(
@@ -156,9 +185,26 @@ class Features:
             )
             for position, (seed, layers) in enumerate(self.seeds.items())
         ]
-        distinct = list(compress(seeds, found["distinct"]))
-        description = next(iter(self.seeds.values())).descriptions.get(name)
-        return Layer(name, distinct, distinct, found["distinct"], seeds, description)
+        return seeds, found["distinct"]
+
+    def layer(self, name: str, workspace: Workspace | None = None) -> Layer:
+        """Open one layer. What is computed of it is kept for as long as the result is."""
+        workspace = workspace or self.workspace()
+        if name in self._own_layers:
+            seeds, distinct = self._open(name, workspace)
+            description = next(iter(self.seeds.values())).descriptions.get(name)
+        else:
+            parts, differ = zip(
+                *(self._open(own, self._for_joint) for own in self._own_layers), strict=True
+            )
+            distinct = np.any(differ, axis=0)
+            seeds = [
+                JointRepresentation(own, workspace, f"{JOINT}/{position}")
+                for position, own in enumerate(zip(*parts, strict=True))
+            ]
+            description = f"{len(parts)} layers in one fit, {seeds[0].units:,} units"
+        kept = list(compress(seeds, distinct))
+        return Layer(name, kept, kept, distinct, seeds, description, self.population.holds_rdms)
 
 
 @dataclass(frozen=True)
@@ -167,8 +213,12 @@ class Population:
 
     Attributes:
         seeds: opens each seed's layers, for the named images in that order.
-        decomposed: files from `write_decompositions`, if there are any.
+        decomposed: files from `write_decompositions`, if there are any. One serves if it is
+            of the same images.
         allow_copies: whether seeds that agree to within rounding are known to be distinct.
+        joint: whether all layers are also fitted together, as the layer `joint`.
+        counted: the seeds that count, if that is known. Otherwise those that differ do.
+        holds_rdms: see `Layer`.
     """
 
     name: str
@@ -176,12 +226,17 @@ class Population:
     synthetic: bool = False
     decomposed: Sequence[FilePath] = ()
     allow_copies: bool = False
+    joint: bool = False
+    counted: Sequence[str] = ()
+    holds_rdms: bool = False
 
     @classmethod
-    def in_memory(cls, name: str, seeds: Sequence[SeedArrays], allow_copies: bool = False) -> Self:
+    def in_memory(
+        cls, name: str, seeds: Sequence[SeedArrays], allow_copies: bool = False, joint: bool = False
+    ) -> Self:
         """Name the seeds by their position."""
         opened = {str(position): seed.on for position, seed in enumerate(seeds)}
-        return cls(name, opened, allow_copies=allow_copies)
+        return cls(name, opened, allow_copies=allow_copies, joint=joint)
 
     @classmethod
     def stored(
@@ -192,24 +247,25 @@ class Population:
         synthetic: bool,
         decomposed: Sequence[FilePath] = (),
         allow_copies: bool = False,
+        joint: bool = False,
     ) -> Self:
         """Open activations lazily. `paths` has the same number for each seed, seed by seed."""
         each = len(paths) // len(seeds)
         files = {seed: paths[at * each : (at + 1) * each] for at, seed in enumerate(seeds)}
         opened = {seed: partial(SeedActivations, own) for seed, own in files.items()}
-        return cls(name, opened, synthetic, decomposed, allow_copies)
+        return cls(name, opened, synthetic, decomposed, allow_copies, joint)
 
     def on(self, images: Sequence[str]) -> Features:
         """Join every seed to these images."""
         seeds = {seed: layers(images) for seed, layers in self.seeds.items()}
-        return Features(seeds, self.decomposed, self.allow_copies)
+        return Features(seeds, self)
 
 
 def write_decompositions(path: FilePath, features: Features, sets: Sequence[np.ndarray]) -> None:
     """Store each layer's checks, its Gram matrix if it is wide, and these sets' decompositions."""
     with create_decompositions(path, features.images) as record:
         for name in progress(features.layers, "Decomposing layers"):
-            workspace = Workspace(record=record)
+            workspace = features.workspace(record)
             for seed in features.layer(name, workspace).seeds:
                 seed.matrix()
                 for training in sets:

@@ -45,6 +45,7 @@ ZOOS = {
 }
 # The side of each baseline's input, and the keys of `preprocess` that it takes.
 BASELINES = {"baseline/pixels": 64, "baseline/gabor": 128}
+OTHER_SUBJECTS = "baseline/other-subjects"
 BASELINE_KEYS = ("crop", "fit", "background")
 # The input of each architecture that is named here.
 INPUTS = {

@@ -11,7 +11,7 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.stats.blocks import BLOCK_UNITS, LazyMatrix, Rows, SelectedRows
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.image_names import match_stimuli
 
 _TILE_IMAGES = 64
 # Stored rows read at once, of which a subject may have seen only a few.
@@ -125,12 +125,33 @@ class _StoredLayer:
         return values
 
 
+class _RowMeans:
+    """The means of some sets of a matrix's rows."""
+
+    def __init__(self, values: LazyMatrix, sets: Sequence[list[int]]) -> None:
+        self._values, self._sets, self.shape = values, sets, (len(sets), values.shape[1])
+
+    def __getitem__(self, index: tuple[Rows, slice]) -> np.ndarray:
+        sets = [self._sets[at] for at in np.arange(len(self._sets))[index[0]]]
+        sizes = np.array(list(map(len, sets)))
+        values = self._values[np.concatenate(sets), index[1]]
+        sums = np.add.reduceat(values, np.cumsum(sizes) - sizes, dtype=np.float64)
+        return (sums / sizes[:, None]).astype(np.float32)
+
+
+def by_stimulus(values: LazyMatrix, rows: Sequence[list[int]]) -> LazyMatrix:
+    """Give each stimulus the mean of its images' `rows`, which `match_stimuli` lists."""
+    if all(len(own) == 1 for own in rows):
+        return SelectedRows(values, np.array(rows, int).ravel())
+    return _RowMeans(values, rows)
+
+
 class SeedActivations(Mapping[str, np.ndarray]):
     """One seed's layers, each read on demand as (images, units) in the order of `images`.
 
     `paths` holds a file for each stimulus set; together they cover `images`. The attribute
     `images` spells them as the files do, and `descriptions` says what each layer's units are, if
-    the files do.
+    the files do. A folder among `images` gets the mean of its images.
     """
 
     def __init__(self, paths: Sequence[FilePath], images: Sequence[str]) -> None:
@@ -143,15 +164,14 @@ class SeedActivations(Mapping[str, np.ndarray]):
             with container.open_stored(path, "activations", FORMAT_VERSION) as file:
                 stored += container.read_names(file, "images")
                 self._sizes.append(len(file["images"]))
-        self._rows = match_names(images, stored, f"the activations in {paths[0]}")
-        self.images = [stored[row] for row in self._rows]
+        self.images, self._rows = match_stimuli(images, stored, f"the activations in {paths[0]}")
 
     def lazy(self, layer: str) -> LazyMatrix:
         """Open a layer, to read parts of it as `[rows, units]`."""
         if layer not in self._layers:
             raise KeyError(layer)
         stored = _StoredLayer(self._paths, self._sizes, f"layers/{self._layers.index(layer)}")
-        return SelectedRows(stored, np.array(self._rows, int))
+        return by_stimulus(stored, self._rows)
 
     def __getitem__(self, layer: str) -> np.ndarray:
         return self.lazy(layer)[:, :]

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache, partial
+from typing import NamedTuple
 
 from integrated_reliability.errors import InputError, listing
 
@@ -18,7 +19,7 @@ def _as_path(name: str) -> str:
 
 
 def _file_name(name: str) -> str:
-    return _as_path(name).rpartition("/")[2]
+    return _as_path(name).removesuffix("/").rpartition("/")[2]
 
 
 def bare_name(name: str) -> str:
@@ -60,10 +61,18 @@ def match_names(wanted: Sequence[str], available: Sequence[str], where: str) -> 
     Either side may leave out leading folders or the ending, as long as one image fits.
     """
     distinct = list(dict.fromkeys(wanted))
+    fits = dict(zip(distinct, fitting_names(distinct, available), strict=True))
+    found = _only_fits(fits, available, where)
+    return [found[name] for name in wanted]
+
+
+def _only_fits(
+    fitting: Mapping[str, list[int]], available: Sequence[str], where: str
+) -> dict[str, int]:
     found: dict[str, int] = {}
     owners: dict[int, str] = {}
     missing = []
-    for name, fits in zip(distinct, fitting_names(distinct, available), strict=True):
+    for name, fits in fitting.items():
         if not fits:
             missing.append(name)
         elif len(fits) > 1:
@@ -71,6 +80,7 @@ def match_names(wanted: Sequence[str], available: Sequence[str], where: str) -> 
                 f"The image {name!r} fits several entries of {where}: "
                 f"{listing(available[position] for position in fits)}. "
                 "Give each image one entry, and name it with its folder and ending."
+                + (" End a folder's name in /." if available[fits[-1]].endswith("/") else "")
             )
         elif owners.setdefault(fits[0], name) != name:
             raise InputError(
@@ -90,4 +100,66 @@ def match_names(wanted: Sequence[str], available: Sequence[str], where: str) -> 
             f"{len(missing):,} of {len(found) + len(missing):,} images are not in {where}: "
             f"{listing(missing)}.{hint} Correct the names, or add the images."
         )
-    return [found[name] for name in wanted]
+    return found
+
+
+def _folders_of(name: str) -> list[str]:
+    path = _as_path(name)
+    return [path[: slash.end()] for slash in re.finditer("/", path)]
+
+
+def _as_folder(name: str) -> str:
+    return _as_path(name).removesuffix("/") + "/"
+
+
+class Matched(NamedTuple):
+    """For each stimulus, its full name, and the positions of its images. A folder ends in /."""
+
+    names: list[str]
+    rows: list[list[int]]
+
+
+def match_stimuli(wanted: Sequence[str], available: Sequence[str], where: str) -> Matched:
+    """Like `match_names`, but a name may be a folder's, and then means every image below it.
+
+    A name that is exactly an image's is that image. No image may be part of two stimuli.
+    """
+    inside = defaultdict(list)
+    for position, name in enumerate(available):
+        for folder in _folders_of(name):
+            inside[folder].append(position)
+    folders, distinct = list(inside), list(dict.fromkeys(wanted))
+    entries = [*available, *folders]
+    rows = [*([position] for position in range(len(available))), *inside.values()]
+    fitting = dict(zip(distinct, fitting_names(distinct, available), strict=True))
+    for name, own in zip(
+        distinct, fitting_names([*map(_as_folder, distinct)], folders), strict=True
+    ):
+        images = fitting[name]
+        if not (images and _as_path(available[images[0]]) == _as_path(name)):
+            # cat/ with only cat.png in it is that image.
+            others = (len(available) + at for at in own if rows[len(available) + at] != images)
+            fitting[name] = [*images, *others]
+    found = _only_fits(fitting, entries, where)
+    owners: dict[int, str] = {}
+    for name, entry in found.items():
+        for row in rows[entry]:
+            if owners.setdefault(row, name) != name:
+                raise InputError(
+                    f"{available[row]!r} in {where} is part of both {owners[row]!r} and {name!r}, "
+                    "so one would be tested on what the other trained. Give each stimulus image "
+                    "files of its own: copies count as twins, and share a fold."
+                )
+    chosen = [found[name] for name in wanted]
+    return Matched([entries[at] for at in chosen], [rows[at] for at in chosen])
+
+
+def showing(images: Sequence[str], stimuli: Sequence[str]) -> list[list[int]]:
+    """List, for each image, the positions of the stimuli that may be it, or a folder of it."""
+    as_folders = [*map(_as_folder, stimuli)]
+    folders = list({folder for image in images for folder in _folders_of(image)})
+    named = dict(zip(folders, fitting_names(folders, as_folders), strict=True))
+    return [
+        own or [position for folder in _folders_of(image) for position in named[folder]]
+        for image, own in zip(images, fitting_names(images, stimuli), strict=True)
+    ]

@@ -107,6 +107,7 @@ class ModelSource(ABC):
     name: str
     synthetic: bool
     allow_copies: bool = field(default=False, kw_only=True)
+    joint: bool = field(default=False, kw_only=True)
 
     @classmethod
     @abstractmethod

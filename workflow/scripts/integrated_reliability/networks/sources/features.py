@@ -74,7 +74,7 @@ class FeatureFiles(ImportedSource):
 
     kind = "features"
     description = "brings `features`"
-    keys = ("features", "layers")
+    keys = ("features", "layers", "joint")
 
     patterns: Patterns
     layers: list[str] | None

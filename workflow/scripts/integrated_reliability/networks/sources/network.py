@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 WEIGHTS = "networks/pretrained/{model}/{weights}.safetensors"
 MODEL_NAME = r"(?:(?:timm/|torchvision/)?|hf/\w[\w.-]*/(?:\w[\w.-]*@)?)\w[\w.-]*"
 RESIZED = "results/{dataset}/resized/{population}/{stimulus_set}.h5"
-RECORDING_KEYS = ("layers", "pooling", "preprocess")
+RECORDING_KEYS = ("layers", "joint", "pooling", "preprocess")
 ARCHITECTURE_KEYS = ("architecture", "architecture_files", "arguments")
 # The keys of `preprocess` that act on pixels after they are resized.
 NORMALISATION = ("mean", "std", "greyscale")
@@ -95,7 +95,8 @@ class Network:
         }
         population, name = entry["name"], architecture["name"]
         if name.startswith(("zoo/", "baseline/")) and name not in INPUTS and not split_own(name):
-            raise refusal(population, f"names an unknown architecture. {suggestion(name, INPUTS)}")
+            known = [*INPUTS, catalogue.OTHER_SUBJECTS]
+            raise refusal(population, f"names an unknown architecture. {suggestion(name, known)}")
         if name.endswith(".py"):
             raise refusal(population, f"must name a class or function, as in {name}:MyNet.")
         if hub_repository(name) is not None:

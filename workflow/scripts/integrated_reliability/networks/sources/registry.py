@@ -7,6 +7,7 @@ from integrated_reliability.networks.sources.base import Entry, ModelSource, ref
 from integrated_reliability.networks.sources.baseline import Baseline
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
 from integrated_reliability.networks.sources.features import FeatureFiles
+from integrated_reliability.networks.sources.other_subjects import OtherSubjects
 from integrated_reliability.networks.sources.own_weights import OwnWeights
 from integrated_reliability.networks.sources.pretrained import Pretrained
 from integrated_reliability.networks.sources.trained import Trained
@@ -18,6 +19,7 @@ SOURCES: dict[str, type[ModelSource]] = {
     FeatureFiles.kind: FeatureFiles,
     Trained.kind: Trained,
     Baseline.kind: Baseline,
+    OtherSubjects.kind: OtherSubjects,
     Checkpoints.kind: Checkpoints,
     Untrained.kind: Untrained,
     Zoo.kind: Zoo,
@@ -40,4 +42,6 @@ def parse_population(entry: Entry, downloads: str, device: str) -> ModelSource:
         raise refusal(
             source.name, f"{kind.description}, so it has no use for {listing(unused)}. Remove it."
         )
-    return replace(source, allow_copies=entry.get("allow_copies", False))
+    return replace(
+        source, allow_copies=entry.get("allow_copies", False), joint=entry.get("joint", False)
+    )
