@@ -49,9 +49,6 @@ DESIGNS = {
         FeatureDesign("resnet18", 0, 16, 600),
         FeatureDesign(SEEDS, 2, 1, 600),
         FeatureDesign(SEEDS, 2, 3, 600),
-    ],
-    # Fixed before the estimator was written, and run once. They use other photographs.
-    "fresh": [
         FeatureDesign("dinov2", 0, 1, 700, "contrast", trials=4, noise=("correlated",)),
         FeatureDesign("dinov2", 1, 1, 600, "twins", noise=("gaps",)),
         FeatureDesign("dinov2", 1, 2, 600, "clips"),
@@ -67,5 +64,22 @@ DESIGNS = {
         FeatureDesign(SEEDS, 1, 2, 600, "twins", trials=4, noise=("heavy",)),
         FeatureDesign(SEEDS, 0, 6, 800, "contrast", noise=("correlated",)),
         FeatureDesign(SEEDS, 2, 5, 600),
+    ],
+    # Fixed before the last tuning, and run once. They use other photographs.
+    "fresh": [
+        FeatureDesign("dinov2", 2, 1, 600, "long clips"),
+        FeatureDesign("dinov2", 0, 1, 900, "clips", trials=3, noise=("heavy",), draws=4),
+        FeatureDesign("dinov2", 2, 2, 600, "contrast", noise=("gaps",)),
+        FeatureDesign("dinov2", 0, 5, 600, noise=("correlated",)),
+        FeatureDesign("dinov2", 0, 4, 130, "twins"),
+        FeatureDesign("resnet18", 1, 1, 600, "twins", noise=("uneven",)),
+        FeatureDesign("resnet18", 0, 1, 300, "clips", r_yy=0.15),
+        FeatureDesign("resnet18", 1, 3, 600, "clips", noise=("correlated",)),
+        FeatureDesign("resnet18", 3, 2, 700, "contrast", trials=4),
+        FeatureDesign("resnet18", 1, 6, 600, "twins", noise=_ROUGH),
+        FeatureDesign("resnet18", 0, 14, 250),
+        FeatureDesign(SEEDS, 2, 2, 600, "clips"),
+        FeatureDesign(SEEDS, 1, 7, 600, "contrast", noise=("heavy",)),
+        FeatureDesign(SEEDS, 0, 3, 700, noise=("gaps",)),
     ],
 }
