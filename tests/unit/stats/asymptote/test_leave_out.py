@@ -17,7 +17,7 @@ def fitted(units):
     features = rng.standard_normal((STIMULI, units)).astype(np.float32)
     features[11] = features[10] + 0.1 * rng.standard_normal(units)
     spectrum, _ = decompose(centre(features)[0])
-    fits = first_fits(spectrum, np.maximum(np.arange(STIMULI) - 5, 0))
+    fits = first_fits(spectrum, np.maximum(np.arange(STIMULI) - 5, 0), None)
     values = centre(rng.standard_normal((STIMULI, 3)).astype(np.float32))[0]
     return features, values, fits.penalties, fits
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.stats.asymptote.bracket import Family
-from integrated_reliability.stats.asymptote.control import SHARES, read_curve
+from integrated_reliability.stats.asymptote.control import SHARES, grown, read_curve
 from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
 
 # Right models' scores on real features scatter about the control by this share of its shortfall.
@@ -50,7 +50,7 @@ class Control:
         for family in runs:
             size, end = len(family.dimensions), end + len(family.dimensions)
             if right := family.right_model:
-                own = right.curve_from(training)
+                own = np.sqrt(grown(right.curve**2, training / right.stimuli, right.rate))
                 score[end - size : end] = read_curve(own, family.dimensions.signal)
                 curve, rate, total = curve + size * own, rate + size * right.rate, total + size
         return cls(method, score, _ERROR * (1 - score), curve / total, rate / total)

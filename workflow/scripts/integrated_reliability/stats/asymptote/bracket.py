@@ -29,7 +29,7 @@ FEWEST_STIMULI = 40
 # extrapolates: far on the side where the method is known to err, and less far on the other.
 _FAR, _NEAR = 0.5, 0.2
 # And by this share of the signal in any case.
-_LEAST_DOUBT = 0.02
+_LEAST_DOUBT = 0.04
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,3 @@ class RightModel:
         shape, gains = shape / shape.mean(), np.pad(gains, spare, constant_values=1)
         curve = _curve(values, shape, gains)
         return cls(float(np.mean(shape * gains)), learning_rate(shape, held), curve, stimuli)
-
-    def curve_from(self, stimuli: float) -> np.ndarray:
-        """Give the curve for another number of training stimuli."""
-        return np.sqrt(grown(self.curve**2, stimuli / self.stimuli, self.rate))

@@ -15,7 +15,7 @@ from scipy import sparse
 from integrated_reliability.stats.fit.ridge import Spectrum
 
 # Multiples of the median eigenvalue, weakest first.
-WIDE, NARROW = np.array([0.1, 1, 3, 30]), np.zeros(1)
+WIDE, NARROW = np.array([0.1, 1, 3, 10]), np.zeros(1)
 # Up to this many features for each stimulus, least squares serves and nothing is extrapolated.
 NARROW_SHARE = 0.9
 # A twin's weight in a prediction is this many times the usual size of the weights.
@@ -43,23 +43,20 @@ def _outliers(weights: np.ndarray) -> np.ndarray:
     return weights > np.maximum(_TWIN * np.sqrt(squares), _JITTER)
 
 
-def find_twins(spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray) -> list[LeftOut]:
-    """Leave out of each cluster's fit whatever would dominate its prediction, until nothing does.
-
-    Clusters of one stimulus without twins are not listed.
-    """
+def _with_twins(
+    spectrum: Spectrum, clusters: np.ndarray, penalty: float, unseen: dict[int, np.ndarray]
+) -> None:
+    """Add to what each cluster's fit leaves `unseen` whatever dominates it, until nothing does."""
     count = len(clusters)
-    middle = _kept(spectrum, np.minimum(penalties[-1:], 1))
-    hat = (spectrum.left * middle) @ spectrum.left.T
+    hat = (spectrum.left * _kept(spectrum, np.array([penalty]))) @ spectrum.left.T
     hat += np.float32(1 / count)
     residual = np.float32(1 + _JITTER) - hat.diagonal()
     np.fill_diagonal(hat, 0)
-    spread = np.sqrt(residual)
-    runs = np.array_split(np.arange(count), 1 + count // 256)
+    spread, runs = np.sqrt(residual), np.array_split(np.arange(count), 1 + count // 256)
     has_twins = np.concatenate([_outliers(hat[run] / spread).any(axis=1) for run in runs])
-    found = []
-    for cluster in np.union1d(clusters[has_twins], np.flatnonzero(np.bincount(clusters) > 1)):
-        rows = members = np.flatnonzero(clusters == cluster)
+    for cluster in {*unseen, *clusters[has_twins].tolist()}:
+        members = np.flatnonzero(clusters == cluster)
+        rows = unseen.get(cluster, members)
         for _ in range(_ROUNDS):
             block = np.diag(residual[rows]) - hat[np.ix_(rows, rows)]
             weights = np.linalg.inv(block)[: len(members)] @ hat[rows]
@@ -68,8 +65,17 @@ def find_twins(spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray) 
             if not (new := np.flatnonzero(_outliers(weights).any(axis=0))).size:
                 break
             rows = np.concatenate([rows, new])
-        found.append((members, rows))
-    return found
+        unseen[cluster] = rows
+
+
+def find_twins(spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray) -> list[LeftOut]:
+    """List the clusters that have several stimuli, or twins."""
+    groups = np.flatnonzero(np.bincount(clusters) > 1).tolist()
+    unseen = {cluster: np.flatnonzero(clusters == cluster) for cluster in groups}
+    # A weak penalty blows up what little sets twins apart, and so can hide them.
+    for penalty in (WIDE[-1], min(penalties[-1], 1)):
+        _with_twins(spectrum, clusters, penalty, unseen)
+    return [(rows[clusters[rows] == cluster], rows) for cluster, rows in unseen.items()]
 
 
 @dataclass(frozen=True)
@@ -174,12 +180,10 @@ class LeaveOutFits:
         return np.clip(np.nan_to_num(ratios), sizes[:-1] / len(left), 1)[:, which.ravel()]
 
 
-def first_fits(
-    spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray | None = None
-) -> LeaveOutFits:
-    """Find the sets to leave out. Without `penalties`, use none if least squares will do."""
-    if penalties is not None:
-        return LeaveOutFits.of(spectrum, find_twins(spectrum, clusters, penalties), penalties)
+def first_fits(spectrum: Spectrum, clusters: np.ndarray, given: np.ndarray | None) -> LeaveOutFits:
+    """Find the sets to leave out. With no penalties `given`, use none if least squares does."""
+    if given is not None:
+        return LeaveOutFits.of(spectrum, find_twins(spectrum, clusters, given), given)
     if len(spectrum.eigenvalues) <= NARROW_SHARE * len(clusters):
         fits = first_fits(spectrum, clusters, NARROW)
         if np.average(fits.own_components[0][0], weights=spectrum.eigenvalues) > 0.95:

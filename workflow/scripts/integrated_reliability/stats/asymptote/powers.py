@@ -100,11 +100,6 @@ class Powers:
         return self.estimates.values[:, SIGNAL]
 
     @property
-    def has_signal(self) -> np.ndarray:
-        """(rows,) whether the signal is credibly above zero."""
-        return self.signal > NORMAL_QUANTILE * np.sqrt(self.estimates.stimuli[:, SIGNAL, SIGNAL])
-
-    @property
     def floor(self) -> np.ndarray:
         """(rows,) the correlation that the features are shown to hold, with no extrapolation."""
         return self.root(np.minimum(self.bracket.floor, self.estimates.values[:, HELD]))

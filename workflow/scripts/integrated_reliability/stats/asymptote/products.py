@@ -123,7 +123,9 @@ def multiply(
                 covariance[run] = np.vecdot(cells[:, None], cells[:, :, None]) / count**2
                 power[touched] += (np.square(coordinates) @ shares[run, touched]).T
         predicted = fits.own_components[0]
-        learnt.append(learnt_shares(fits.spectrum.eigenvalues, predicted, fits.kept, units))
+        # Twins teach a fit no more than one stimulus does.
+        freedom = fits.kept.sum(1) * np.mean(1 / (fits.together * fits.together.T).sum(axis=1))
+        learnt.append(learnt_shares(fits.spectrum.eigenvalues, predicted, freedom / units))
         if previous:
             own = previous.own_components[0][0]
             pairs.append(squared_reliability(own, fits.explained(previous.spectrum.left)))

@@ -18,9 +18,7 @@ from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE
 EXPONENTS = np.append(np.arange(0, 1, 0.125), [1, 1.25, 1.5, 2, 3])
 
 
-def learnt_shares(
-    eigenvalues: np.ndarray, predicted: np.ndarray, kept: np.ndarray, units: int
-) -> np.ndarray:
+def learnt_shares(eigenvalues: np.ndarray, predicted: np.ndarray, white: np.ndarray) -> np.ndarray:
     """Give t as (EXPONENTS, penalties).
 
     A white readout spreads its signal over all units, of which a fit learns as many as it has
@@ -29,14 +27,12 @@ def learnt_shares(
     Args:
         eigenvalues: (rank,).
         predicted: (penalties, rank) the share of each PC that a leave-out fit predicts.
-        kept: (penalties, rank) the share that it keeps.
-        units: the layer's width.
+        white: (penalties,) its degrees of freedom, over the number of units.
     """
     values, exponents = eigenvalues / np.median(eigenvalues), EXPONENTS[:, None]
     # Below the median, a sample's PCs are mixtures of many, and any readout is linear in v.
     shapes = values * (values + 1) ** (np.maximum(exponents, 1) - 1)
     steep = np.maximum(shapes @ predicted.T / shapes.sum(axis=1, keepdims=True), 1e-4)
-    white = kept.sum(axis=1) / units
     return steep ** np.minimum(exponents, 1) * white ** np.maximum(1 - exponents, 0)
 
 

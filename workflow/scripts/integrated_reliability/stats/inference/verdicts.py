@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from integrated_reliability.stats.asymptote.control import grown
-from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
+from integrated_reliability.stats.asymptote.powers import HELD, SHARED, SIGNAL, Powers
 from integrated_reliability.stats.reliability.correlations import XX, XY, YY
 from integrated_reliability.stats.reliability.intervals import Scores, ceiling, gradient
 from integrated_reliability.stats.reliability.shared_noise import OrderEffects
-from integrated_reliability.stats.reliability.uncertainty import Estimates
+from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE, Estimates
 from integrated_reliability.stats.rows import Interval
 
 MISMATCH, NETWORK_MISMATCH = "mismatch", "network_mismatch"
@@ -155,7 +155,10 @@ def judge(case: Case, margin: float, false_discovery_rate: float) -> Judgement:
 
     (r_xx, r_xy, r_yy), no_powers = case.estimates.values.T, np.isnan(case.powers.signal)
     is_open = (low <= margin) & (high >= margin)
-    unbounded = np.isinf(score.high - score.low) | ~(case.powers.has_signal | no_powers)
+    signal_error = np.sqrt(case.powers.estimates.stimuli[:, SIGNAL, SIGNAL])
+    unbounded = np.isinf(score.high - score.low) | (
+        case.powers.signal <= NORMAL_QUANTILE * signal_error
+    )
     applies = {
         Reason.BELOW_MARGIN: below,
         Reason.ABOVE_MARGIN: above,
