@@ -10,7 +10,7 @@ from integrated_reliability.errors import InputError
 from integrated_reliability.stats.design.folds import NEVER_TESTED, Split
 from integrated_reliability.stats.design.twins import linked
 from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
-from integrated_reliability.storage.image_names import bare_name, fitting_names
+from integrated_reliability.storage.image_names import bare_name, fitting_names, showing
 from integrated_reliability.storage.responses import Responses
 
 # Twins that leave fewer groups than this, by their weight, are a continuum and no sets.
@@ -63,8 +63,8 @@ def _keys(images: list[str], anchor: Split | None) -> list[str]:
 
 
 def _twin_positions(twins: Twins, images: list[str]) -> list[list[int]]:
-    """Find each set's members among `images`."""
-    fits = iter(fitting_names([name for names in twins for name in names], images))
+    """Find each set's members among `images`, of which some may be folders."""
+    fits = iter(showing([name for names in twins for name in names], images))
     return [[position for _ in names for position in next(fits)] for names in twins]
 
 

@@ -33,7 +33,7 @@ from integrated_reliability.images.inspection import unreadable
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.networks.features import open_features
 from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
-from integrated_reliability.storage.image_names import bare_name, fitting_names, match_names
+from integrated_reliability.storage.image_names import bare_name, match_stimuli, showing
 from integrated_reliability.storage.rdms import needs_responses
 from integrated_reliability.storage.responses import Responses
 
@@ -205,12 +205,20 @@ def inspect_images(source: str, tables: list[TrialLabels], found: Inspection) ->
     """Check that the images which the trials name are there, and can be read."""
     available = list_images(source)
     used: set[int] = set()
+    folders: dict[str, int] = {}
     for trials in tables:
         try:
-            used.update(match_names(trials.images, available, source))
+            names, rows = match_stimuli(trials.images, available, source)
+            used.update(*rows)
+            folders |= {
+                name: len(own) for name, own in zip(names, rows, strict=True) if name.endswith("/")
+            }
         except InputError as error:
             found.problems.append(f"In {trials.source}: {error}")
     found.findings.append(f"{source}: {len(available):,} images, {len(used):,} of them shown")
+    if folders:
+        sizes = listing(f"{name} ({count:,})" for name, count in folders.items())
+        found.findings.append(f"Folders whose images' features are averaged: {sizes}")
     damaged = unreadable(source, [available[position] for position in sorted(used)])
     found.problems += damaged[:_MAX_UNREADABLE_NAMED]
     if rest := damaged[_MAX_UNREADABLE_NAMED:]:
@@ -239,10 +247,8 @@ def refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: I
             available = file.images
         owners: dict[int, SubjectFiles] = {}
         for subject in subjects:
-            rows = (
-                row for fits in fitting_names(found.images[subject.name], available) for row in fits
-            )
-            for row in rows:
+            shown = showing(available, list(set(found.images[subject.name])))
+            for row in (row for row, stimuli in enumerate(shown) if stimuli):
                 if (other := owners.setdefault(row, subject)).image_prefix != subject.image_prefix:
                     raise InputError(
                         f"{other.name!r} and {subject.name!r} have different `images`, but "

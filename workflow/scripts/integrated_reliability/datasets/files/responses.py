@@ -33,7 +33,7 @@ from integrated_reliability.guards.codes import mask_codes
 from integrated_reliability.guards.recordings import refuse_copied_trials
 from integrated_reliability.images.sources import list_images
 from integrated_reliability.storage.atomic import FilePath
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.image_names import match_stimuli
 from integrated_reliability.storage.rdms import pack_rdms
 from integrated_reliability.storage.responses import Responses, write_responses
 
@@ -126,9 +126,8 @@ def stored_names(settings: SubjectFiles, images: list[str]) -> list[str]:
     """Name images in full where subjects have their own, since a name may then be two pictures."""
     if not settings.image_prefix:
         return images
-    available = list_images(settings.images)
-    rows = match_names(images, available, settings.images)
-    return [settings.image_prefix + available[row] for row in rows]
+    found = match_stimuli(images, list_images(settings.images), settings.images)
+    return [settings.image_prefix + name for name in found.names]
 
 
 def trial_labels(settings: SubjectFiles) -> Responses:
@@ -219,7 +218,7 @@ def load_responses(settings: SubjectFiles) -> Responses:
     """Read one subject, after checking that its keys and its images fit."""
     trials = read_labels(settings)
     if settings.images:
-        match_names(trials.shown().images, list_images(settings.images), settings.images)
+        match_stimuli(trials.shown().images, list_images(settings.images), settings.images)
     if settings.rdms:
         return load_rdms(settings, trials)
     return read_recording(settings, open_recording(settings, trials))
