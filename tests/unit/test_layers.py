@@ -18,7 +18,7 @@ ORDER = [
     *("version", "errors", "stats", "guards", "storage", "common", "download", "images"),
     *("networks", "datasets"),
     *("analysis", "tables", "simulation", "figures", "report", "notebook", "plots", "validation"),
-    *("pipeline", "cli"),
+    "pipeline",
 ]
 
 

@@ -1,3 +1,0 @@
-"""Moved to `pipeline.cli`."""
-
-from integrated_reliability.pipeline.cli import *  # noqa: F403
