@@ -53,7 +53,10 @@ class _Frame:
         """Give the matrices of the seeds that differ in a layer."""
 
         def make(seed: Representation) -> ScoredCells:
-            cells = self.measure.cells(seed.inner_products())
+            if layer.holds_rdms:
+                cells = seed.values[:, :].copy()
+            else:
+                cells = self.measure.cells(seed.inner_products())
             if len(cells) > len(self.images):
                 cells = cells[np.ix_(self.images, self.images)]
             return self.matrix(cells, np.arange(len(cells)))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from integrated_reliability.analysis.other_subjects import OtherBrains
 from integrated_reliability.analysis.pictures import (
     divides_twins,
     refuse_divided_twins,
@@ -56,15 +57,17 @@ def _require_choice(name: str, value: object, *choices: str) -> None:
 
 
 def _twin_sets(
-    first: SeedArrays, stimuli: str | PathLike[str] | None, twins: str | None
+    first: SeedArrays | None, stimuli: str | PathLike[str] | None, twins: str | None
 ) -> list[list[str]]:
     if stimuli is not None and twins != "apart":
         return twins_in_pixels(fspath(stimuli))
-    return twins_in_features(first.images, first.layers.values()) if twins == "together" else []
+    if first is None or twins != "together":
+        return []
+    return twins_in_features(first.images, first.layers.values())
 
 
 def analyse_all(
-    features: Seeds | Mapping[str, Seeds],
+    features: Seeds | Mapping[str, Seeds | str],
     responses: ArrayLike | Mapping[str, ArrayLike] | None = None,
     images: SubjectLabels = (),
     *,
@@ -85,7 +88,9 @@ def analyse_all(
     predictions: bool = False,
     missing_values: Sequence[float] = (),
     real_values: Sequence[float] = (),
+    joint: bool = False,
     allow_copies: bool = False,
+    allow_shared_noise: bool = False,
     subject: str = "subject",
     population: str = "population",
     synthetic: bool = False,
@@ -98,10 +103,11 @@ def analyse_all(
 
     Args:
         features: for each seed, `image` (names) and an (images, units) array for each layer, such
-            as an opened .npz file. Or a dict with such a list for each population.
+            as an opened .npz file. Or a dict with such a list for each population, or
+            "baseline/other-subjects" in its place.
         responses: (trials, channels), or (trials, channels, time) with `times`. They are used as
             they are; NaN marks what is missing. Or a dict with such an array for each subject.
-        images: (trials,) the name of the image in each trial.
+        images: (trials,) the name of the image in each trial, or of a folder of images.
         rdms: in place of `responses`, for `bases=["rsa"]`: a dissimilarity matrix for each session,
             square or condensed, or a dict of them by subject. `images` and `groups` then label
             the matrices' rows.
@@ -122,8 +128,10 @@ def analyse_all(
         predictions: also keep the held-out predictions of every channel.
         missing_values: codes for missing data among the responses, such as -9999.
         real_values: values that look like such a code, but were measured.
+        joint: also fit all of each population's layers at once, as the layer `joint`.
         allow_copies: trials, matrices, subjects or seeds that agree to within rounding were
             measured separately.
+        allow_shared_noise: score "baseline/other-subjects" although subjects' noise agrees.
         subject: the tables' label for a single subject.
         population: the tables' label for a single population.
         synthetic: marks the tables, and so the figures.
@@ -164,7 +172,8 @@ def analyse_all(
     if isinstance(tested, list):
         require_shown(tested, (own.images for own in recordings.values()), "test_images")
     populations = read_features(features, population)
-    sets = _twin_sets(next(iter(populations.values()))[0], stimuli, twins)
+    firsts = [seeds[0] for seeds in populations.values() if seeds]
+    sets = _twin_sets(next(iter(firsts), None), stimuli, twins)
     first, analysis = next(iter(recordings.values())), chosen.analysis
     if first.times is not None and len(first.times) > 1:
         summary_times(first.times.tolist(), chosen.verdicts.summary_window)
@@ -173,14 +182,18 @@ def analyse_all(
         name: Subject.prepare(name, own, first, analysis.folds, analysis.seed, sets, **keys)
         for name, own in recordings.items()
     }
-    if stimuli is None:
+    if stimuli is None and firsts:
         for split in {tuple(one.split.clusters): one.split for one in subjects.values()}.values():
-            seeds = (seed.on(split.names) for seed, *_ in populations.values())
+            seeds = (seed.on(split.names) for seed in firsts)
             refuse_divided_twins((divides_twins(split, map(s.lazy, s)) for s in seeds), twins)
     models = [
-        Population.in_memory(name, seeds, allow_copies) for name, seeds in populations.items()
+        Population.in_memory(name, seeds, allow_copies, joint)
+        if seeds
+        else OtherBrains(name, subjects, allow_shared_noise)
+        for name, seeds in populations.items()
     ]
-    predicted = _predict_all(subjects, models) if predictions else {}
+    networks = [one for one in models if isinstance(one, Population)]
+    predicted = _predict_all(subjects, networks) if predictions else {}
     return Results(_score_all(subjects, models, chosen), chosen, predicted)
 
 
@@ -197,20 +210,24 @@ def _predict_all(
 
 
 def _score_all(
-    subjects: Mapping[str, Subject], populations: Sequence[Population], options: AnalysisOptions
+    subjects: Mapping[str, Subject],
+    populations: Sequence[Population | OtherBrains],
+    options: AnalysisOptions,
 ) -> list[LayerScores]:
     """Run the jobs that the workflow would, in the order of its tables."""
     analyses = list_analyses(list(subjects), options.bases)
     components: dict[str, Components] = {}
     found = (
-        score_population(analyses, subjects, one, options.analysis, components=components)
+        one.score(analyses, options.analysis)
+        if isinstance(one, OtherBrains)
+        else score_population(analyses, subjects, one, options.analysis, components=components)
         for one in populations
     )
     return [scored for own in found for scores, _ in own.values() for scored in scores]
 
 
 def analyse(
-    features: Seeds | Mapping[str, Seeds],
+    features: Seeds | Mapping[str, Seeds | str],
     responses: ArrayLike | Mapping[str, ArrayLike] | None = None,
     images: SubjectLabels = (),
     **options: Any,

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from integrated_reliability.analysis.population import SeedArrays
 from integrated_reliability.datasets.normalise import as_float32
 from integrated_reliability.errors import InputError
+from integrated_reliability.networks.catalogue import OTHER_SUBJECTS
 from integrated_reliability.tables.estimate import as_floats
 
 Seeds = Sequence[Mapping[str, ArrayLike]]
@@ -29,7 +30,9 @@ def _seed(given: Mapping[str, ArrayLike], where: str) -> SeedArrays:
     return SeedArrays(where, names, layers)
 
 
-def _seeds(given: Seeds, where: str) -> list[SeedArrays]:
+def _seeds(given: Seeds | str, where: str) -> list[SeedArrays]:
+    if isinstance(given, str) and given == OTHER_SUBJECTS:
+        return []
     if not (isinstance(given, Sequence) and given and all(hasattr(one, "keys") for one in given)):
         raise InputError(
             f"{where} must be a list with a dict for each seed: `image`, and its layers."
@@ -37,8 +40,13 @@ def _seeds(given: Seeds, where: str) -> list[SeedArrays]:
     return [_seed(one, f"{where}[{number}]") for number, one in enumerate(given)]
 
 
-def read_features(features: Seeds | Mapping[str, Seeds], name: str) -> dict[str, list[SeedArrays]]:
-    """Check each population's seeds. A single population gets the `name`."""
+def read_features(
+    features: Seeds | Mapping[str, Seeds | str], name: str
+) -> dict[str, list[SeedArrays]]:
+    """Check each population's seeds. A single population gets the `name`.
+
+    The other subjects, as a baseline, have none.
+    """
     # A dict with `image` is one seed that was not put in a list.
     if isinstance(features, Mapping) and features and "image" not in features:
         return {str(key): _seeds(seeds, f"features[{key!r}]") for key, seeds in features.items()}

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from integrated_reliability.analysis.population import JOINT
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
 from integrated_reliability.common.analysis_settings import summary_times
 from integrated_reliability.stats.asymptote.powers import PooledPowers
@@ -145,6 +146,6 @@ def with_means(pools: Iterable[Pools], window: Sequence[float] | None = None) ->
     """
     found = list(pools)
     found += list(_window_means(found, window))
-    found += list(_means(found, "layer", ALL_LAYERS))
+    found += list(_means([one for one in found if one.key.layer != JOINT], "layer", ALL_LAYERS))
     found += list(_means(found, "subject", ALL_SUBJECTS))
     return [subjects_at_hand(one) for one in found]

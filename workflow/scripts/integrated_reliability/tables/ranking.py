@@ -91,7 +91,8 @@ def _entries(members: Sequence[Pools]) -> dict[str, Entry]:
     subjects = [_subjects_behind(one) for one in members]
     most = max(subjects)
     members = [one for one, count in zip(members, subjects, strict=True) if count == most]
-    first = members[0]
+    # The other subjects may be scored on fewer images than the models, and then have no rank.
+    first = max(members, key=lambda one: one.images)
     members = [
         m for m in members if (m.key.subject, m.clusters) == (first.key.subject, first.clusters)
     ]

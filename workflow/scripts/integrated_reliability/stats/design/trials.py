@@ -70,9 +70,9 @@ def _shared_with(trials: np.ndarray, nearby: np.ndarray, weights: np.ndarray) ->
 
 
 def repeat_rows(values: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    """Give `Trials.rows` for (trials, channels) `values`, and each trial's stimulus from 0."""
+    """Give `Trials.rows` for (trials, channels) `values`, and each trial's stimulus, or -1."""
     # A trial with no value at all is no repeat.
-    recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)))
+    recorded = np.flatnonzero(~np.isnan(np.fmax.reduce(values, axis=1)) & (shown >= 0))
     order = recorded[np.argsort(shown[recorded], kind="stable")]
     repeats = np.arange(len(order)) - np.searchsorted(shown[order], shown[order])
     rows = np.full((repeats.max(initial=0) + 1, shown.max() + 1), -1)
