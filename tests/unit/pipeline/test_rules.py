@@ -26,6 +26,7 @@ CONDA_NAMES |= {"huggingface-hub": "huggingface_hub", "mne": "mne-base"}
 COMPANIONS = {"pytorch", "torchvision", "timm"}
 # pip's version, and conda-forge's newest then. test_hugging_face.py passes with both.
 LAGGING = {"transformers": ("5.27.1", "5.17.0"), "huggingface_hub": ("2.8.0", "1.32.0")}
+LAGGING |= {"pynwb": ("4.2.0", "3.1.3")}
 DESCRIBING_SNAKEFILE = f"""
 include: "{ROOT / "Snakefile"}"
 

@@ -3,8 +3,9 @@
 import os
 
 from integrated_reliability.common.inspection import Inspection
+from integrated_reliability.networks.sources.other_subjects import OtherSubjects, dataset_problems
 from integrated_reliability.pipeline.plan import DatasetPlan, Plan
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.image_names import match_stimuli
 
 # Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.
 MAX_DECOMPOSED = 30_000
@@ -52,6 +53,8 @@ def check(plan: Plan) -> Inspection:
     to_store: dict[str, int] = {}
     for name, population in study.populations.items():
         found = population.inspect(image_counts)
+        for part in plan.datasets.values() if isinstance(population, OtherSubjects) else ():
+            found.problems += dataset_problems(part.subjects)
         whole.add(f"Population {name!r}", found)
         for dataset in image_counts if found.units else ():
             with whole.collecting():
@@ -62,7 +65,7 @@ def check(plan: Plan) -> Inspection:
         for available, file in files.items():
             for wanted in shown:
                 with whole.collecting():
-                    match_names(wanted, available, file)
+                    match_stimuli(wanted, available, file)
         if not found.problems and len(population.seeds) == 2 and "model_pc" in study.options.bases:
             whole.findings.append(
                 "  With two seeds, r_xx is unknown in model_pc, where one is the reference."

@@ -23,6 +23,7 @@ from integrated_reliability.networks.sources.base import (
     count_files,
 )
 from integrated_reliability.networks.sources.network import NetworkSource
+from integrated_reliability.networks.sources.other_subjects import OtherSubjects
 from integrated_reliability.pipeline import layout
 from integrated_reliability.pipeline.batches import Batch, Names, batches, one_of, shared_jobs
 from integrated_reliability.pipeline.study import Study
@@ -203,7 +204,8 @@ class DatasetPlan:
         return [
             layout.PREDICTIONS.format(dataset=self.name, subject=subject, population=population)
             for subject in self.subjects
-            for population in self.study.populations
+            for population, source in self.study.populations.items()
+            if not isinstance(source, OtherSubjects)
         ]
 
     @property
@@ -252,13 +254,17 @@ class DatasetPlan:
         source = self.study.populations[population] if population else None
         subject = self.first if subject == layout.BETWEEN_SUBJECTS else subject
         stored = self.activations(population, subject) if population else []
+        seeds, widths = len(source.seeds) if source else 0, _widths(stored[0]) if stored else ()
+        if isinstance(source, OtherSubjects):
+            seeds, widths = len(self.subjects) - 1, (max(s.channels for s in self.sizes.values()),)
+        joint = bool(source and source.joint)
         return costs.Workload(
             recording=self.sizes[subject],
             folds=self.folds,
-            seeds=len(source.seeds) if source else 0,
-            layers=source.layer_count if source else 0,
+            seeds=seeds,
+            layers=source.layer_count + joint if source else 0,
             targets=analysis.components * analysis.reference_seeds,
-            known_widths=_widths(stored[0]) if stored else (),
+            known_widths=(*widths, sum(widths)) if joint and widths else widths,
         )
 
     @cached_property
@@ -284,7 +290,14 @@ class ScoringJob:
     analyses: list[Analysis]
 
     @property
+    def _others(self) -> OtherSubjects | None:
+        source = self.dataset.study.populations[self.population]
+        return source if isinstance(source, OtherSubjects) else None
+
+    @property
     def _subjects(self) -> list[str]:
+        if self._others:
+            return self.dataset.subjects
         return list(dict.fromkeys(subject or self.dataset.first for subject, _ in self.analyses))
 
     @property
@@ -305,7 +318,7 @@ class ScoringJob:
         if BASES[basis].needs_first_subject:
             shown = [*shown, part.first]
         files["activations"] = part.activations(self.population, *shown)
-        if part.is_small:
+        if part.is_small or self._others:
             return files
         files["decomposed"] = part.decompositions(self.population, *shown)
         names = {"dataset": part.name, "population": self.population, "basis": basis}
@@ -324,6 +337,7 @@ class ScoringJob:
             "analyses": [list(analysis) for analysis in self.analyses],
             "splits": list(map(part.split_params, self._subjects)),
             "population": part.study.population_params(self.population),
+            "others": self._others and {"allow_shared_noise": self._others.allow_shared_noise},
             "analysis": part.study.analysis_params(*ignored),
             # Snakemake sorts the inputs before it compares them.
             "summaries": self.inputs.get("summaries", []),
@@ -340,7 +354,7 @@ class ScoringJob:
             else BASES[basis].between_cost(works[part.first], len(part.subjects))
             for subject, basis in self.analyses
         ]
-        if not part.is_small:
+        if not (part.is_small or self._others):
             return pieces[0]
         shared = costs.decompose_brain, costs.decompose_layers
         pieces += [cost(work) for work in works.values() for cost in shared]

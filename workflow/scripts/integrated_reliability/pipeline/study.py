@@ -58,7 +58,8 @@ class Study:
     def population_params(self, population: str) -> Config:
         """Describe a population to the jobs that score it."""
         source = self.populations[population]
-        return {key: getattr(source, key) for key in ("name", "seeds", "synthetic", "allow_copies")}
+        keys = ("name", "seeds", "synthetic", "allow_copies", "joint")
+        return {key: getattr(source, key) for key in keys}
 
     @cached_property
     def _default_analysis(self) -> Config:

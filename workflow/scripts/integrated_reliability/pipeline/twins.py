@@ -12,7 +12,7 @@ from integrated_reliability.common.fingerprint import fingerprint, remembered
 from integrated_reliability.common.schemas import Config
 from integrated_reliability.datasets.base import Dataset, InputFile, Needs
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.storage.image_names import match_names
+from integrated_reliability.storage.image_names import match_stimuli
 
 if TYPE_CHECKING:
     from integrated_reliability.stats.design.folds import Split
@@ -133,16 +133,14 @@ def _twins_in_file(path: str, layers: Sequence[str] | None) -> list[list[str]]:
 
 
 def _divides(split: "Split", path: str, layers: Sequence[str] | None) -> bool:
-    import numpy as np
-
     from integrated_reliability.analysis.pictures import divides_twins
     from integrated_reliability.networks.features import open_features
-    from integrated_reliability.stats.blocks import SelectedRows
+    from integrated_reliability.storage.activations import by_stimulus
 
     def look() -> bool:
         with open_features(path, layers) as file:
-            rows = np.array(match_names(split.names, file.images, path))
-            return divides_twins(split, (SelectedRows(file.read(own), rows) for own in file.layers))
+            rows = match_stimuli(split.names, file.images, path).rows
+            return divides_twins(split, (by_stimulus(file.read(own), rows) for own in file.layers))
 
     # The population's own check says what is wrong with a file.
     with suppress(InputError):
