@@ -10,12 +10,16 @@ import subprocess
 
 import pytest
 
-from integrated_reliability.pipeline.layout import FIGURES
+from integrated_reliability.pipeline.layout import FIGURES, OPTIONAL_FIGURES
 from integrated_reliability.storage.tables import read_table
 from tests.support.figures import project
 from tests.support.workflow import ROOT, planned, run
 
 pytestmark = pytest.mark.slow
+# One model with no time axis.
+DRAWN = [
+    name for name in FIGURES + OPTIONAL_FIGURES if name not in ("added", "missed", "time_course")
+]
 LAYER = "</script><u>*a* `b`_ {{ 1 }}"
 
 
@@ -36,7 +40,7 @@ def finished(tmp_path_factory):
 
 def test_each_figure_has_its_files(finished):
     results = finished[0] / "results"
-    stems = [*(f"lab/figures/{name}" for name in FIGURES), "simulation/figure1"]
+    stems = [*(f"lab/figures/{name}" for name in DRAWN), "simulation/figure1"]
     for stem in stems:
         assert (results / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
         assert (results / f"{stem}.png").read_bytes().startswith(b"\x89PNG")
@@ -48,8 +52,8 @@ def test_the_page_states_the_runs_own_numbers_settings_and_hashes(finished):
     page = " ".join((folder / "results/lab/findings.html").read_text(encoding="utf-8").split())
     pooled = read_table(folder / "results/lab/pooled.tsv")
     row = pooled[(pooled["basis"] == "channel") & (pooled["layer"] == LAYER)].iloc[0]
-    assert f"Similarity is {row.r_xy:.2f} ({row.r_xy_low:.2f} to {row.r_xy_high:.2f}) raw" in page
-    assert f"<small>{row.reason}</small>" in page
+    assert f"raw score is {row.r_xy:.2f} ({row.r_xy_low:.2f} to {row.r_xy_high:.2f})" in page
+    assert "rain asymptote" not in page
     assert "in 3 folds" in page
     assert "An asymptote credibly below 0.85" in page
     assert "early (6 units)" in page
@@ -67,7 +71,7 @@ def test_a_run_ends_with_the_pages_sentence_and_its_path(finished):
     assert "falls short of the brain" in sentence
     page = folder / "results/lab/findings.html"
     assert f"{sentence}See {page}" in (folder / "printed.txt").read_text(encoding="utf-8")
-    opening = page.read_text(encoding="utf-8").split("<details>")[0]
+    opening = page.read_text(encoding="utf-8").split("<figure")[0]
     assert sentence.strip() in html.unescape(opening)
 
 
@@ -141,7 +145,7 @@ def test_the_report_opens_on_the_findings_in_a_browser_without_a_network(finishe
     shown = page.split('<div id="app">')[1].split("<script")[0]
     assert shown.index("SYNTHETIC DATA") < shown.index("falls short")
     assert shown.index("falls short") < shown.index('<img src="data:image/png')
-    assert shown.count("<figcaption>") == len(FIGURES)
+    assert shown.count("<figcaption>") == len(DRAWN)
     assert f"layer {html.escape(LAYER, quote=False)}" in shown
     assert "<u>" not in shown
     assert not re.search(r'src="(?!data:)', shown)
@@ -154,10 +158,14 @@ def test_geometry_alone_is_reported_for_each_dataset_and_across_them(tmp_path):
     config["populations"].append({"name": "01", "features": "seed0.npz", "layers": ["early"]})
     config |= {"bases": ["rsa"], "figures": {"dpi": 72}, "simulation": {"dimensions": 5}}
     printed = run(tmp_path, config, "results/lab/findings.html", "results/findings.txt")
-    assert "Across datasets, model net wins with a brain-corrected RSA score" in printed
+    assert "Across datasets, model net wins, with a brain-corrected RSA score" in printed
     drawn = read_table(tmp_path / "results/across_datasets.tsv")
     assert drawn["dataset"].unique().tolist() == ["all datasets", "lab", "007"]
     page = " ".join((tmp_path / "results/lab/findings.html").read_text(encoding="utf-8").split())
-    assert "above 01;" in page
+    assert "2. <b>01</b>" in page
     assert "Each subject alone" in page
     assert "ridge regressions" not in page
+    figures = {path.name.split(".")[0] for path in (tmp_path / "results/lab/figures").iterdir()}
+    assert "layers" in figures
+    assert not figures & {"ranks", "learning"}
+    assert not planned(tmp_path, config, "results/lab/findings.html")

@@ -56,6 +56,14 @@ def rivals(regions=None, bases=("channel",), subjects=1, copy=False):
     )
 
 
+@functools.cache
+def averaged():
+    """Results for responses that were averaged over repeats, with no reliability."""
+    features, drawn = recording(("early", "late"), 1, 1.0)
+    means = pd.DataFrame(drawn.responses[0]).groupby(list(drawn.images)).mean()
+    return analyse_all(features, means.to_numpy(), means.index, bases=["channel"], synthetic=True)
+
+
 def project(folder, layers=("early", "late"), seeds=4, similarity=1.0, subjects=2):
     """Write such an experiment into `folder`, and give its config."""
     features, drawn = recording(layers, seeds, similarity, subjects)

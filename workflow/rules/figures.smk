@@ -1,3 +1,27 @@
+from integrated_reliability.figures.bases import traits
+
+BASELINES = [name for name, source in POPULATIONS.items() if source.is_baseline]
+TRAITS = [
+    [basis.heading, basis.description, basis.ranked, basis.tests_model, basis.fits]
+    for basis in map(traits, STUDY.options.bases)
+]
+
+
+def drawing_code(script):
+    """As `code`. Of the bases, drawing reads only their `TRAITS`, so a new basis redraws nothing."""
+    return code(script, lambda wildcards: [traits])
+
+
+def optional_figures(folder):
+    """Outputs that stay empty where a figure would show nothing. `write_findings` removes those."""
+    endings = {"": "png", "_pdf": "pdf", "_numbers": "tsv", "_caption": "caption.html"}
+    return {
+        name + key: touch(f"{folder}/{name}.{ending}")
+        for name in layout.OPTIONAL_FIGURES
+        for key, ending in endings.items()
+    }
+
+
 rule simulate:
     """Simulate the paper's three scenarios, and estimate their correlations."""
     output:
@@ -32,7 +56,7 @@ rule draw_simulation:
         runtime=growing(5),
     params:
         settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi")},
-        code=code("draw_simulation.py"),
+        code=drawing_code("draw_simulation.py"),
     script:
         "../scripts/draw_simulation.py"
 
@@ -52,6 +76,7 @@ rule draw_figures:
         simulation=rules.simulate.output.table,
     output:
         **figure_outputs("results/{dataset}/figures", *layout.FIGURES),
+        **optional_figures("results/{dataset}/figures"),
     log:
         "logs/{dataset}/draw_figures.log",
     conda:
@@ -62,8 +87,10 @@ rule draw_figures:
     params:
         settings=STUDY.figures,
         margin=STUDY.options.verdicts.margin,
+        baselines=BASELINES,
+        traits=TRAITS,
         order=lambda w: PLAN[w.dataset].subject_tables,
-        code=code("draw_figures.py"),
+        code=drawing_code("draw_figures.py"),
     script:
         "../scripts/draw_figures.py"
 
@@ -87,7 +114,7 @@ rule draw_universality:
     params:
         settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi", "rows", "points")},
         order=lambda w: PLAN[w.dataset].subject_tables,
-        code=code("draw_universality.py"),
+        code=drawing_code("draw_universality.py"),
     script:
         "../scripts/draw_universality.py"
 
@@ -110,6 +137,8 @@ rule draw_across_datasets:
     params:
         settings={key: STUDY.figures[key] for key in ("font", "font_size", "dpi", "rows")},
         margin=STUDY.options.verdicts.margin,
-        code=code("draw_across_datasets.py"),
+        baselines=BASELINES,
+        traits=TRAITS,
+        code=drawing_code("draw_across_datasets.py"),
     script:
         "../scripts/draw_across_datasets.py"

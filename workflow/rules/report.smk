@@ -25,7 +25,10 @@ rule write_findings:
     """Put a dataset's findings into words, on a page with its figures, tables and methods."""
     input:
         **TABLES,
-        figures=expand("results/{{dataset}}/figures/{name}.png", name=layout.FIGURES),
+        overview=rules.draw_figures.output.overview,
+        slices=lambda w: [
+            path for path in DATASETS[w.dataset].extra_targets(STUDY.needs) if "/slices/" in path
+        ],
         provenance=rules.write_provenance.output.record,
     output:
         page="results/{dataset}/findings.html",
@@ -46,6 +49,7 @@ rule write_findings:
         runtime=growing(5),
     params:
         settings=lambda w: {"templates": fingerprint(str(layout.LIBRARY / "report" / "templates"))},
-        code=code("write_findings.py"),
+        traits=TRAITS,
+        code=drawing_code("write_findings.py"),
     script:
         "../scripts/write_findings.py"

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     ranking, params = read_table(snakemake.input.ranking), snakemake.params
-    plot = plot_ranking(ranking, margin=params.margin, **params.settings)
+    plot = plot_ranking(
+        ranking, margin=params.margin, baselines=params.baselines, **params.settings
+    )
     write_plot(plot, snakemake.output.across_datasets)
-    write_text(snakemake.output.sentence, summary_across(ranking) + "\n")
+    write_text(snakemake.output.sentence, summary_across(ranking, params.baselines) + "\n")

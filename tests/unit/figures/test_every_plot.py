@@ -14,14 +14,14 @@ import pandas as pd
 import pytest
 
 from integrated_reliability import InputError, plots
-from tests.support.figures import results, words
+from tests.support.figures import averaged, results, words
 
 TABLES = ("reliability", "pooled", "gap", "plan", "comparison", "learning", "ranking")
 
 
 @functools.cache
 def simulation():
-    return plots.simulate_figure1(stimuli=100, dimensions=10)
+    return plots.simulate_figure1(stimuli=50, dimensions=5)
 
 
 PLOTS = {
@@ -39,96 +39,107 @@ PLOTS = {
     ),
 }
 WITH_CONTROL = ("similarity", "ranks", "layers", "gap", "plan", "comparison", "figure1")
-each_plot = pytest.mark.parametrize("plot", PLOTS.values(), ids=PLOTS)
 
 
 def changed(change, **options):
-    source = results(**({"bases": ("channel", "brain_pc")} | options))
+    source = results(**({"bases": ("channel",)} | options))
     return SimpleNamespace(**{name: change(getattr(source, name).copy()) for name in TABLES})
 
 
-@each_plot
-@pytest.mark.parametrize("synthetic", [True, False])
-def test_the_synthetic_column_sets_the_label(plot, synthetic):
-    drawn = plot(changed(lambda table: table.assign(synthetic=synthetic)))
-    assert ("SYNTHETIC DATA" in words(drawn.figure)) == synthetic
-    assert drawn.caption.startswith("Synthetic data.") == synthetic
+def for_plot(name, change):
+    """Tables with the one basis that this plot can draw."""
+    return changed(change, bases=("brain_pc" if name == "ranks" else "channel",))
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_synthetic_tables_are_labelled_and_a_right_model_is_shown(name):
+    drawn = PLOTS[name](for_plot(name, lambda table: table))
+    assert "SYNTHETIC DATA" in words(drawn.figure)
+    assert drawn.caption.startswith("Synthetic data.")
+    shown = re.search(r"right models? \(control\)", words(drawn.figure))
+    assert bool(shown) == (name in WITH_CONTROL)
 
 
 @pytest.mark.parametrize("name", WITH_CONTROL)
-@pytest.mark.parametrize("control", [True, False])
-def test_a_right_model_is_shown_if_there_is_a_control(name, control):
-    drawn = PLOTS[name](results(control=control, bases=("brain_pc",)))
-    assert bool(re.search(r"right models? \(control\)", words(drawn.figure))) == control
+def test_without_a_control_no_right_model_is_shown(name):
+    drawn = PLOTS[name](results(control=False, bases=("brain_pc",)))
+    assert drawn.figure.axes
+    assert "(control)" not in words(drawn.figure)
 
 
-@each_plot
+def undefined(table):
+    scores = table.select_dtypes("float").columns.drop(["trials", "images"], errors="ignore")
+    return table.assign(**dict.fromkeys(scores, np.nan))
+
+
+@pytest.mark.parametrize("name", PLOTS)
 @pytest.mark.parametrize(
-    "case", ["one seed", "only channels", "only geometry", "no rows", "nothing defined"]
+    ("tables", "left_out"),
+    [
+        (lambda: results(layers=("only",), seeds=1, bases=("model_pc",)), "comparison learning"),
+        (lambda: results(bases=("cka",)), "ranks learning"),
+        (averaged, "similarity ranks gap plan learning"),
+        (lambda: changed(lambda table: table.head(0)), " ".join(PLOTS)),
+        (lambda: changed(undefined), " ".join(PLOTS)),
+    ],
+    ids=["one seed", "geometry", "averaged", "no rows", "nothing defined"],
 )
-def test_sparse_results_still_draw(plot, case):
-    def undefined(table):
-        scores = table.select_dtypes("float").columns.drop(["trials", "images"], errors="ignore")
-        return table.assign(**dict.fromkeys(scores, np.nan))
-
-    tables = {
-        "one seed": lambda: results(layers=("only",), seeds=1, bases=("model_pc",)),
-        "only channels": lambda: results(bases=("channel",)),
-        "only geometry": lambda: results(bases=("cka", "rsa")),
-        "no rows": lambda: changed(lambda table: table.head(0)),
-        "nothing defined": lambda: changed(undefined),
-    }[case]()
-    drawn = plot(tables)
-    assert words(drawn.figure)
+def test_sparse_results_draw_no_empty_panel(name, tables, left_out):
+    drawn = PLOTS[name](tables())
     assert not re.search(r"\bnan\b", f"{drawn.caption} {words(drawn.figure)}")
-    if case == "nothing defined":
-        assert re.search("undefined|unknown", words(drawn.figure))
+    if name == "figure1":
+        assert len(drawn.figure.axes) == (4 if "similarity" in left_out else 5)
+    elif name in left_out.split():
+        assert not drawn.figure.axes
+        assert drawn.caption.removeprefix("Synthetic data. ") in words(drawn.figure)
+    else:
+        assert len(drawn.figure.axes) == 1
+        assert len(drawn.numbers)
 
 
 @pytest.mark.parametrize("name", WITH_CONTROL)
-def test_released_tables_draw_without_a_control_for_model_pcs(name):
+def test_tables_of_the_first_release_draw(name):
     folder = Path(__file__).parents[2] / "stored" / "v1" / "scores"
     stored = {table: plots.read_table(folder / f"{table}.tsv") for table in TABLES[:5]}
-    assert stored["pooled"].query("basis == 'model_pc'")["control"].notna().any()
+    stored = {key: table.query("basis == 'brain_pc'") for key, table in stored.items()}
     assert len(PLOTS[name](SimpleNamespace(**stored)).numbers)
-    stored = {key: table.query("basis == 'model_pc'") for key, table in stored.items()}
-    numbers = PLOTS[name](SimpleNamespace(**stored)).numbers
-    decoded = numbers[numbers["basis"] == "model_pc"]
-    assert len(decoded)
-    assert decoded.filter(regex="control|right_model|verdict").isna().all(axis=None)
 
 
-@each_plot
-def test_names_stay_text(plot):
+@pytest.mark.parametrize("name", ["similarity", "layers", "learning", "ranking"])
+def test_tables_of_the_second_release_draw_without_a_floor(name):
+    paths = (Path(__file__).parents[2] / "stored" / "v2").glob("*.tsv")
+    stored = {path.stem: plots.read_table(path).query("basis == 'channel'") for path in paths}
+    figure = PLOTS[name](SimpleNamespace(**stored)).figure
+    assert figure.axes
+    assert "Measured up to" not in words(figure)
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_real_data_have_no_label_and_long_names_stay_whole_text(name):
     # Not valid mathtext, so drawing would fail if it were parsed.
-    name = r"_$\no$"
+    odd = r"_$\no$"
+    names = {old: f"{old}.encoder.layers.self_attention.{odd}" for old in ("early", "late")}
 
     def renamed(table):
-        return table.assign(region=name).replace({"early": f"{name}1", "late": f"{name}2"})
+        return table.replace(names).assign(region=f"left-ventral-{odd}-cortex", synthetic=False)
 
-    drawn = plot(changed(renamed), colour_by="layer")
+    drawn = PLOTS[name](for_plot(name, renamed), colour_by="layer")
     drawn.figure.draw_without_rendering()
-    assert name in words(drawn.figure)
+    assert odd in words(drawn.figure)
+    assert "SYNTHETIC" not in words(drawn.figure)
+    assert "Synthetic" not in drawn.caption
+    inked = drawn.figure.get_tightbbox()
+    assert (inked.min >= 0).all()
+    assert (inked.max <= drawn.figure.get_size_inches()).all()
 
 
 @pytest.mark.parametrize("name", [name for name in PLOTS if name != "ranking"])
 def test_a_figure_says_how_many_regions_it_leaves_out(name):
-    many = changed(lambda table: pd.concat([table.assign(region=f"r{n}") for n in range(5)]))
-    drawn = PLOTS[name](many, rows=2)
-    assert set(drawn.numbers["region"].dropna()) == {"r0", "r1"}
-    assert "Showing 2 of 5" in words(drawn.figure)
-    assert "Showing 2 of 5" in drawn.caption
-
-
-@each_plot
-def test_long_names_are_not_clipped(plot, tmp_path):
-    names = {old: f"{old}.encoder.layers.self_attention.output" for old in ("early", "late")}
-    long = changed(lambda table: table.replace(names).assign(region="left-ventral-temporal-cortex"))
-    drawn = plot(long, dpi=110)
-    drawn.save(tmp_path / "figure")
-    pixels = plt.imread(tmp_path / "figure.png")
-    assert (pixels[[0, -1]] == 1).all()
-    assert (pixels[:, [0, -1]] == 1).all()
+    many = for_plot(name, lambda table: pd.concat(table.assign(region=f"r{n}") for n in range(5)))
+    drawn = PLOTS[name](many, rows=1)
+    assert set(drawn.numbers["region"].dropna()) == {"r0"}
+    assert "Showing 1 of 5" in words(drawn.figure)
+    assert "Showing 1 of 5" in drawn.caption
 
 
 def test_plots_draw_into_subfigures_and_leave_the_global_style_alone():

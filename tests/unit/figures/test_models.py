@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 from integrated_reliability import plots
+from integrated_reliability.analysis import population
+from integrated_reliability.figures.dataset import drawn_layers
 from integrated_reliability.figures.files import read_dimensions
 from integrated_reliability.figures.overview import plot_overview
 from integrated_reliability.storage.tables import write_table
@@ -18,7 +20,7 @@ def test_a_ranking_shows_scores_and_the_differences_from_the_first():
     table = rivals().ranking
     scores, differences = plots.plot_ranking(table).figure.axes
     labels = [label.get_text() for label in scores.get_yticklabels()]
-    assert labels == ["full\nlayer late", "rival\nlayer only"]
+    assert labels == ["full\nlate", "rival\nonly"]
     assert differences.get_title("left") == "Winner: full"
     first, second = table.itertuples()
     assert [first.asymptote_low, first.asymptote_high] in bars(scores)
@@ -59,6 +61,38 @@ def test_layer_curves_share_one_panel():
     ]
 
 
+@pytest.mark.parametrize("plot", [plots.plot_layers, plots.plot_curves])
+def test_a_baseline_is_a_line_across_the_models_panel(plot):
+    pooled = rivals().pooled
+    drawn = plot(pooled, baselines=["rival"])
+    (axes,) = drawn.figure.axes
+    score = pooled.query("population == 'rival'")["brain_corrected"].item()
+    assert [[0, score], [1, score]] in [line.get_xydata().tolist() for line in axes.lines]
+    assert "Baseline rival (brain-corrected)" in words(drawn.figure)
+    assert "Model rival" not in words(drawn.figure)
+    assert "rival" in set(drawn.numbers["population"])
+
+
+def test_a_baseline_has_no_layer_in_the_ranking_and_no_panel_elsewhere():
+    tables, options = rivals(), {"baselines": ["rival"]}
+    assert "rival baseline" in words(plots.plot_ranking(tables.ranking, **options).figure)
+    assert set(plots.plot_gap(tables.gap, **options).numbers["population"]) == {"full"}
+
+
+def test_the_joint_layer_has_no_depth():
+    own = results(bases=("channel",)).pooled.query("layer != 'all layers'")
+    pooled = pd.concat([own, own.tail(1).assign(layer=population.JOINT)])
+    plot = plots.plot_curves(pooled)
+    assert plot.numbers["depth"].tolist() == pytest.approx([0, 1, float("nan")], nan_ok=True)
+    assert sorted(len(line.get_xdata()) for line in plot.figure.axes[0].lines) == [1, 2]
+    assert "one fit" in plot.caption
+
+
+def test_decoding_has_no_winner():
+    table = rivals().ranking.assign(basis="model_pc")
+    assert "No winner" in words(plots.plot_ranking(table).figure)
+
+
 def test_of_many_models_the_highest_are_named():
     own = results(bases=("channel",)).pooled
     pooled = pd.concat(own.assign(population=f"m{n}", brain_corrected=n / 30) for n in range(30))
@@ -92,7 +126,7 @@ def test_universality_is_averaged_over_subjects_and_set_beside_the_published_val
 def test_only_the_layers_that_are_drawn_are_kept_in_memory(tmp_path):
     tables = results()
     write_table(tmp_path / "part.tsv", tables.reliability)
-    kept = read_dimensions([tmp_path / "part.tsv"], tables.pooled)
+    kept = read_dimensions([tmp_path / "part.tsv"], drawn_layers(tables.pooled))
     assert kept.groupby("basis")["layer"].agg(set).to_dict() == {
         "channel": {"late"},
         "brain_pc": {"late"},

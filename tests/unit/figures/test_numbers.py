@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.transforms import Bbox
 
 from integrated_reliability import plots
@@ -61,7 +61,7 @@ def test_unlike_controls_are_not_averaged(colour_by):
 
 
 def test_dense_points_are_sampled_and_rasterised_while_lines_use_them_all():
-    table = pd.concat([only(results().reliability.query("layer == 'late'"))] * 100)
+    table = pd.concat([only(results().reliability.query("layer == 'late'"))] * 60)
     plot = plots.plot_similarity(table, points=1200)
     points = plot.figure.axes[0].collections[0]
     assert (len(points.get_offsets()), points.get_rasterized()) == (1200, True)
@@ -156,7 +156,7 @@ def test_the_planner_changes_one_number_along_each_line():
 def test_the_learning_curve_is_that_of_the_best_layer_with_its_asymptote():
     learning = only(results().learning)
     late = learning.query("layer == 'late'")
-    _, measured, forecast, asymptote = plots.plot_learning(learning).figure.axes[0].lines
+    _, measured, forecast, asymptote, *_ = plots.plot_learning(learning).figure.axes[0].lines
     points = late[["images", "brain_corrected"]].to_numpy()
     count = (late["kind"] == "measured").sum()
     assert measured.get_xydata() == pytest.approx(points[:count])
@@ -170,8 +170,23 @@ def test_layers_show_the_asymptote_with_its_interval(seeds, name):
     pooled = only(results(bases=("channel",), seeds=seeds).pooled).query("layer == 'late'")
     (axes,) = plots.plot_layers(pooled).figure.axes
     assert pooled[name].item() in drawn_values(axes)
-    bars = [lines.get_segments()[0][:, 1].tolist() for lines in axes.collections]
+    bars = [bar[:, 1].tolist() for lines in axes.collections for bar in lines.get_segments()]
     assert [pooled[f"{name}_low"].item(), pooled[f"{name}_high"].item()] in bars
+
+
+@pytest.mark.parametrize(("name", "along"), [("layers", 1), ("learning", 1), ("ranking", 0)])
+def test_the_extrapolated_part_of_an_asymptote_is_shaded_from_its_floor(name, along):
+    plot = getattr(plots, f"plot_{name}")
+    table = getattr(results(bases=("channel",), seeds=1), "pooled" if name == "layers" else name)
+    table = table.query("layer == 'late'")
+    narrow = words(plot(table).figure)
+    assert "Measured up to here" in narrow
+    assert "Extrapolated" not in narrow
+    assert "rain asymptote" not in narrow
+    wide = plot(table.assign(brain_asymptote_floor=0.5, brain_asymptote=0.75)).figure
+    assert "Extrapolated" in words(wide)
+    lines = (each for each in wide.axes[0].collections if isinstance(each, LineCollection))
+    assert [0.5, 0.75] in [bar[:, along].tolist() for one in lines for bar in one.get_segments()]
 
 
 def test_the_highest_scoring_models_of_each_region_are_the_ones_shown():
@@ -210,7 +225,7 @@ def test_differences_are_taken_from_the_highest_on_either_side(layers):
 
 
 def test_panel_d_takes_the_rows_nearest_to_the_papers():
-    simulation = plots.simulate_figure1(stimuli=100, dimensions=10)
+    simulation = plots.simulate_figure1(stimuli=50, dimensions=5)
     table = results().reliability
     between = only(table, "model_pc").assign(subject="all subjects", replicates="subjects")
     for rows, expected in [

@@ -2,13 +2,14 @@
 
 import pytest
 
+from integrated_reliability.figures.selection import with_one_asymptote
 from integrated_reliability.report import wording
 from integrated_reliability.report.findings import findings_table
 from integrated_reliability.report.methods import population_methods, recording_methods
 from integrated_reliability.report.summary import summary, summary_across
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.ranking import ranking_across
-from tests.support.figures import results, rivals
+from tests.support.figures import averaged, results, rivals
 
 
 def findings_of(tables):
@@ -19,32 +20,43 @@ def sentence(tables):
     return summary(findings_of(tables), tables.ranking, margin=0.9)
 
 
-def test_the_sentence_names_the_winner_its_features_and_the_score_behind_its_verdict():
+def test_three_short_sentences_name_the_winner_its_verdict_and_the_score_behind_that():
     tables = rivals(subjects=2)
     first = tables.ranking.iloc[0]
     row = tables.pooled.query("subject == 'all subjects' and layer == 'late'").iloc[0]
-    text = sentence(tables)
-    assert text.startswith("Synthetic data: In all channels, model full wins")
-    assert f"score of {first.brain_corrected:.2f}" in text
-    assert "(late; 12 units) falls short of the brain (2 of 2 subjects)" in text
-    assert f"{row.asymptote:.2f} ({row.asymptote_low:.2f} to {row.asymptote_high:.2f})" in text
-    assert ". " not in text
+    assert sentence(tables) == (
+        "Synthetic data: Model full wins, with a brain-corrected score of "
+        f"{first.brain_corrected:.2f}. Its best layer, late, falls short of the brain (2 of 2 "
+        f"subjects). Its asymptote, the score with unlimited images, is {row.asymptote:.2f} "
+        f"({row.asymptote_low:.2f} to {row.asymptote_high:.2f})."
+    )
 
 
 @pytest.mark.parametrize(
     ("tables", "expected"),
     [
-        (lambda: rivals(copy=True), "no model wins"),
+        (lambda: rivals(copy=True), "but is tied with"),
         (lambda: rivals(regions=("V1", "V4")), "falls short of the brain in V1 and V4"),
-        (lambda: results(bases=("model_pc", "channel")), "cannot be told from a right model"),
-        (lambda: results(bases=("model_pc",)), "gives no verdict"),
+        (lambda: results(bases=("model_pc", "channel")), "as good as these data can show"),
         (lambda: results(bases=("channel",), control=False), "gets no verdict"),
-        (lambda: rivals(bases=("cka",)), "brain-corrected CKA score"),
-        (lambda: rivals(bases=("model_pc",)), "There is no ranking"),
+        (lambda: rivals(bases=("cka", "channel")), "brain-corrected CKA score"),
+        (lambda: rivals(bases=("model_pc",)), "tests no model"),
+        (averaged, "noise is unknown, so there is no verdict"),
     ],
 )
-def test_the_sentence_follows_the_case(tables, expected):
-    assert expected in sentence(tables())
+def test_the_sentences_follow_the_case(tables, expected):
+    text = sentence(tables())
+    assert expected in text
+    assert 2 <= len(text.split(". ")) <= 3
+    assert max(len(each.split()) for each in text.split(". ")) <= 22
+
+
+def test_a_wide_layer_opens_with_what_would_settle_it():
+    tables = rivals()
+    wide = {"verdict": "undetermined", "reason_code": "extrapolated", "images_to_settle": 2400.0}
+    text = summary(findings_of(tables).assign(**wide), tables.ranking, margin=0.9)
+    assert "too wide for a verdict" in text
+    assert text.endswith("About 2,400 images, or fewer units, may settle it.")
 
 
 def test_the_sentence_across_datasets_is_about_their_mean():
@@ -52,14 +64,14 @@ def test_the_sentence_across_datasets_is_about_their_mean():
     ranking = ranking_across(zip("ab", pools, strict=True))
     mean = ranking.query("population == 'full' and dataset != 'all datasets'")["brain_corrected"]
     text = summary_across(ranking)
-    assert f"model full wins with a brain-corrected score of {mean.mean():.2f}" in text
+    assert f"model full wins, with a brain-corrected score of {mean.mean():.2f}" in text
 
 
 @pytest.mark.parametrize(("subjects", "expected"), [(2, "takes 4 or more"), (4, "like them")])
 def test_what_generalises_is_stated_apart(subjects, expected):
-    row = findings_of(rivals(subjects=subjects)).iloc[-1]
+    row = with_one_asymptote(findings_of(rivals(subjects=subjects))).iloc[-1]
     assert wording.agreement(row) == f"{subjects} of {subjects} subjects"
-    assert expected in wording.new_subjects(row, 0.9, fewest=4)
+    assert expected in wording.new_subjects(row, 0.9)
 
 
 def test_the_methods_state_what_was_done_to_images_and_layers():
@@ -77,6 +89,9 @@ def test_the_methods_state_what_was_done_to_images_and_layers():
     assert "256 pixels on the shorter side (bicubic), cropped to the central 224 x 224" in text
     assert "a and b (means, 8 units); c (2,048 units)" in text
     assert "grey" not in text
+    text = population_methods("gabor", record | {"is_baseline": True})
+    assert text.startswith("The baseline gabor")
+    assert [word for word in ("network", "SD", "layer") if word in text] == []
     text = population_methods("net", record | {"preprocess": None, "descriptions": None})
     assert "precomputed features" in text
     assert "pixels" not in text

@@ -1,14 +1,11 @@
 """The workflow's figures as functions on its tables, for notebooks."""
 
-from integrated_reliability.figures.comparison import plot_comparison
-from integrated_reliability.figures.curves import plot_curves
 from integrated_reliability.figures.figure1 import plot_figure1
+from integrated_reliability.figures.forecasts import plot_learning, plot_plan
 from integrated_reliability.figures.frame import Plot
 from integrated_reliability.figures.gap import plot_gap
-from integrated_reliability.figures.layers import plot_layers
-from integrated_reliability.figures.learning import plot_learning
-from integrated_reliability.figures.planner import plot_plan
-from integrated_reliability.figures.ranking import plot_ranking
+from integrated_reliability.figures.layers import plot_curves, plot_layers
+from integrated_reliability.figures.ranking import plot_comparison, plot_ranking
 from integrated_reliability.figures.ranks import plot_ranks
 from integrated_reliability.figures.similarity import plot_similarity
 from integrated_reliability.figures.universality import plot_universality

@@ -1,49 +1,26 @@
 """A figure after the paper's Figure 1: its simulations, and a run's own data beside panel d."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from matplotlib.artist import Artist
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
-from integrated_reliability.figures import marks, scatter
-from integrated_reliability.figures.frame import (
-    PANEL,
-    Plot,
-    Target,
-    about_control,
-    canvas,
-    caption,
-    case_name,
-    remark,
-    title,
-)
-from integrated_reliability.figures.selection import (
-    CASE,
-    GEOMETRY,
-    RANKED,
-    groups,
-    leading_cases,
-    require,
-    view_name,
-)
-from integrated_reliability.figures.style import GREY, INK, ORANGE, PURPLE, resolve_style
+from integrated_reliability.figures import marks, similarity
+from integrated_reliability.figures.bases import having, view_name
+from integrated_reliability.figures.frame import PANEL, Drawing, Panel, Plot, Target
+from integrated_reliability.figures.names import case_name
+from integrated_reliability.figures.selection import CASE, VIEW, groups, joined
+from integrated_reliability.figures.style import GREY, INK, ORANGE, PURPLE
 from integrated_reliability.simulation.instances import simulate_instances, simulate_signals
 
-_PREFERRED = [
-    ("model_pc", "subjects"),
-    ("model_pc", "trials"),
-    ("brain_pc", "trials"),
-    ("channel", "trials"),
-    *((basis, replicates) for basis in GEOMETRY for replicates in ("subjects", "trials")),
-]
-_TITLES = {"b": "Similarity sets the bound", "c": "Reliability sets the bound"}
-_RANK_COLOURS = "flare_r"
+_TITLES = ("Similarity sets the bound", "Reliability sets the bound", "Both fall with PC rank")
+_RANK_COLOURS = LinearSegmentedColormap.from_list("rank", ["#4b2362", "#c14168", "#edb081"])
 _CREDIT = "After Figure 1 of Chen & Bonner. No panel shows that paper's own results."
 _HALF = (0.13, 0.12)
 _HEIGHTS = (0.72, 0.28)
@@ -81,59 +58,58 @@ def _draw_schematic(axes: Axes) -> None:
     axes.text(0.5, -0.03, formula, ha="center", va="center", parse_math=True)
     axes.set(xlim=(0, 1), ylim=(-0.1, 1.03))
     axes.set_axis_off()
-
-
-def _data_rows(reliability: pd.DataFrame) -> pd.DataFrame:
-    """Choose for each case the rows nearest to the paper's analysis that have anything to show."""
-    chosen = []
-    for case in groups(reliability, CASE):
-        views = [
-            case[(case["basis"] == basis) & (case["replicates"] == replicates)]
-            for basis, replicates in _PREFERRED
-        ]
-        chosen.append(
-            max(
-                views,
-                key=lambda rows: (
-                    rows["corrected"].notna().any(),
-                    (rows["brain_ceiling"].notna() & rows["r_xy"].notna()).any(),
-                    len(rows) > 0,
-                ),
-            )
-        )
-    return pd.concat(chosen or [reliability])
+    _letter(axes, "a")
 
 
 def _letter(axes: Axes, letter: str) -> None:
-    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset fontsize"}
+    place: marks.Look = {"xycoords": "axes fraction", "textcoords": "offset fontsize"}
     axes.annotate(letter, (0, 1), (-2.4, 1.3), weight="bold", size="x-large", **place)
 
 
-def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(rank=pd.to_numeric(rows["dimension"].where(rows["basis"].isin(RANKED))))
+def _nearest_to_the_paper(case: pd.DataFrame) -> pd.DataFrame:
+    """Choose one basis. The paper decodes a model's PCs, with subjects as the replicates."""
+    return max(
+        groups(case, VIEW),
+        key=lambda rows: (
+            rows["corrected"].notna().any(),
+            not having(rows, "tests_model").all(),
+            having(rows, "ranked").all(),
+            having(rows, "fits").all(),
+            (rows["replicates"] == "subjects").all(),
+        ),
+    )
 
 
-def _draw_simulated(
-    axes: Axes, rows: pd.DataFrame, norm: LogNorm, legend: dict[str, Artist]
-) -> None:
-    panel = rows["panel"].iloc[0]
-    points = rows.dropna(subset="ceiling")
-    undefined = f"{len(rows) - len(points):,} undefined" if len(points) < len(rows) else ""
-    if panel == "d":
-        scatter.draw_points(axes, points, hue="rank", hue_norm=norm, palette=_RANK_COLOURS)
-        title(axes, "Simulated", "Both fall with PC rank")
-        remark(axes, undefined)
+def _draw_simulated(drawing: Drawing, rows: pd.DataFrame, norm: LogNorm, axes: Axes) -> None:
+    letter, points = rows["panel"].iloc[0], rows.dropna(subset="ceiling")
+    if letter == "d":
+        similarity.draw_points(axes, points, _RANK_COLOURS(norm(points["rank"].to_numpy())))
+        marks.remark(axes, marks.undefined(rows["ceiling"]))
+        scale = axes.inset_axes((0.08, 0.5, 0.04, 0.34))
+        bar = axes.figure.colorbar(ScalarMappable(norm, _RANK_COLOURS), cax=scale)
+        ticks = [10**power for power in range(int(math.log10(norm.vmax or 1)) + 1)]
+        bar.set_ticks(ticks, labels=[f"{tick:,}" for tick in ticks], size="small")
+        bar.minorticks_off()
+        scale.invert_yaxis()
+        scale.set_title("PC rank", loc="left", size="small", pad=4)
     else:
-        conditions = list(rows["condition"].unique())
-        colours = sns.color_palette("mako" if panel == "b" else "viridis", len(conditions))
-        palette = dict(zip(conditions, colours, strict=True))
-        scatter.draw_points(axes, points, hue="condition", palette=palette)
+        codes, conditions = pd.factorize(points["condition"])
+        colours = colormaps["viridis"](np.linspace(0.1, 0.8, len(conditions)))
+        similarity.draw_points(axes, points, colours[codes])
         keys = [marks.key(marker="o", linestyle="", color=colour) for colour in colours]
-        tight: dict[str, Any] = {"handletextpad": 0, "borderaxespad": 0, "labelspacing": 0.2}
-        axes.legend(keys, conditions, loc="upper left", fontsize="small", title=undefined, **tight)
-        title(axes, "Simulated", _TITLES[panel])
-    scatter.draw_diagonal(axes, points, "integrated_reliability", legend)
-    _letter(axes, panel)
+        tight: marks.Look = {"handletextpad": 0, "borderaxespad": 0, "labelspacing": 0.2}
+        title = marks.undefined(rows["ceiling"])
+        axes.legend(keys, conditions, loc="upper left", fontsize="small", title=title, **tight)
+    similarity.draw_diagonal(drawing, points, axes, "integrated_reliability")
+    _letter(axes, letter)
+
+
+def _run_panel(drawing: Drawing, rows: pd.DataFrame, norm: LogNorm) -> Panel:
+    first, ranks = rows.iloc[0], rows.loc[rows["mark"] == "dimension", "rank"].to_numpy(float)
+    colours = _RANK_COLOURS(norm(ranks)) if np.isfinite(ranks).all() else GREY
+    source = "Synthetic data" if first["synthetic"] else "This run"
+    title = [source, case_name(first, CASE), view_name(*first[VIEW])]
+    return Panel(title, partial(similarity.draw_scatter, drawing, rows, colours=colours))
 
 
 def plot_figure1(
@@ -143,76 +119,41 @@ def plot_figure1(
     reliability: pd.DataFrame | None = None,
     **options: Any,
 ) -> Plot:
-    """Plot the schematic and the three simulations.
-
-    Args:
-        simulation: the table from `simulate_figure1`.
-        figure: an empty figure or subfigure to draw in; by default a new one.
-        reliability: the table from `analyse`, to set beside panel d.
-        **options: keys of a config's `figures`.
-    """
-    style = resolve_style(options)
-    require(simulation, "simulation", ["panel", "condition", "integrated_reliability", "r_xy"])
+    """Plot a schematic, the simulations of `simulate_figure1`, and any `reliability` table."""
+    drawing = Drawing(figure, options)
+    drawing.read(simulation, "simulation", ["panel", "condition", "integrated_reliability", "r_xy"])
+    # The simulations' titles say what they are.
+    drawing.synthetic, drawing.notes = False, [_CREDIT]
     simulated = simulation.rename(columns={"integrated_reliability": "ceiling"})
     simulated = simulated.assign(mark="dimension", rank=simulated["dimension"].astype(int))
-    numbers, cases, note = simulated, [], ""
+    conditions = simulated.groupby("panel")["condition"].unique().map("; ".join)
+    words = [
+        "(a) Reliabilities compare instances of one side, and similarity compares the two sides. "
+        f"(b) Simulated, with varied true similarity ({conditions['b']}): it is the slope of each "
+        f"line. (c) Simulated, with a right model and varied reliability ({conditions['c']}). (d) "
+        f"Simulated, with both falling exponentially over {simulated['rank'].max():,} PCs. "
+        "Simulated arrays need no fitting, so there a right model lies on the diagonal."
+    ]
+    numbers, cases = simulated, []
     if reliability is not None:
-        require(reliability, "reliability", [*scatter.NEEDED, "corrected"])
-        table, note = leading_cases(reliability, CASE, style.rows, "r_xy")
-        data = _ranked(scatter.scatter_numbers(_data_rows(table), style.points))
-        numbers = pd.concat([simulated, data.assign(panel="d", condition="run")], ignore_index=True)
+        table = similarity.dimensions_to_draw(drawing, reliability)
+        table = joined(map(_nearest_to_the_paper, groups(table, CASE)), table)
+        data = similarity.scatter_numbers(table, drawing.style.points)
+        data["rank"] = pd.to_numeric(data["dimension"].where(having(data, "ranked")))
         cases = [rows for region in groups(data, ["region"]) for rows in groups(region, CASE)]
-    synthetic = any(rows["synthetic"].any() for rows in cases)
-    columns = 3 if cases else 2
-    lines = math.ceil((4 + len(cases)) / columns)
-    size = (columns * PANEL[0] + 0.6, lines * (PANEL[1] + 0.15))
+    if cases:
+        numbers = pd.concat([simulated, data.assign(panel="d", condition="run")], ignore_index=True)
+        words += [
+            "Beside it are this run's dimensions; the simulation was not fitted to them.",
+            marks.about_control(data, "right_model"),
+            "A right model's curve bends below the diagonal too, so the bend alone is no mismatch.",
+        ]
     norm = LogNorm(1, numbers["rank"].max())
-    with canvas(figure, size, style, synthetic=synthetic, note=f"{_CREDIT} {note}") as drawn:
-        places = drawn.figure.add_gridspec(lines, columns)
-        panels = [drawn.figure.add_subplot(places[place]) for place in range(4 + len(cases))]
-        _draw_schematic(panels[0])
-        title(panels[0], "Schematic", "Three correlations")
-        _letter(panels[0], "a")
-        for axes, rows in zip(panels[1:4], groups(simulated, ["panel"]), strict=True):
-            _draw_simulated(axes, rows, norm, drawn.legend)
-        by_rank = {"hue": "rank", "hue_norm": norm, "palette": _RANK_COLOURS}
-        for axes, rows in zip(panels[4:], cases, strict=True):
-            first = rows.iloc[0]
-            colouring = by_rank if first["basis"] in RANKED else {"color": GREY}
-            scatter.draw_scatter(axes, rows, drawn.legend, **colouring)
-            source = "Synthetic data" if first["synthetic"] else "This run"
-            view = view_name(first["basis"], first["replicates"])
-            title(axes, source, case_name(first, CASE), view)
-        scale = panels[3].inset_axes((0.08, 0.5, 0.04, 0.34))
-        bar = drawn.figure.colorbar(ScalarMappable(norm, _RANK_COLOURS), cax=scale)
-        ticks = [10**power for power in range(int(math.log10(numbers["rank"].max())) + 1)]
-        bar.set_ticks(ticks, labels=[f"{tick:,}" for tick in ticks], size="small")
-        bar.minorticks_off()
-        scale.invert_yaxis()
-        scale.set_title("PC rank", loc="left", size="small", pad=4)
-    return Plot(drawn.figure, numbers, _caption(simulated, cases, note), style)
-
-
-def _caption(simulated: pd.DataFrame, cases: list[pd.DataFrame], note: str) -> str:
-    def conditions(panel: str) -> str:
-        return "; ".join(simulated.loc[simulated["panel"] == panel, "condition"].unique())
-
-    words = (
-        f"{_CREDIT} (a) Reliabilities compare instances of one side, and similarity compares the "
-        f"two sides. (b) Simulated, with varied true similarity ({conditions('b')}): it is the "
-        "slope of each line. (c) Simulated, with a right model and varied "
-        f"reliability ({conditions('c')}). (d) Simulated, with both falling exponentially over "
-        f"{simulated['rank'].max():,} PCs. Simulated arrays need no fitting, so there a right "
-        "model lies on the diagonal."
-    )
-    if not cases:
-        return words
-    data = pd.concat(cases)
-    return caption(
-        data,
-        words,
-        "Beside it are this run's dimensions; the simulation was not fitted to them.",
-        about_control(data, "right_model"),
-        "A right model's curve bends below the diagonal too, so the bend alone is no mismatch.",
-        note,
-    )
+    panels = [Panel(["Schematic", "Three correlations"], _draw_schematic)]
+    for title, rows in zip(_TITLES, groups(simulated, ["panel"]), strict=True):
+        panels.append(Panel(["Simulated", title], partial(_draw_simulated, drawing, rows, norm)))
+    panels += [_run_panel(drawing, rows, norm) for rows in cases]
+    count = 3 if cases else 2
+    lines = [panels[start : start + count] for start in range(0, len(panels), count)]
+    size = (count * PANEL[0] + 0.6, [PANEL[1] + 0.15] * len(lines))
+    return drawing.compose(numbers, lines, size, words)

@@ -1,10 +1,11 @@
-"""What every plot is set in: a grid of titled panels, a legend, and a caption."""
+"""What every plot is set in: titled panels, a legend, and a caption."""
 
 import math
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,11 +14,15 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from integrated_reliability.figures.selection import DECODING, VIEW, groups, region_name, view_name
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.figures.bases import view_name
+from integrated_reliability.figures.names import case_name, when
+from integrated_reliability.figures.selection import VIEW, groups, highest, over_time
 from integrated_reliability.figures.style import (
     FAINT,
     Style,
     mark_synthetic,
+    resolve_style,
     save_figure,
     themed,
 )
@@ -26,14 +31,9 @@ from integrated_reliability.storage.tables import write_table
 
 Target = Figure | SubFigure | None
 PANEL = (2.35, 2.4)
-_NARROWEST, _TITLE_LETTERS, _WRAPPED_COLUMNS = 4.2, 30, 3
-_LONGEST_NAME = 30
-_CONTROL = "The control is what a right model would score with these images, features and noise."
-_NO_CONTROL = "There is no control, so what a right model would score is unknown."
-_DECODING = (
-    "Decoded model PCs show how well the brain's responses predict the model's principal "
-    "components. That does not test the model, so they have no control and no verdict."
-)
+# In inches: the narrowest figure, and what a panel's title and axis take of its height.
+_NARROWEST, AROUND = 4.2, 0.85
+_TITLE_LETTERS, _WRAPPED_COLUMNS = 30, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,29 +47,20 @@ class Plot:
 
     def save(self, stem: FilePath) -> None:
         """Write `stem` with the endings .pdf, .png and .tsv."""
-        figure = self.figure.figure
-        save_figure(figure, f"{stem}.pdf", f"{stem}.png", self.style)
+        save_figure(self.figure.figure, f"{stem}.pdf", f"{stem}.png", self.style)
         write_table(f"{stem}.tsv", self.numbers)
 
 
-@dataclass
-class Canvas:
-    """A figure that is being drawn, its panels with their numbers, and its legend."""
+class Panel(NamedTuple):
+    """The lines of a title, which get capitals, and what to draw under it."""
 
-    figure: Figure | SubFigure
-    panels: list[tuple[Axes, pd.DataFrame]] = field(default_factory=list)
-    legend: dict[str, Artist] = field(default_factory=dict)
-    legend_has_math: bool = False
+    title: Sequence[str]
+    draw: Callable[[Axes], object]
 
-    def say(self, text: str) -> None:
-        """Write why there is nothing to draw."""
-        self.figure.text(0.5, 0.4, textwrap.fill(text, 55), ha="center", va="center", color=FAINT)
 
-    def order_legend(self, first: Iterable[str]) -> None:
-        """Put these entries first, whichever panel drew them."""
-        self.legend = {
-            name: self.legend[name] for name in first if name in self.legend
-        } | self.legend
+def wrapped(lines: Iterable[str]) -> str:
+    """Join the lines that are not empty, breaking those that are wider than a panel."""
+    return "\n".join(textwrap.fill(line, _TITLE_LETTERS) for line in lines if line)
 
 
 def _legend_columns(labels: list[str], width: float) -> int:
@@ -82,132 +73,156 @@ def _legend_columns(labels: list[str], width: float) -> int:
     return 1
 
 
-@contextmanager
-def canvas(
-    figure: Target, size: tuple[float, float], style: Style, *, synthetic: bool, note: str = ""
-) -> Iterator[Canvas]:
-    """Yield the caller's figure, or a new one of `size` inches, and then label it."""
-    scale = style.font_size / 8
-    width = max(size[0], _NARROWEST)
-    with themed(style):
-        if figure is None:
-            height = size[1] + 0.5 + 0.2 * synthetic
-            figure = plt.figure(figsize=(width * scale, height * scale), layout="constrained")
-        drawn = Canvas(figure)
-        yield drawn
-        if synthetic:
-            mark_synthetic(figure)
-        if drawn.legend:
-            legend = figure.legend(
-                drawn.legend.values(),
-                drawn.legend,
-                loc="outside lower center",
-                ncols=_legend_columns(list(drawn.legend), width),
-                title=textwrap.fill(note, int(width * 17)),
-                columnspacing=1.2,
-            )
-            for text in legend.get_texts():
-                text.set_parse_math(drawn.legend_has_math)
+class Drawing:
+    """One plot on its way from a table to a figure. It notes for the reader what it leaves out.
 
-
-def shortened(name: str) -> str:
-    """Cut the middle out of a name that would crowd out its panel."""
-    # Layers' names differ at their ends.
-    return name if len(name) <= _LONGEST_NAME else f"{name[:8]}…{name[9 - _LONGEST_NAME :]}"
-
-
-def _wrapped(lines: Iterable[str]) -> str:
-    return "\n".join(textwrap.fill(line, _TITLE_LETTERS) for line in lines if line)
-
-
-def title(axes: Axes, *lines: str) -> None:
-    """Title a panel, breaking long names. Start no line with a user's name: it gets a capital."""
-    axes.set_title(_wrapped(line[:1].upper() + line[1:] for line in lines), loc="left")
-
-
-def remark(axes: Axes, *lines: str) -> None:
-    """Write in a panel's upper left corner."""
-    note = axes.text(0.03, 0.99, _wrapped(lines), transform=axes.transAxes, va="top", color="0.35")
-    note.set(fontsize="small", in_layout=False)
-
-
-def name_choice(axes: Axes, rows: pd.DataFrame, *lines: str) -> None:
-    """Say which layer and subject a panel shows, above any further `lines`."""
-    layer, subject = map(shortened, rows[["layer", "subject"]].iloc[0])
-    remark(axes, f"Layer {layer}, {subject}", *lines)
-
-
-def case_name(row: Mapping[str, str], keys: Sequence[str]) -> str:
-    """Join the names that tell a panel's rows from others, as in `model resnet, region V4`."""
-    return ", ".join(
-        name(shortened(row[key]))
-        for key, name in (
-            ("population", "model {}".format),
-            ("region", region_name),
-            ("subject", "subject {}".format),
-        )
-        if key in keys
-    )
-
-
-@contextmanager
-def grid(
-    figure: Target,
-    numbers: pd.DataFrame,
-    keys: Sequence[str],
-    style: Style,
-    *,
-    note: str,
-    empty: str = "The table has no rows.",
-    panel: tuple[float, float] = PANEL,
-    margin: float = 0,
-    synthetic: bool = False,
-) -> Iterator[Canvas]:
-    """Yield a canvas with a titled panel for each part of `numbers`.
-
-    A row is a combination of `keys` and a column is a basis; a single basis is wrapped into rows.
+    Args:
+        figure: an empty figure or subfigure to draw in; by default a new one.
+        options: keys of a config's `figures`; the `margin` of the verdicts, to draw as a line; and
+            the names of the populations that are `baselines`.
     """
-    cases = [rows for region in groups(numbers, ["region"]) for rows in groups(region, keys)]
-    views = list(numbers[VIEW].drop_duplicates().itertuples(index=False, name=None))
-    columns = len(views) if len(views) > 1 else max(1, min(len(cases), _WRAPPED_COLUMNS))
-    lines = math.ceil(len(cases) * len(views) / columns)
-    only_all = set(numbers["region"]) == {"all"}
-    named = [key for key in keys if key != "region" or not only_all]
-    size = (margin + columns * panel[0], lines * panel[1] + (0.8 if lines == columns == 1 else 0))
-    synthetic = synthetic or bool(numbers["synthetic"].any())
-    with canvas(figure, size, style, synthetic=synthetic, note=note) as drawn:
-        if not cases:
-            drawn.say(empty)
-        places = drawn.figure.add_gridspec(max(lines, 1), columns)
-        for number, case in enumerate(cases):
-            for rows in groups(case, VIEW):
-                first = rows.iloc[0]
-                view = (first["basis"], first["replicates"])
-                axes = drawn.figure.add_subplot(places[number * len(views) + views.index(view)])
-                title(axes, case_name(first, named), view_name(*view))
-                drawn.panels.append((axes, rows))
-        yield drawn
 
+    def __init__(self, figure: Target, options: Mapping[str, Any]) -> None:
+        given = dict(options)
+        self.margin: float | None = given.pop("margin", None)
+        self.baselines: list[str] = list(given.pop("baselines", ()))
+        self.figure, self.style = figure, resolve_style(given)
+        # An entry without an artist only keeps a place in the order.
+        self.legend: dict[str, Artist | None] = {}
+        self.notes: list[str] = []
+        self.synthetic = False
 
-def with_subject(numbers: pd.DataFrame, keys: Sequence[str]) -> list[str]:
-    """Add the subject to the keys of a grid if a panel would otherwise mix several."""
-    subjects = numbers.groupby([*keys, *VIEW], observed=True)["subject"].nunique()
-    return [*keys, "subject"] if (subjects > 1).any() else list(keys)
+    def read(
+        self, table: pd.DataFrame, name: str, columns: Iterable[str], later: Iterable[str] = ()
+    ) -> pd.DataFrame:
+        """Take these columns of the table called `name`. Older releases lack the `later` ones."""
+        later = [*later, "time", "window"]
+        columns = list(dict.fromkeys([*columns, *later, "synthetic"]))
+        known = [*getattr(table, "columns", ()), *later]
+        if missing := [column for column in columns if column not in known]:
+            raise InputError(
+                f"This plot needs the {name} table, and what it got lacks {listing(missing)}. "
+                f"Pass analyse_all(...).{name}, or {name}.tsv as read_table reads it."
+            )
+        self.synthetic |= bool(table["synthetic"].any())
+        return table.reindex(columns=columns)
 
+    def at_one_time(self, table: pd.DataFrame, score: str) -> pd.DataFrame:
+        """Keep the stated window or, if the table has only bins, that with the highest score."""
+        rows = over_time(table)
+        if len(table) and rows.empty:
+            rows = highest(table, "time", score)
+        self.notes += [
+            f"Mean of {window}." for window in rows["window"].dropna().unique() if window
+        ]
+        self.notes += [f"The bin at {time:g} ms." for time in rows["time"].dropna().unique()]
+        return rows
 
-def counted(count: int, noun: str) -> str:
-    """Write a number with its noun."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    def models(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Leave out the baselines, unless they are all that the table has."""
+        others = table[~table["population"].isin(self.baselines)]
+        return others if len(others) else table
 
+    def leading(
+        self, table: pd.DataFrame, keys: list[str], needed: str, score: str | None = None
+    ) -> pd.DataFrame:
+        """Keep the panels that have any value in the `needed` column, up to `rows` cases of them.
 
-def about_control(numbers: pd.DataFrame, column: str) -> str:
-    """Say what the control in this column is, and where there is none."""
-    decoded = numbers["basis"] == DECODING
-    tested = _CONTROL if numbers[column].notna().any() else _NO_CONTROL
-    return " ".join(text for text, rows in ((tested, ~decoded), (_DECODING, decoded)) if rows.any())
+        A case is a combination of `keys`. Regions take turns. Within one, the cases whose best
+        layer has the highest `score` in the table's first basis come first.
+        """
+        table = table.merge(table.loc[table[needed].notna(), keys + VIEW].drop_duplicates())
+        cases, limit = table[keys].drop_duplicates(), self.style.rows
+        if len(cases) <= limit:
+            return table
+        note = f"Showing {limit} of {len(cases)} cases"
+        if score and cases["region"].duplicated().any():
+            first = table[table["basis"] == table["basis"].iloc[0]]
+            layers = first.groupby([*keys, "layer"], observed=True)[score].mean()
+            best = layers.groupby(keys, observed=True).max().reset_index()
+            cases = cases.merge(best, how="left").sort_values(score, ascending=False, kind="stable")
+            note += ", each region's highest scoring"
+        self.notes.append(f"{note}; the setting `rows` allows more.")
+        turn = cases.groupby("region", observed=True).cumcount().to_numpy()
+        return table.merge(cases[keys].iloc[turn.argsort(kind="stable")[:limit]])
 
+    def grid(
+        self,
+        numbers: pd.DataFrame,
+        keys: Sequence[str],
+        draw: Callable[["Drawing", pd.DataFrame, Axes], object],
+        words: Iterable[str],
+        empty: str,
+        panel: tuple[float, float] = PANEL,
+    ) -> Plot:
+        """Draw a line for each combination of `keys`, with a column for each basis.
 
-def caption(numbers: pd.DataFrame, *sentences: str) -> str:
-    """Join the sentences that are not empty, after a warning if the numbers are synthetic."""
-    warning = "Synthetic data." if numbers["synthetic"].any() else ""
-    return " ".join(filter(None, [warning, *sentences]))
+        The panels of a single basis are wrapped into lines. `compose` has the other arguments.
+        """
+        views = list(numbers[VIEW].drop_duplicates().itertuples(index=False, name=None))
+        panels: list[Panel | None] = []
+        for case in (rows for own in groups(numbers, ["region"]) for rows in groups(own, keys)):
+            name, parts = case_name(case.iloc[0], keys), dict(iter(case.groupby(VIEW)))
+            panels += [
+                Panel([name, view_name(*view)], partial(draw, self, parts[view]))
+                if view in parts
+                else None
+                for view in views
+            ]
+        count = len(views) if len(views) > 1 else _WRAPPED_COLUMNS
+        lines = [panels[start : start + count] for start in range(0, len(panels), count)]
+        heights = [panel[1] + (0.6 if len(panels) == 1 else 0)] * len(lines)
+        width = panel[0] * min(count, len(panels))
+        return self.compose(numbers, lines, (width, heights), words, empty)
+
+    def compose(
+        self,
+        numbers: pd.DataFrame,
+        lines: Sequence[Sequence[Panel | None]],
+        size: tuple[float, Sequence[float]],
+        words: Iterable[str],
+        empty: str = "",
+    ) -> Plot:
+        """Draw lines of panels.
+
+        Args:
+            numbers: what they show.
+            lines: the panels, with None for a gap.
+            size: the whole width and each line's height, in inches.
+            words: the caption's sentences, of which some may be empty.
+            empty: what to say instead, if there is no panel.
+        """
+        width, heights, note = max(size[0], _NARROWEST), size[1], " ".join(self.notes)
+        with themed(self.style):
+            figure = self.figure or plt.figure(layout="constrained")
+            if lines:
+                ratios = [height - AROUND for height in heights]
+                places = figure.add_gridspec(len(lines), max(map(len, lines)), height_ratios=ratios)
+            else:
+                figure.text(0.5, 0.4, textwrap.fill(empty, 55), ha="center", color=FAINT)
+            for row, line in enumerate(lines):
+                for column, panel in enumerate(line):
+                    if panel:
+                        axes = figure.add_subplot(places[row, column])
+                        titles = (text[:1].upper() + text[1:] for text in panel.title)
+                        axes.set_title(wrapped(titles), loc="left")
+                        panel.draw(axes)
+            if self.synthetic:
+                mark_synthetic(figure)
+            below = self._add_legend(figure, textwrap.fill(note, int(width * 17)), width)
+        if self.figure is None:
+            inches = np.array([width, sum(heights) + 0.16 * below + 0.25 + 0.2 * self.synthetic])
+            figure.figure.set_size_inches(*inches * self.style.font_size / 8, forward=False)
+        sentences = [when(self.synthetic, "Synthetic data."), *(words if lines else [empty]), note]
+        return Plot(figure, numbers, " ".join(filter(None, sentences)), self.style)
+
+    def _add_legend(self, figure: Figure | SubFigure, note: str, width: float) -> int:
+        """Put the legend under its note, and count their lines."""
+        entries = {name: artist for name, artist in self.legend.items() if artist}
+        columns = _legend_columns(list(entries), width)
+        if entries:
+            look: dict[str, Any] = {"loc": "outside lower center", "columnspacing": 1.2}
+            figure.legend(entries.values(), entries, ncols=columns, title=note, **look)
+        elif note:
+            figure.supxlabel(note, fontsize="small")
+        return math.ceil(len(entries) / columns) + len(note.splitlines())

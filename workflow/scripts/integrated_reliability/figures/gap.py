@@ -4,39 +4,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from integrated_reliability.figures import marks
-from integrated_reliability.figures.frame import Plot, Target, caption, grid, remark, with_subject
-from integrated_reliability.figures.selection import (
-    CASE,
-    VIEW,
-    bounded,
-    by_layer,
-    leading_cases,
-    require,
-    tested_if_any,
-    where_tested,
-)
-from integrated_reliability.figures.style import GREEN, INK, RED, SKY, resolve_style
+from integrated_reliability.figures.bases import tested_if_any
+from integrated_reliability.figures.frame import Drawing, Plot, Target
+from integrated_reliability.figures.names import when
+from integrated_reliability.figures.selection import CASE, LAYER, bounded, by_layer, with_subject
+from integrated_reliability.figures.style import GREEN, INK, RED, SKY
+from integrated_reliability.tables.pooled import GAP_PARTS
 
 # From the bottom of a bar to its top.
 _PARTS = {
-    "r_xy": ("Similarity", "0.4"),
+    "r_xy": ("Raw score", "0.4"),
     "mismatch": ("Mismatch", RED),
     "not_split": ("Not split", "0.88"),
     "fitting_error": ("Fitting error", SKY),
     "seed_variation": ("Seed variation", "#e3bcde"),
     "brain_noise": ("Brain noise", "#f5dba6"),
 }
-_GAP_PARTS = ["brain_noise", "seed_variation", "fitting_error", "mismatch"]
-_COLUMNS = [
-    *("subject", *CASE, "layer", *VIEW, "r_xy", "gap"),
-    *bounded(_GAP_PARTS),
-]
 _WIDTH, _MOST_BARS_APART = 0.72, 16
 _BACKWARDS: dict[str, Any] = {"facecolor": "white", "hatch": "//////", "linewidth": 0.6}
 
@@ -56,9 +44,9 @@ def _rectangles(heights: np.ndarray) -> np.ndarray:
     return np.array(corners).transpose(2, 3, 0, 1)
 
 
-def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
-    look: dict[str, Any]
-    places = np.arange(len(rows))
+def _draw(drawing: Drawing, rows: pd.DataFrame, axes: Axes) -> None:
+    look: marks.Look
+    places, legend = np.arange(len(rows)), drawing.legend
     heights = rows[list(_PARTS)].astype(float).where(rows["r_xy"].notna()).fillna(0).to_numpy()
     corners = _rectangles(heights)
     axes.set_ylim(marks.limits(corners[..., 1]))
@@ -85,54 +73,35 @@ def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
         axes.plot(places, rows["right_model"], **look)
     marks.name_layers(axes, list(rows["layer"]))
     marks.label(axes, y="Correlation")
-    undefined = rows["r_xy"].isna().sum()
-    remark(axes, f"{undefined} undefined" if undefined else "")
+    marks.remark(axes, marks.undefined(rows["r_xy"]))
 
 
 def plot_gap(gap: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
-    """Stack each layer's similarity and the parts of its gap, which together make 1.
-
-    Args:
-        gap: the gap table, or any of its rows.
-        figure: an empty figure or subfigure to draw in; by default a new one.
-        **options: keys of a config's `figures`.
-    """
-    style = resolve_style(options)
-    require(gap, "gap", [*_COLUMNS, "ranks", "synthetic"])
-    table = where_tested(by_layer(tested_if_any(gap)), *bounded(["fitting_error", "mismatch"]))
+    """Stack each layer's raw score and the parts of its gap, which together make 1."""
+    drawing = Drawing(figure, options)
+    table = drawing.read(gap, "gap", [*LAYER, "ranks", "r_xy", "gap", *bounded(GAP_PARTS)])
+    table = drawing.models(by_layer(tested_if_any(drawing.at_one_time(table, "r_xy"))))
     keys = with_subject(table, CASE)
-    table, note = leading_cases(table, keys, style.rows, "r_xy")
-    parts = table[_GAP_PARTS]
-    numbers = table[_COLUMNS].assign(
+    table = drawing.leading(table, keys, "brain_noise", "r_xy")
+    parts = table[list(GAP_PARTS)]
+    numbers = table.assign(
         not_split=(table["gap"] - parts.sum(axis=1)).where(parts["mismatch"].isna()),
         right_model=table["r_xy"] + table["mismatch"],
-        synthetic=table["synthetic"],
     )
-    with grid(figure, numbers, keys, style, note=note, panel=marks.layer_panel(numbers)) as drawn:
-        for axes, rows in drawn.panels:
-            _draw(axes, rows, drawn.legend)
-    ranges = [
-        f"{_PARTS[name][0].lower()} "
-        + " to ".join(dict.fromkeys(f"{end:z.2f}" for end in (values.min(), values.max())))
-        for name, values in parts.items()
-        if values.notna().any()
+    words = [
+        "The distance from the raw score to 1, split at the brain-only ceiling, the integrated "
+        "reliability and a right model's raw score.",
+        when(
+            parts["mismatch"].notna(),
+            "Brain noise and seed variation are measured. The border between fitting error and "
+            "mismatch rests on the control; its bar is the mismatch's 95% interval. A negative "
+            "mismatch means that the model beat the control; the bar then steps aside to show it.",
+        ),
+        when(
+            parts["seed_variation"].isna() & parts["mismatch"].notna(),
+            "A single network's seed variation is unknown, and counts as mismatch.",
+        ),
+        when(numbers["not_split"].notna(), "What is not split lacks a control."),
     ]
-    text = caption(
-        numbers,
-        "The distance from r_xy to 1, split at the brain-only ceiling, the integrated reliability "
-        "and a right model's r_xy.",
-        f"Over these bars: {', '.join(ranges)}." if ranges else "",
-        "Brain noise and seed variation are measured. The border between fitting error and "
-        "mismatch rests on the control; its bar is the 95% interval of the mismatch. A negative "
-        "mismatch means that the model beat the control; the bar then steps aside to show it."
-        if parts["mismatch"].notna().any()
-        else "",
-        "A single network's seed variation is unknown, and counts as mismatch."
-        if (parts["seed_variation"].isna() & parts["mismatch"].notna()).any()
-        else "",
-        "What is not split lacks a control or a reliability."
-        if numbers["not_split"].notna().any()
-        else "",
-        note,
-    )
-    return Plot(drawn.figure, numbers, text, style)
+    empty = "The gap cannot be split: the brain's noise is unknown."
+    return drawing.grid(numbers, keys, _draw, words, empty, marks.layer_panel(numbers))

@@ -4,16 +4,17 @@ from typing import Any
 
 import pandas as pd
 
+from integrated_reliability.figures.bases import primary, primary_ranking
 from integrated_reliability.figures.frame import Plot
 from integrated_reliability.figures.layers import plot_layers
 from integrated_reliability.figures.ranking import plot_ranking
-from integrated_reliability.figures.selection import by_layer, leading_ranking, leading_view
+from integrated_reliability.figures.selection import by_layer, over_time
 
 
 def plot_overview(ranking: pd.DataFrame, pooled: pd.DataFrame, **options: Any) -> Plot:
-    """Plot the leading ranking or, if there is only one model, its layers in the leading basis."""
-    layers = by_layer(pooled)
-    models = leading_ranking(ranking, layers)
+    """Plot the primary ranking or, if it has only one model, that model's layers."""
+    layers = by_layer(over_time(pooled))
+    models = primary_ranking(ranking, layers)
     if len(models) > 1:
         return plot_ranking(models, **options)
-    return plot_layers(leading_view(layers), **options)
+    return plot_layers(primary(layers), **options)

@@ -18,16 +18,16 @@ from integrated_reliability.storage.tables import write_table
 _SLICES = 5
 # From top to bottom: similarity, its ceiling, their ratio, and that without fitting error.
 _OF_SEEDS = {
-    "r_xy": "Similarity",
+    "r_xy": "Raw score",
     "integrated_reliability": "Integrated reliability",
     "corrected": "Fully corrected",
     "asymptote": "Asymptote",
 }
 _OF_ONE_NETWORK = {
-    "r_xy": "Similarity",
+    "r_xy": "Raw score",
     "brain_ceiling": "Brain-only ceiling",
     "brain_corrected": "Brain-corrected",
-    "brain_asymptote": "Brain asymptote",
+    "brain_asymptote": "Asymptote",
 }
 
 
@@ -91,7 +91,7 @@ def _draw(
     axes.set_ylim(rows["front"].min() - 1.5, rows["front"].max() + 1.5)
     first = rows.iloc[0]
     figure.supxlabel(
-        f"{first['subject']}, {first['population']}, {shown} (highest median similarity)\n"
+        f"{first['subject']}, {first['population']}, {shown} (highest median raw score)\n"
         "Left is left, anterior is up, grey is undefined",
         fontsize="medium",
     )

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
-import seaborn as sns
 from matplotlib.figure import Figure, SubFigure
 
 from integrated_reliability.common.inspection import refuse
@@ -15,13 +14,19 @@ from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 SYNTHETIC_LABEL = "SYNTHETIC DATA"
 
-BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, YELLOW, SKY = sns.color_palette("colorblind")
-INK, FAINT = "0.15", "0.55"
+# Seaborn's palette for colour-blind readers. Importing seaborn would take a second.
+BLUE, ORANGE, GREEN, RED, PURPLE = "#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc"
+BROWN, GREY, SKY, WINE, INK, FAINT = "#ca9161", "#949494", "#56b4e9", "#9b1b5a", "0.15", "0.55"
 # Green is kept for the control.
-MODEL_COLOURS = (BLUE, RED, PURPLE, INK, ORANGE, SKY, BROWN, "#9b1b5a")
+MODEL_LOOKS = [
+    {"color": colour, "marker": marker, "markersize": 3}
+    for colour, marker in zip(
+        (BLUE, RED, PURPLE, INK, WINE, SKY, BROWN, ORANGE), "osD^v<>p", strict=True
+    )
+]
 VERDICT_COLOURS = {
     "mismatch": RED,
-    "network_mismatch": "#9b1b5a",
+    "network_mismatch": WINE,
     "reliability_limited": BLUE,
     "undetermined": GREY,
 }
@@ -56,6 +61,7 @@ def themed(style: Style) -> Iterator[None]:
         **dict.fromkeys(["legend.fontsize", "legend.title_fontsize"], 0.9 * size),
         **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
         **dict.fromkeys(["xtick.major.size", "ytick.major.size"], 2.5),
+        **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor"], INK),
         # Finding a title's place would measure every tick again, on every drawing.
         "axes.titley": 1,
         "lines.linewidth": 1.3,
@@ -63,7 +69,7 @@ def themed(style: Style) -> Iterator[None]:
         "pdf.fonttype": 42,
         "text.parse_math": False,
     }
-    with matplotlib.style.context(["default", dict(sns.axes_style("ticks")), own]):
+    with matplotlib.style.context(["default", own]):
         yield
 
 

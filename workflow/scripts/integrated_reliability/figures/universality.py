@@ -2,22 +2,15 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from integrated_reliability.figures import marks, scatter
-from integrated_reliability.figures.frame import Plot, Target, caption, counted, grid, remark
-from integrated_reliability.figures.selection import (
-    CASE,
-    DECODING,
-    VIEW,
-    groups,
-    leading_cases,
-    require,
-)
-from integrated_reliability.figures.style import GREY, INK, RED, resolve_style
+from integrated_reliability.figures import marks
+from integrated_reliability.figures.frame import Drawing, Plot, Target
+from integrated_reliability.figures.names import counted
+from integrated_reliability.figures.selection import CASE, VIEW, groups, joined
+from integrated_reliability.figures.similarity import draw_points, total
+from integrated_reliability.figures.style import GREY, INK, RED
 
 # For NSD and the zoo's seeds: read off Figure 2 in github.com/zche377/universal_dimensions at
 # commit e15c027, to about 0.02.
@@ -38,51 +31,46 @@ def _panel_numbers(pcs: pd.DataFrame, points: int) -> pd.DataFrame:
             {"mark": "published", "universality": level, "brain_similarity": published},
         ]
     sample = pcs.sample(min(points, len(pcs)), random_state=0)
-    shared = {name: pcs[name].iloc[0] for name in [*CASE, *VIEW, "synthetic"]}
     return pd.concat(
         [sample.assign(mark="dimension", count=len(pcs) / len(sample)), pd.DataFrame(means)]
-    ).assign(**shared)
+    ).assign(**pcs[[*CASE, *VIEW, "synthetic"]].iloc[0])
 
 
-def _draw(axes: Axes, rows: pd.DataFrame, legend: dict[str, Artist]) -> None:
+def _draw(drawing: Drawing, rows: pd.DataFrame, axes: Axes) -> None:
     pcs, means, published = (
         rows[rows["mark"] == mark].dropna(subset=_AXES)
         for mark in ("dimension", "mean", "published")
     )
-    scatter.draw_points(axes, pcs, *_AXES, color=GREY)
-    (legend["Mean of this run"],) = axes.plot(*means[_AXES].to_numpy().T, "o-", color=INK, ms=2.5)
-    (legend["Published: trained seeds in NSD"],) = axes.plot(
+    draw_points(axes, pcs, GREY, *_AXES)
+    (drawing.legend["Mean of this run"],) = axes.plot(
+        *means[_AXES].to_numpy().T, "o-", color=INK, ms=2.5
+    )
+    (drawing.legend["Published: trained seeds in NSD"],) = axes.plot(
         *published[_AXES].to_numpy().T, "D", color=RED, mfc="none"
     )
     axes.set(xlim=marks.limits(rows[_AXES[0]]), ylim=marks.limits(rows[_AXES[1]], top=0.8))
     marks.label(axes, "Universality", "Brain similarity")
-    remark(axes, f"{counted(scatter.total(rows, 'dimension'), 'PC')} of all layers")
+    marks.remark(axes, f"{counted(total(rows, 'dimension'), 'PC')} of all layers")
 
 
 def plot_universality(reliability: pd.DataFrame, figure: Target = None, **options: Any) -> Plot:
-    """Plot each model PC's brain similarity against its universality, with the authors' values.
-
-    Args:
-        reliability: the table from `analyse`, with rows of `model_pc` for several seeds.
-        figure: an empty figure or subfigure to draw in; by default a new one.
-        **options: keys of a config's `figures`.
-    """
-    style = resolve_style(options)
-    require(reliability, "reliability", NEEDED)
-    own = reliability[(reliability["basis"] == DECODING) & (reliability["replicates"] == "trials")]
-    pcs = own.groupby(_PC, sort=False, observed=True, as_index=False).agg(
-        universality=("universality", "mean"),
-        brain_similarity=("r_xy_averaged", "mean"),
-        synthetic=("synthetic", "any"),
+    """Plot each model PC's brain similarity against its universality, with the authors' values."""
+    drawing = Drawing(figure, options)
+    table = drawing.read(reliability, "reliability", NEEDED)
+    own = table.query("basis == 'model_pc' and replicates == 'trials'")
+    pcs = (
+        drawing.at_one_time(own, "r_xy_averaged")
+        .groupby(_PC, sort=False, as_index=False)
+        .agg(
+            universality=("universality", "mean"),
+            brain_similarity=("r_xy_averaged", "mean"),
+            synthetic=("synthetic", "any"),
+        )
     )
-    pcs, note = leading_cases(pcs.dropna(subset=_AXES), CASE, style.rows)
-    panels = [_panel_numbers(rows, style.points) for rows in groups(pcs, CASE)]
-    numbers = pd.concat(panels or [pcs.assign(mark="", count=np.nan)], ignore_index=True)
-    empty = "Universality is unknown: it takes the model_pc basis and several seeds."
-    synthetic = bool(reliability["synthetic"].any())
-    with grid(figure, numbers, CASE, style, note=note, empty=empty, synthetic=synthetic) as drawn:
-        for axes, rows in drawn.panels:
-            _draw(axes, rows, drawn.legend)
+    pcs = drawing.leading(pcs.dropna(subset=_AXES), CASE, _AXES[0])
+    numbers = joined(
+        (_panel_numbers(rows, drawing.style.points) for rows in groups(pcs, CASE)), pcs
+    )
     words = (
         "A point is one principal component of one layer, averaged over subjects. Universality is "
         "how well other seeds predict it. Brain similarity is how well its decoding from "
@@ -91,6 +79,5 @@ def plot_universality(reliability: pd.DataFrame, figure: Target = None, **option
         "Chen and Bonner's universal_dimensions repository, to about 0.02. They are for the zoo's "
         "trained seeds in the real NSD, so no other run need match them."
     )
-    return Plot(
-        drawn.figure, numbers, caption(reliability, words if panels else empty, note), style
-    )
+    empty = "Universality is unknown: it takes the model_pc basis and several seeds."
+    return drawing.grid(numbers, CASE, _draw, [words], empty)

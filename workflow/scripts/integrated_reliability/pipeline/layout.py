@@ -19,7 +19,9 @@ BETWEEN_SUBJECTS = "_between"
 # Every dataset's tables, and its figures in the order of the report.
 TABLES = ("reliability", "pooled", "gap", "plan", "learning", "comparison", "ranking")
 TABLE = "results/{dataset}/{table}.tsv"
-FIGURES = (
-    *("overview", "ranking", "curves", "layers", "similarity", "learning"),
-    *("gap", "ranks", "plan", "comparison", "figure1"),
+FIGURES = ("overview", "figure1")
+# These are left out where they would show nothing.
+OPTIONAL_FIGURES = (
+    *("ranking", "curves", "layers", "similarity", "learning"),
+    *("gap", "ranks", "plan", "comparison"),
 )

@@ -1,8 +1,13 @@
-"""The recordings and the populations in words, from their provenance."""
+"""What was done: the recordings and the populations in words, and the steps of the analysis."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
+from integrated_reliability.analysis.scored import ALL_SUBJECTS
+from integrated_reliability.figures.bases import traits
+from integrated_reliability.figures.selection import JOINT
 from integrated_reliability.report.wording import listed
 
 Record = Mapping[str, Any]
@@ -13,7 +18,7 @@ def _values(numbers: list[float]) -> str:
     return ", ".join(f"{value:.3g}" for value in numbers)
 
 
-def _preprocessing(steps: Record) -> str:
+def _preprocessing(steps: Record, *, normalised: bool = True) -> str:
     size, done = steps["size"], []
     if "resize" in steps:
         side = "both sides" if steps.get("squash") else "the shorter side"
@@ -29,7 +34,8 @@ def _preprocessing(steps: Record) -> str:
         done.append(f"resized to {size} x {size} pixels ({steps['interpolation']})")
     if steps.get("greyscale"):
         done.append("turned to grey")
-    done.append(f"normalised (mean {_values(steps['mean'])}; SD {_values(steps['std'])})")
+    if normalised:
+        done.append(f"normalised (mean {_values(steps['mean'])}; SD {_values(steps['std'])})")
     return f"Images were {listed(done, most=len(done))}."
 
 
@@ -83,6 +89,10 @@ def recording_methods(subjects: Sequence[Record]) -> str:
 
 def population_methods(name: str, record: Record) -> str:
     """Describe a population's seeds, input, pooling and layers."""
+    if record.get("is_baseline"):
+        prepared = _preprocessing(record["preprocess"], normalised=False)
+        features = listed(list(record["descriptions"].values()))
+        return f"The baseline {name} ({features}) has no weights. {prepared}"
     seeds = len(record["seeds"])
     count = "a single network" if seeds == 1 else f"{seeds} seeds"
     layers = _layers(record)
@@ -95,3 +105,22 @@ def population_methods(name: str, record: Record) -> str:
         f"Model {name} was {count} of {architecture}{untrained}. "
         f"{_preprocessing(record['preprocess'])} {layers}"
     )
+
+
+def steps_taken(pooled: pd.DataFrame, ranking: pd.DataFrame) -> dict[str, Any]:
+    """Say which parts of the method these results really went through."""
+    scored = pooled[pooled["r_xy"].notna()]
+    bases = {name: traits(name) for name in scored["basis"]}
+    known = ("brain_corrected", "corrected", "brain_asymptote", "asymptote", "readout_exponent")
+    return {
+        "bases": bases,
+        "fitted": [basis for basis in bases.values() if basis.fits],
+        "unfitted": [basis for basis in bases.values() if not basis.fits],
+        "between_subjects": (scored["replicates"] == "subjects").any(),
+        "group": (scored["subject"] == ALL_SUBJECTS).any(),
+        "joint": (scored["layer"] == JOINT).any(),
+        **{name: scored[name].notna().any() for name in (*known, "new_subjects_low")},
+        "layer_choice": (ranking["n_layers"] > 1).any(),
+        "comparisons": max(ranking["n_comparisons"][ranking["rank"] > 1].head(1), default=0),
+        "drift": (scored["drift"] > 0).any(),
+    }

@@ -6,32 +6,30 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_RANKS, ALL_SUBJECTS
+from integrated_reliability.figures import names
+from integrated_reliability.figures.bases import primary, traits, view_name
 from integrated_reliability.figures.selection import (
     CASE,
     VIEW,
     by_layer,
     groups,
-    leading_view,
-    region_name,
-    view_name,
+    over_time,
+    with_one_asymptote,
 )
-from integrated_reliability.report import wording
+from integrated_reliability.report import methods, wording
 from integrated_reliability.report.findings import findings_table
-from integrated_reliability.report.methods import population_methods, recording_methods
 from integrated_reliability.report.provenance import read_provenance
 from integrated_reliability.report.summary import summary
 from integrated_reliability.storage.atomic import FilePath, write_text
 from integrated_reliability.storage.tables import read_table, write_table
-from integrated_reliability.tables.groups import FEWEST_SUBJECTS
-from integrated_reliability.tables.ranking import ALL_REGIONS, ALONE
+from integrated_reliability.tables.ranking import ALL_REGIONS
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LARGEST_ATTACHED = 2_000_000
-_MAX_ROWS = 300
+_MOST_ROWS, _MOST_SLICES = 300, 8
 Rows = list[dict[str, Any]]
 
 
@@ -55,111 +53,104 @@ def _figure(png: Path) -> dict[str, Any]:
     }
 
 
-def _records_by(table: pd.DataFrame, keys: list[str]) -> dict[tuple[str, ...], Rows]:
-    found: dict[tuple[str, ...], Rows] = {}
-    for row in table.to_dict("records"):
-        found.setdefault(tuple(row[key] for key in keys), []).append(row)
-    return found
+def _slices(paths: Sequence[str], population: str) -> Rows:
+    """Show the first subjects' slices for one model. Each is stored as subject/population.png."""
+    own = [path for path in map(Path, paths) if path.stem == population][:_MOST_SLICES]
+    return [{"name": "slices", "address": _embedded(path, "image/png")} for path in own]
 
 
 def _cases(findings: pd.DataFrame, pooled: pd.DataFrame) -> Rows:
-    """For each model and region: the leading basis, all bases, and each subject's own row."""
-    regions = groups(findings, ["region"])
-    cases = [rows for region in regions for rows in groups(region, CASE)]
-    leads = pd.concat(map(leading_view, cases))
-    own = pooled[(pooled["subject"] != ALL_SUBJECTS) & (pooled["ranks"] == ALL_RANKS)]
-    subjects = _records_by(own.merge(leads[[*CASE, "layer", "basis"]]), CASE)
+    """For each model and region: the primary comparison, all bases, and each subject's own row."""
+    cases = [rows for region in groups(findings, ["region"]) for rows in groups(region, CASE)]
+    own = pooled[pooled["subject"] != ALL_SUBJECTS]
     return [
         {
-            "lead": lead,
+            "lead": lead.iloc[0].to_dict(),
             "rows": rows.to_dict("records"),
-            "subjects": subjects.get((lead["region"], lead["population"]), []),
+            "subjects": own.merge(lead[[*CASE, "layer", "basis"]].head(1)).to_dict("records"),
         }
-        for rows, lead in zip(cases, leads.to_dict("records"), strict=True)
+        for rows, lead in zip(cases, map(primary, cases), strict=True)
     ]
 
 
 def _rankings(ranking: pd.DataFrame, findings: pd.DataFrame) -> list[Rows]:
-    """List the rankings, the leading one first. Each row gets the `findings` of its regions.
+    """List the rankings, the primary one first. Each row gets the `findings` of its regions.
 
     A lone model has nothing to be ranked against, so its regions share one table.
     """
-    of_model = _records_by(findings, ["population", *VIEW])
-    alone = (ranking["standing"] == ALONE).all()
+    alone = ranking["population"].nunique() == 1
     if alone:
         ranking = ranking[ranking["region"] != ALL_REGIONS]
-    tables = list(_records_by(ranking, VIEW if alone else [*VIEW, "region"]).values())
+    tables = [rows.to_dict("records") for rows in groups(ranking, VIEW + ["region"] * (not alone))]
+    of_model = {
+        key: rows.to_dict("records") for key, rows in findings.groupby(["population", *VIEW])
+    }
     for row in (row for rows in tables for row in rows):
         own = of_model[row["population"], row["basis"], row["replicates"]]
         row["findings"] = [one for one in own if row["region"] in (ALL_REGIONS, one["region"])]
-    lead = leading_view(findings)[VIEW].iloc[0].tolist()
+    lead = primary(findings)[VIEW].iloc[0].tolist()
     return sorted(tables, key=lambda rows: [rows[0][key] for key in VIEW] != lead)
 
 
+def _drawn(folder: Path, figures: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Read the figures that show anything, and remove the empty files that stand for the others.
+
+    Snakemake needs every output of a job to exist when it ends.
+    """
+    for file in (file for name in figures for file in folder.glob(f"{name}.*")):
+        if not file.stat().st_size:
+            file.unlink()
+    return {name: _figure(png) for name in figures if (png := folder / f"{name}.png").exists()}
+
+
 def write_findings(
-    outputs: Mapping[str, str], tables: Mapping[str, str], figures: Sequence[str], provenance: str
+    outputs: Mapping[str, str],
+    files: Mapping[str, Any],
+    tables: Sequence[str],
+    figures: Sequence[str],
 ) -> None:
-    """Write the findings as a page, as a table and as one sentence.
+    """Write the findings as a page, as a table and as a few sentences.
 
     Args:
         outputs: the paths of the `page`, the `table` and the `sentence`.
-        tables: the path of each result table, by its name.
-        figures: PNG files, each with its PDF, numbers and caption beside it. The first is shown
-            at the top.
-        provenance: the path of provenance.json.
+        files: the paths of each table, of the `provenance`, of the `slices`, and of the `overview`.
+        tables: the names of the tables.
+        figures: the names of the figures that may lie beside the overview.
     """
-    names = ("pooled", "gap", "plan", "ranking")
-    pooled, gap, plan, ranking = (read_table(tables[name]) for name in names)
-    findings, record = findings_table(pooled, gap, plan, ranking), read_provenance(provenance)
-    margin, layers = record["settings"]["verdicts"]["margin"], by_layer(pooled)
-    sentence = summary(findings, ranking, margin)
+    pooled, gap, plan, ranking = (
+        read_table(files[name]) for name in ("pooled", "gap", "plan", "ranking")
+    )
+    record = read_provenance(files["provenance"])
+    margin, baselines = record["settings"]["verdicts"]["margin"], record["settings"]["baselines"]
+    table = findings_table(pooled, gap, plan, ranking, baselines)
+    sentence, findings = summary(table, ranking, margin), with_one_asymptote(table)
+    pools = with_one_asymptote(over_time(pooled[pooled["ranks"] == ALL_RANKS]))
+    pools = pools.assign(is_baseline=pools["population"].isin(baselines))
+    rankings, layers = _rankings(ranking, findings), by_layer(pools)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["grouped"] = "{:,}".format
-    environment.globals |= {
-        "say": wording,
-        "view_name": view_name,
-        "region_name": region_name,
-        "population_methods": population_methods,
-        "recording_methods": recording_methods,
-        "margin": margin,
-        "fewest_subjects": FEWEST_SUBJECTS,
-    }
+    environment.tests |= {"judged": wording.verdict, "tested": wording.tested_score}
+    environment.globals |= {"say": wording, "names": names, "methods": methods, "margin": margin}
+    environment.globals |= {"traits": traits, "view_name": view_name, "baselines": baselines}
+    environment.globals["scores"] = [s for s in wording.SCORE_NAMES if pools[s].notna().any()]
+    models = [row["population"] for row in next(iter(rankings), [])] or list(table["population"])
     text = environment.get_template("page.html").render(
         sentence=sentence,
         synthetic=list(pooled.loc[pooled["synthetic"], "population"].unique()),
-        rankings=_rankings(ranking, findings),
-        cases=_cases(findings, pooled),
-        figures=[_figure(Path(png)) for png in figures],
-        layers=layers.head(_MAX_ROWS).to_dict("records"),
+        rankings=rankings,
+        cases=_cases(findings, pools),
+        figures=_drawn(Path(files["overview"]).parent, figures),
+        slices=_slices(files["slices"], min(models, key=baselines.__contains__)),
+        layers=layers.head(_MOST_ROWS).to_dict("records"),
         layer_count=len(layers),
-        files=[_attachment(Path(path)) for path in [*tables.values(), provenance]],
+        files=[_attachment(Path(files[name])) for name in [*tables, "provenance"]],
         record=record,
-        done=_done(pooled, ranking),
+        done=methods.steps_taken(pooled, ranking),
     )
-    write_table(outputs["table"], findings)
+    write_table(outputs["table"], table)
     write_text(outputs["sentence"], sentence + "\n")
     write_text(outputs["page"], text)
-
-
-def _done(pooled: pd.DataFrame, ranking: pd.DataFrame) -> dict[str, Any]:
-    """Say which parts of the method these results really went through."""
-    scored = pooled[pooled["r_xy"].notna()]
-    return {
-        "bases": set(scored["basis"]),
-        "between_subjects": set(scored.loc[scored["replicates"] == "subjects", "basis"]),
-        "group": (scored["subject"] == ALL_SUBJECTS).any(),
-        **{
-            name: scored[name].notna().any()
-            for name in ("brain_corrected", "corrected", "brain_asymptote", "asymptote")
-        },
-        "new_subjects": scored["new_subjects_low"].notna().any(),
-        "layer_choice": (ranking["n_layers"] > 1).any(),
-        "comparisons": int(
-            np.max(ranking["n_comparisons"][ranking["rank"] > 1].tolist(), initial=0)
-        ),
-        "drift": "drift" in scored and (scored["drift"] > 0).any(),
-    }

@@ -25,6 +25,7 @@ _NOT_RECORDED = ("inputs", "affine", "shape", "sha256")
 _OF_A_POPULATION = (
     "architecture",
     "published",
+    "is_baseline",
     "layers",
     "units",
     "descriptions",
@@ -69,6 +70,8 @@ def _subject(path: FilePath) -> Record:
         "test_images": None if tested is None else len(tested),
         "channels": len(stored.channels),
         "regions": {name: len(members) for name, members in stored.regions.items()},
+        "times": None if stored.times is None else stored.times.tolist(),
+        "reliability_given": stored.reliability is not None,
         "hashes": _files(hashes),
         "reading": {k: v for k, v in stored.metadata.items() if k not in _NOT_RECORDED},
     }

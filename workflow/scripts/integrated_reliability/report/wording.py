@@ -5,14 +5,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from integrated_reliability.analysis.scored import ALL_SUBJECTS
-from integrated_reliability.figures.selection import DECODING, GEOMETRY
-from integrated_reliability.report.findings import STEPS, VERDICTS
+from integrated_reliability.figures.bases import traits
+from integrated_reliability.figures.names import (
+    LEAST_EXTRAPOLATION,
+    VERDICT_PHRASES,
+    spoken,
+    when,
+)
+from integrated_reliability.report.findings import STEPS
 from integrated_reliability.stats.inference.verdicts import (
     MISMATCH,
     NETWORK_MISMATCH,
     RELIABILITY_LIMITED,
     UNDETERMINED,
+    Reason,
 )
+from integrated_reliability.tables.groups import FEWEST_SUBJECTS
 from integrated_reliability.tables.pooled import GAP_PARTS
 
 Row = Mapping[str, Any]
@@ -20,33 +28,37 @@ SCORE_NAMES = {
     "r_xy": "raw score",
     "brain_corrected": "brain-corrected score",
     "corrected": "fully corrected score",
-    "brain_asymptote": "brain asymptote",
     "asymptote": "asymptote",
 }
-_HEADLINES = {
-    MISMATCH: "These features lack signal that the brain reliably has.",
-    NETWORK_MISMATCH: "This network's features lack signal that the brain reliably has.",
-    RELIABILITY_LIMITED: (
-        "The data cannot tell these features from a right model's. That is no proof that they are "
-        "right."
+_MORE_TRIALS = "record more trials of each image, until there is a reliable signal"
+_MORE_IMAGES = "record more images, which narrows the interval"
+NEXT_STEPS = {
+    Reason.BELOW_MARGIN: (
+        "try another model, other layers or finer pooling. More data of this kind would not remove "
+        "the shortfall"
     ),
-    UNDETERMINED: "The data do not settle whether these features are right or wrong.",
-}
-# By the words that mark a reason in `tables.verdicts`.
-_REMEDIES = {
-    "no usable pair": "check the responses and the features, which are constant or missing",
-    "drift": "list the trials in the order shown, or record again with the repeats scattered",
-    "r_yy is unknown": "show some images twice, which measures the brain's noise",
-    "analysis.control": "run again with analysis.control: true",
-    "r_xx is not positive": "try other layers, since the seeds do not agree in this one",
-    "r_yy is not positive": "record more trials of each image, until there is a reliable signal",
-    "told from zero": "record more trials of each image, until there is a reliable signal",
-    "too few images": "record more images that are independent of each other",
-    "channels lack": "analyse the channels that saw the same images as a subject of their own",
-    "the same images drive": "use images of more even contrast",
-    "too few groups": "record more groups of images",
-    "shown once": "repeat a random sample of the images, so that their noise stands for all",
-    "which channels were recorded": "record more channels, or compare between subjects",
+    Reason.ABOVE_MARGIN: "for a harder test, show other kinds of images or raise verdicts.margin",
+    Reason.NO_VALUES: "check the responses and the features, which are constant or missing",
+    Reason.NO_REPEATS: (
+        "read the raw scores and the ranking, which need no repeats. For a verdict, compare two or "
+        "more subjects in the basis cka or rsa, or give each channel's reliability with "
+        "columns: {reliability: ...}"
+    ),
+    Reason.NOT_A_TEST: "for a verdict, read the channel basis",
+    Reason.NO_ASYMPTOTE: "run again with analysis.control: true",
+    Reason.NO_MODEL_CEILING: "try other layers, since the seeds do not agree in this one",
+    Reason.NO_BRAIN_CEILING: _MORE_TRIALS,
+    Reason.FEW_STIMULI: "record more images that are independent of each other",
+    Reason.NO_SIGNAL: _MORE_TRIALS,
+    Reason.TRIAL_ORDER: (
+        "set drift: remove if the order was random and responses do not overlap, or record again "
+        "with the repeats scattered"
+    ),
+    Reason.UNLIKE_NOISE: "repeat a random sample of the images, so that their noise stands for all",
+    Reason.EXTRAPOLATED: "pool the layer to fewer units, or record more images",
+    Reason.HOLDS_MARGIN: _MORE_IMAGES,
+    Reason.FEW_CHANNELS: "record more channels, or compare between subjects",
+    Reason.MANY_TESTS: _MORE_IMAGES,
 }
 
 
@@ -77,11 +89,6 @@ def interval(row: Row, name: str, margin: float | None = None) -> str:
     return f"{value} ({ends})" if ends else value
 
 
-def spoken(name: str) -> str:
-    """Turn a verdict or a column's name into words."""
-    return name.replace("_", " ")
-
-
 def listed(names: Sequence[str], most: int = 4) -> str:
     """Join names as a sentence does, counting those beyond the first few."""
     if len(names) > most:
@@ -90,102 +97,100 @@ def listed(names: Sequence[str], most: int = 4) -> str:
 
 
 def tested_score(row: Row) -> str | None:
-    """Name the column that a row's verdict rests on, if it has one."""
-    names = ["asymptote", "brain_asymptote"]
-    if row["basis"] in GEOMETRY:
-        names = ["corrected", "brain_corrected"]
+    """Name the column that a verdict rests on, if any, in a row `with_one_asymptote`."""
+    names = ["asymptote"] if traits(row["basis"]).fits else ["corrected", "brain_corrected"]
     return next((name for name in names if not math.isnan(row[name])), None)
 
 
-def tested_heading(basis: str) -> str:
-    """Say in a few words what the tested score of a basis is."""
-    return "Without noise" if basis in GEOMETRY else "With unlimited images"
-
-
-def falls_short(row: Row) -> bool:
-    """Whether the verdict is either kind of mismatch."""
-    return row["verdict"] in (MISMATCH, NETWORK_MISMATCH)
+def measured(row: Row) -> str:
+    """Say how much of an asymptote is measured, if any of it is extrapolated."""
+    floor = row["brain_asymptote_floor"]
+    wide = row["brain_asymptote"] - floor >= LEAST_EXTRAPOLATION
+    return when(wide, f"measured up to {number(floor)}, extrapolated beyond")
 
 
 def verdict(row: Row) -> str:
-    """Name the verdict."""
-    return "no verdict" if row["basis"] == DECODING else spoken(row["verdict"])
+    """Give the verdict, if the row can have one. A baseline is no network, and has no seeds."""
+    if not traits(row["basis"]).tests_model or row["reason_code"] == Reason.NO_REPEATS:
+        return ""
+    return MISMATCH if row["verdict"] == NETWORK_MISMATCH and row["is_baseline"] else row["verdict"]
 
 
-def headline(row: Row) -> str:
-    """Say what the verdict means."""
-    if row["basis"] == DECODING:
-        return "This is how well the brain's responses predict the model's PCs, which is no test."
-    if row["basis"] in GEOMETRY and falls_short(row):
-        return "The geometry of these features differs from the brain's."
-    return _HEADLINES[row["verdict"]]
+def phrase(row: Row) -> str:
+    """Say in a few plain words what the verdict means, or why there is none."""
+    if not verdict(row):
+        unknown = row["reason_code"] == Reason.NO_REPEATS
+        return "the brain's noise is unknown" if unknown else "decoding does not test the model"
+    if verdict(row) in (MISMATCH, NETWORK_MISMATCH) and not traits(row["basis"]).fits:
+        return "its geometry differs from the brain's"
+    return VERDICT_PHRASES[verdict(row)]
 
 
-def short_reason(row: Row) -> str:
-    """Give the table's reason, without the advice that is meant for a single dimension."""
-    why = row["reason"].removesuffix(": read the pooled row")
-    why = why.replace("not credible among", "that is not credible among")
-    return "" if row["basis"] == DECODING else why
+def settling(row: Row) -> str:
+    """Say what would settle a wide layer."""
+    count = row["images_to_settle"]
+    if math.isinf(count):
+        return "Fewer units may settle it, but even 100 times the images would not."
+    return f"About {count:,.0f} images, or fewer units, may settle it."
 
 
-def reason(row: Row, margin: float) -> str:
-    """Give the score that the verdict rests on, and the reason, to follow the features' name."""
-    name = tested_score(row)
-    why = short_reason(row).replace(f" of these features ({row['features']})", "")
-    score = f"The {SCORE_NAMES[name]} is {interval(row, name, margin)}. " if name else ""
-    return f"{score}Reason: {why}." if why else score
+def reason(row: Row) -> str:
+    """Say why a verdict is undetermined."""
+    if row["reason_code"] == Reason.EXTRAPOLATED:
+        return f"The layer is too wide for so few images. {settling(row)}"
+    return when(verdict(row) == UNDETERMINED, f"Reason: {row['reason']}.")
+
+
+def tested(row: Row, margin: float) -> str:
+    """Give the score that the verdict rests on."""
+    if (name := tested_score(row)) is None:
+        return ""
+    what = when(name == "asymptote", ", the score with unlimited images,")
+    parts = [f"Its {SCORE_NAMES[name]}{what} is {interval(row, name, margin)}", measured(row)]
+    return ": ".join(filter(None, parts)) + "."
 
 
 def agreement(row: Row) -> str:
     """Count the subjects who have a group's verdict on their own, or any verdict if it has none."""
     total, short, limited = row["n_subjects"], row["n_mismatch"], row["n_reliability_limited"]
-    if not total > 1 or row["basis"] == DECODING:
+    if not total > 1 or math.isnan(short) or not verdict(row):
         return ""
     if row["verdict"] != UNDETERMINED:
-        return f"{short if falls_short(row) else limited:.0f} of {total:.0f} subjects"
-    own = ((short, "mismatch"), (limited, "reliability limited"))
-    return ", ".join(f"{name} in {n:.0f} of {total:.0f} subjects" for n, name in own if n)
+        count = limited if row["verdict"] == RELIABILITY_LIMITED else short
+        return f"{count:.0f} of {total:.0f} subjects"
+    own = ((short, MISMATCH), (limited, RELIABILITY_LIMITED))
+    return ", ".join(f"{spoken(name)} in {n:.0f} of {total:.0f} subjects" for n, name in own if n)
 
 
-def new_subjects(row: Row, margin: float, fewest: int) -> str:
+def new_subjects(row: Row, margin: float) -> str:
     """Say what a group's result means for subjects who were not recorded."""
     if row["subject"] != ALL_SUBJECTS or not tested_score(row):
         return ""
     if math.isnan(row["new_subjects_low"]):
         count = row["n_brains" if row["replicates"] == "subjects" else "n_subjects"]
-        more = f" To generalise to others takes {fewest} or more." if count < fewest else ""
-        return f"This is about the subjects at hand.{more}"
+        more = f" To generalise to others takes {FEWEST_SUBJECTS} or more."
+        return f"This is about the subjects at hand.{when(count < FEWEST_SUBJECTS, more)}"
+    further = spoken(verdict({**row, "verdict": row["new_subjects_verdict"]}))
     return (
         "This is about the subjects at hand. For the mean of all subjects like them, the interval "
-        f"is {bounds(row, 'new_subjects', margin)}: {spoken(row['new_subjects_verdict'])}."
+        f"is {bounds(row, 'new_subjects', margin)}: {further}."
     )
 
 
 def scores(row: Row) -> str:
     """Give the held-out scores that are known, and the control."""
-    known = [
-        f"{interval(row, name)} {words}"
-        for name, words in (
-            ("r_xy", "raw"),
-            ("brain_corrected", "corrected for brain noise"),
-            ("corrected", "corrected for seed variation too"),
-        )
-        if not math.isnan(row[name])
-    ]
-    if not known:
-        return "Similarity is undefined."
-    control = ""
-    if len(known) > 1 and not math.isnan(row["control"]):
-        control = f" In place of that {known[-1].split()[0]}, a right model would score "
-        control += f"{number(row['control'])}."
-    return f"Similarity is {listed(known)}.{control}"
+    known = [name for name in list(SCORE_NAMES)[:3] if not math.isnan(row[name])]
+    parts = [f"its {SCORE_NAMES[name]} is {interval(row, name)}" for name in known]
+    control = f" For the last, a right model would score {number(row['control'])}."
+    has_control = len(known) > 1 and not math.isnan(row["control"])
+    return when(bool(known), f"With these images, {listed(parts)}.{when(has_control, control)}")
 
 
 def gap(row: Row) -> str:
     """Say where the distance from r_xy to 1 goes."""
     known = [part for part in GAP_PARTS if not math.isnan(row[part])]
     if not known or math.isnan(row["r_xy"]):
-        return "The gap to 1 cannot be split."
+        return ""
     shares = ", ".join(
         f"{spoken(part)} {interval(row, part) if part == 'mismatch' else number(row[part])}"
         for part in known
@@ -194,51 +199,27 @@ def gap(row: Row) -> str:
     if "mismatch" not in known:
         rest = 1 - row["r_xy"] - sum(row[part] for part in known)
         return f"{text}; the other {number(rest)} cannot be split."
-    if "seed_variation" not in known:
+    if "seed_variation" not in known and not row["is_baseline"]:
         return f"{text}, which includes any seed variation."
     beaten = " A negative mismatch means that the model beat the control."
-    return f"{text}.{beaten if round(row['mismatch'], 2) < 0 else ''}"
-
-
-def _remedy(row: Row) -> str:
-    """Say what would give a verdict where there is none."""
-    found = (remedy for cause, remedy in _REMEDIES.items() if cause in row["reason"])
-    return next(found, "record more images, which narrows the interval")
+    return f"{text}.{when(round(row['mismatch'], 2) < 0, beaten)}"
 
 
 def next_step(row: Row) -> str:
     """Say what could be done about the verdict. A single network is never told to get seeds."""
-    if row["basis"] == DECODING:
-        return "Next step: for a verdict, read the channel basis."
-    if row["verdict"] == UNDETERMINED:
-        return f"Next step: {_remedy(row)}."
-    if row["verdict"] == RELIABILITY_LIMITED:
-        return "Next step: for a harder test, show other kinds of images or raise verdicts.margin."
-    is_pooled = "grid of" in row["features"] or "whole image" in row["features"]
-    text = (
-        f"Next step: try another model or other layers{', or finer pooling' if is_pooled else ''}. "
-        "More data of this kind would not remove the shortfall."
+    seeds = (
+        " Variation between training runs would explain all of it if their reliability were as low "
+        f"as {number(row['r_xx_needed'])}."
     )
-    if row["verdict"] == NETWORK_MISMATCH:
-        text += (
-            " Variation between training runs would explain all of it if their reliability were "
-            f"as low as {number(row['r_xx_needed'])}."
-        )
-    return text
+    step = NEXT_STEPS[row["reason_code"]]
+    return f"Next step: {step}.{when(verdict(row) == NETWORK_MISMATCH, seeds)}"
 
 
 def forecast(row: Row) -> str:
     """Say what doubling the images, trials or seeds would add, largest first."""
-    steps = [step for step in STEPS if step != "seeds" or row["n_models"] > 1]
+    steps = [s for s in STEPS if s != "seeds" or (row["n_models"] > 1 and not row["is_baseline"])]
     gains = {step: row[f"gain_from_doubling_{step}"] for step in steps}
     known = sorted((s for s in steps if not math.isnan(gains[s])), key=lambda step: -gains[step])
-    if not known or row["basis"] == DECODING:
-        return ""
     parts = [f"{number(gains[step], 3)} for {step}" for step in known]
-    return f"Doubling would raise the brain-corrected score by {listed(parts)}."
-
-
-def layer_verdicts(row: Row) -> str:
-    """Count the verdicts of all layers."""
-    counts = {name: row[f"layers_{name}"] for name in VERDICTS if row["basis"] != DECODING}
-    return ", ".join(f"{count} {spoken(name)}" for name, count in counts.items() if count)
+    text = f"Doubling would raise the brain-corrected score by {listed(parts)}."
+    return when(bool(known and verdict(row)), text)
