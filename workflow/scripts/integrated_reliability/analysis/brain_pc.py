@@ -1,10 +1,11 @@
 """The `brain_pc` basis: each seed predicts the principal components (PCs) of the responses."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from operator import methodcaller
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy import sparse
 
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.brain_components import RegionComponents
@@ -76,8 +77,13 @@ class BrainPCs:
         )
         loadings = [own.loadings[half][:, : crossed[site]] for site, own in components.items()]
         channels = np.hstack([own.gaps[images] for own in components.values()])
-        gaps = Gaps.of(channels, block_diag(*loadings)) if channels.size else None
-        return Sample.of(means, np.arange(len(images)), self._split.cluster_numbers[images], gaps)
+        # Sparse, since a channel is part of its own site's PCs alone.
+        gaps = Gaps.of(channels, sparse.block_diag(list(map(sparse.coo_array, loadings))))
+        rows, clusters = np.arange(len(images)), self._split.cluster_numbers[images]
+        sample = Sample.of(means, rows, clusters, gaps if channels.size else None)
+        if own := sample.gaps:
+            return replace(sample, gaps=replace(own, loadings=sparse.csc_array(own.loadings)))
+        return sample
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""

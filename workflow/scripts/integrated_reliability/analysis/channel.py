@@ -1,6 +1,7 @@
 """The `channel` basis: each seed predicts each voxel or unit."""
 
 from collections.abc import Iterator, Sequence
+from math import ceil
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from integrated_reliability.stats.reliability.statistics import (
     Aligned,
     Statistics,
     correlate_dimensions,
+    in_runs,
 )
 
 # Predictions and targets held at once: 1 GB of float32. More channels go in blocks.
@@ -30,15 +32,13 @@ def _test_trials(trials: Trials, channels: np.ndarray) -> tuple[np.ndarray, Near
     return trials.single(tested, channels), trials.as_nearby(trials.nearby(tested, channels))
 
 
-def _blocks(trials: Trials, channels: int, seeds: int) -> list[slice]:
+def _block_size(trials: Trials, channels: int, seeds: int) -> int:
     """Cut the channels into equal runs, each small enough to be fitted at once."""
     split = trials.split
     # With drift, there are also the neighbours, and what they are averaged from.
     instances = seeds + trials.scored_repeats * (5 if trials.drift.neighbours else 1)
     per_channel = instances * len(split.tested) + (2 * split.count + 3) * len(split.names)
-    count = -(-channels // max(1, _BLOCK // per_channel))
-    ends = np.linspace(0, channels, count + 1).astype(int)
-    return list(map(slice, ends, ends[1:]))
+    return ceil(channels / ceil(channels / max(1, _BLOCK // per_channel)))
 
 
 class Channels:
@@ -51,12 +51,16 @@ class Channels:
         sites = responses.region_columns()
         channels = np.unique(np.concatenate(list(sites.values())))
         self._names = np.array(responses.channels, object)[channels % len(responses.channels)]
-        self._sites = {site: np.isin(channels, own) for site, own in sites.items()}
+        self._sites = {
+            site: np.searchsorted(channels, np.unique(own)) for site, own in sites.items()
+        }
         # A reliability is given only for responses of one bin, whose columns are their channels.
         self._given = None if responses.reliability is None else responses.reliability[channels]
         means = trials.means(channels)
         self._means = means.values
-        self._blocks = _blocks(trials, len(channels), len(inputs.features.seeds))
+        size = _block_size(trials, len(channels), len(inputs.features.seeds))
+        self._pools = in_runs(self._sites, len(channels), size)
+        self._blocks = [slice(start, start + size) for start in self._pools]
         self._test_trials = lambda at: _test_trials(trials, channels[self._blocks[at]])
         if split.count == 1:
             # A fixed test set has few of the trials, so a copy lets the rest go.
@@ -91,15 +95,14 @@ class Channels:
         targets = (filled(self._means[split.training(fold), block]) for fold in range(split.count))
         given = None if self._given is None else self._given[block]
         aligned = Aligned(encode(seeds, split, targets), *self._test_trials(position), given)
-        pools = {site: inside[block] for site, inside in self._sites.items()}
-        return correlate_dimensions([aligned], split.stimuli, pools)
+        return correlate_dimensions([aligned], split.stimuli, self._pools[block.start])
 
     def _asymptotes(self, sample: Sample, seeds: Sequence[Representation]) -> dict[Site, Family]:
         families = asymptotes(
             [sample],
             [(seed.spectrum(self._split.sample) for seed in seeds)],
             seeds[0].units,
-            [np.flatnonzero(inside) for inside in self._sites.values()],
+            list(self._sites.values()),
             self._split.cluster_names,
             self._settings.least_readout_exponent,
         )

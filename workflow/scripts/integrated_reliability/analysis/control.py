@@ -17,6 +17,7 @@ from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
 
 # Right models' scores on real features scatter about the control by this share of its shortfall.
 _ERROR = 0.15
+_NO_ROWS = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Control:
     curve: np.ndarray = field(default_factory=lambda: np.empty(0))
     rate: float = np.nan
     learning: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
-    powers: pd.DataFrame = field(default_factory=pd.DataFrame)
+    powers: pd.DataFrame = field(default_factory=lambda: _NO_ROWS)
 
     @classmethod
     def of(cls, method: str, count: int, runs: Sequence[Family], training: float) -> Self:

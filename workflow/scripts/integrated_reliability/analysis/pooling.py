@@ -1,6 +1,7 @@
 """From what a basis measured to the scores that are stored."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from integrated_reliability.analysis.basis import Measurement
 from integrated_reliability.analysis.control import Control
 from integrated_reliability.analysis.population import Layer
 from integrated_reliability.analysis.scored import (
+    Arrays,
     Key,
     LayerScores,
     Pools,
@@ -17,6 +19,7 @@ from integrated_reliability.stats.asymptote.powers import Powers
 from integrated_reliability.stats.reliability.correlations import XX, XY, Influence
 from integrated_reliability.stats.reliability.intervals import ceiling
 from integrated_reliability.stats.reliability.pools import ceiling_shares
+from integrated_reliability.stats.reliability.statistics import Statistics
 from integrated_reliability.stats.reliability.uncertainty import Estimates, summarise
 
 
@@ -37,36 +40,29 @@ def layer_scores(
     known = [family.dimensions for family in runs]
     powers = Powers.concatenate([*known, Powers.unknown(count - sum(map(len, known)))])
     control = Control.of(measurement.method, count, runs, training)
-    numbers = pd.DataFrame(vars(statistics.counts) | vars(statistics.order)).assign(
-        universality=np.nan if measurement.universality is None else measurement.universality,
-        channel_ceiling=measurement.channel_ceiling,
-    )
-    rows = []
-    for name, members in statistics.pools.items():
-        inside = members & statistics.usable
-        own, pooled = numbers[inside], (np.nan, np.nan)
-        if inside.any():
-            clear = statistics.clear[inside]
-            weights = ceiling_shares(statistics.estimates.values[inside], clear, np.ones(len(own)))
-            # One readout lies behind all controls, so their errors do not average out.
-            pooled = _mean(control.score[inside], weights), _mean(control.error[inside], weights)
-        rows.append(
-            {"ranks": name, "n_dimensions": len(own)}
-            | {"control": pooled[0], "control_error": pooled[1]}
-            | own.mean().to_dict()
-        )
-    means, folds, table = (
-        statistics.pool_means(),
-        len(statistics.stimuli.fold_sizes),
-        pd.DataFrame(rows),
-    )
+    universality = measurement.universality
+    numbers = vars(statistics.counts) | vars(statistics.order)
+    numbers["universality"] = np.full(count, np.nan if universality is None else universality)
+    numbers["channel_ceiling"] = np.full(count, measurement.channel_ceiling)
+    insides = [own[statistics.usable[own]] for own in statistics.pools.values()]
+    pooled = np.array([_pooled(inside, numbers, control, statistics) for inside in insides])
+    table: dict[str, Any] = {
+        "ranks": list(statistics.pools),
+        "n_dimensions": np.array(list(map(len, insides))),
+    }
+    table |= zip(["control", "control_error", *numbers], pooled.T, strict=True)
+    means, folds = statistics.pool_means(), len(statistics.stimuli.fold_sizes)
     if families:
-        score = _no_worse(control.score, statistics.estimates)
-        control = replace(control, score=score, learning=measurement.learning)
-        table["control"] = _no_worse(table["control"].to_numpy(), summarise(means, folds))
+        # In one call, which takes as long for many rows as for one.
+        scores = _no_worse(
+            np.append(control.score, table["control"]),
+            Estimates.concatenate([statistics.estimates, summarise(means, folds)]),
+        )
+        control = replace(control, score=scores[:count], learning=measurement.learning)
+        table["control"] = scores[count:]
     pools = Pools(
         key._replace(region=measurement.site[0], time=measurement.site[1]),
-        table,
+        pd.DataFrame(table),
         _on_all_seeds(means, layer.distinct),
         statistics.stimuli.cluster_names,
         folds,
@@ -76,8 +72,23 @@ def layer_scores(
         images,
         [families[name].pooled if name in families else None for name in statistics.pools],
     )
-    dimensions = numbers.assign(dimension=list(measurement.dimensions), usable=statistics.usable)
-    return LayerScores(dimensions, statistics.estimates, control, pools, powers)
+    dimensions = numbers | {"dimension": measurement.dimensions, "usable": statistics.usable}
+    return LayerScores(pd.DataFrame(dimensions), statistics.estimates, control, pools, powers)
+
+
+@np.errstate(invalid="ignore")
+def _pooled(
+    inside: np.ndarray, numbers: Arrays, control: Control, statistics: Statistics
+) -> np.ndarray:
+    """Give the control and its error at these positions, and then the mean of all `numbers`."""
+    if not len(inside):
+        return np.full(2 + len(numbers), np.nan)
+    values, clear = statistics.estimates.values[inside], statistics.clear[inside]
+    weights = ceiling_shares(values, clear, np.ones(len(inside)))
+    # One readout lies behind all controls, so their errors do not average out.
+    controls = [_mean(part[inside], weights) for part in (control.score, control.error)]
+    own = np.array([part[inside] for part in numbers.values()], float)
+    return np.append(controls, np.nansum(own, axis=1) / (~np.isnan(own)).sum(axis=1))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

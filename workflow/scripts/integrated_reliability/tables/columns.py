@@ -45,4 +45,5 @@ def asymptote_columns(powers: Powers, order: OrderEffects | None = None) -> Colu
 
 def order_effects(rows: pd.DataFrame) -> OrderEffects:
     """Read what the order of the trials did. Scores of format version 1 do not say."""
-    return OrderEffects(*rows.reindex(columns=ORDER_COLUMNS).to_numpy(float).T)
+    unknown = np.full(len(rows), np.nan)
+    return OrderEffects(*(np.asarray(rows.get(name, unknown), float) for name in ORDER_COLUMNS))

@@ -11,7 +11,6 @@ from integrated_reliability.stats.inference import differences
 from integrated_reliability.stats.inference.differences import SCORES, instance_error
 from integrated_reliability.stats.reliability.correlations import XY, Influence
 from integrated_reliability.stats.reliability.uncertainty import Error
-from integrated_reliability.tables.dimensions import joined
 from integrated_reliability.tables.means import (
     fair_ranks,
     grouped,
@@ -19,6 +18,7 @@ from integrated_reliability.tables.means import (
     ranks_label,
     scored_ranks,
 )
+from integrated_reliability.tables.stacking import joined
 
 # With more layers than this in all, every pair would be over a thousand rows for each region.
 MOST_LAYERS = 50

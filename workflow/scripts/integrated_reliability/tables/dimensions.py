@@ -1,12 +1,16 @@
 """reliability.tsv: a row for each dimension."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores
 from integrated_reliability.common.analysis_settings import VerdictSettings
+from integrated_reliability.stats.asymptote.powers import Powers
+from integrated_reliability.stats.reliability.uncertainty import Estimates
 from integrated_reliability.tables.groups import without_subjects
+from integrated_reliability.tables.stacking import by_layer, joined, labelled
 from integrated_reliability.tables.verdicts import reliability_rows
 
 _BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_ceiling", "integrated_reliability")
@@ -33,29 +37,24 @@ SCORE_COLUMNS = [
 ]
 
 
-def joined(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    """Stack tables, which may be none, with these columns."""
-    parts = [table[columns] for table in tables]
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)
+def _layer_rows(sites: Sequence[LayerScores], settings: VerdictSettings) -> pd.DataFrame:
+    first = sites[0]
+    estimates = Estimates.concatenate([one.estimates for one in sites])
+    labels = labelled([one.dimensions for one in sites], [one.pools for one in sites])
+    return reliability_rows(
+        without_subjects(estimates) if first.pools.key.replicates == "subjects" else estimates,
+        labels.assign(
+            control=np.concatenate([one.control.score for one in sites]),
+            control_error=np.concatenate([one.control.error for one in sites]),
+            family=labels["region"],
+        ),
+        first.control.method,
+        settings,
+        Powers.concatenate([one.powers for one in sites]),
+    )
 
 
 def dimension_table(scores: Iterable[LayerScores], settings: VerdictSettings) -> pd.DataFrame:
-    """Tabulate scores. The dimensions of one layer and region are one family of tests."""
-    tables = (
-        reliability_rows(
-            without_subjects(scored.estimates)
-            if scored.pools.key.replicates == "subjects"
-            else scored.estimates,
-            scored.dimensions.assign(
-                control=scored.control.score,
-                control_error=scored.control.error,
-                features=scored.pools.features,
-                images=scored.pools.images,
-            ),
-            scored.control.method,
-            settings,
-            scored.powers,
-        ).assign(**scored.pools.labels, synthetic=scored.pools.synthetic)
-        for scored in scores
-    )
+    """Tabulate scores. One layer and region's dimensions, in all bins, are one family of tests."""
+    tables = (_layer_rows(sites, settings) for sites in by_layer(scores))
     return joined(tables, [*Key._fields, "dimension", *SCORE_COLUMNS])

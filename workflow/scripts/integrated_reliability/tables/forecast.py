@@ -1,9 +1,9 @@
 """plan.tsv and learning.tsv: what more seeds, trials or training images would give."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,14 @@ from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
 from integrated_reliability.stats.inference.verdicts import READOUT
 from integrated_reliability.stats.reliability.correlations import XX, XY, YY
 from integrated_reliability.stats.reliability.intervals import Scores, averaged_variance
-from integrated_reliability.stats.reliability.uncertainty import summarise
+from integrated_reliability.stats.reliability.uncertainty import Estimates, summarise
 from integrated_reliability.tables.columns import (
-    Columns,
     asymptote_columns,
     order_effects,
     score_columns,
     with_bounds,
 )
-from integrated_reliability.tables.dimensions import joined
+from integrated_reliability.tables.stacking import by_layer, stacked
 
 _STEPS = ("seeds", "trials", "images")
 _ENDS = ("", "_low", "_high")
@@ -53,28 +52,23 @@ _FURTHER = np.array([2, 4, 8, 16])
 
 @dataclass(frozen=True)
 class _Fit:
-    """How one layer's fit to a region would change. Without asymptotes it is held fixed."""
+    """How one layer's fit to a region would change. Without asymptotes it is held fixed.
+
+    Attributes:
+        pooled: one row, for the whole pool.
+        powers: likewise.
+        scores: the pool's scores and asymptotes, its counts, and the `drift` that was removed.
+    """
 
     scored: LayerScores
+    pooled: Estimates
+    powers: Powers
+    scores: Mapping[str, float]
 
-    @cached_property
-    def powers(self) -> Powers:
-        """Those of the whole pool."""
-        return self.scored.pools.asymptotes.rows(slice(1))
-
-    @cached_property
+    @property
     def is_known(self) -> bool:
         """Whether the fitting error was measured."""
-        control = self.scored.control
-        return control.method == READOUT and bool(self.powers.signal[0] > 0)
-
-    @cached_property
-    def scores(self) -> Columns:
-        """The whole pool's scores and `brain_asymptote`, each as (1,)."""
-        pools = self.scored.pools
-        estimates = summarise(pools.influence.rows([0]), pools.folds)
-        found = score_columns(Scores.of(estimates, pools.rows["repeats"].to_numpy(float)[:1]))
-        return found | asymptote_columns(self.powers)
+        return self.scored.control.method == READOUT and bool(self.powers.signal[0] > 0)
 
     def from_images(self, factors: np.ndarray) -> np.ndarray:
         """Give the score with these multiples of the training images, over the present one.
@@ -84,7 +78,7 @@ class _Fit:
         if not self.is_known:
             return np.where(factors == 1, 1, np.nan)
         scores = self.scores
-        ratio = max(scores["brain_corrected"][0], 0) / max(scores["brain_asymptote"][0], 1e-9)
+        ratio = max(scores["brain_corrected"], 0) / max(scores["brain_asymptote"], 1e-9)
         learnt = np.clip(ratio**2, 0.05, 1)
         return np.sqrt(grown(learnt, factors, self.scored.control.rate) / learnt)
 
@@ -96,16 +90,30 @@ class _Fit:
         """
         if not self.is_known:
             return np.ones(len(factors))
-        row = self.scored.pools.rows.iloc[0]
         signal = min(self.powers.signal[0], 1)
         held = np.clip(np.fmax(*self.powers.estimates.values[0, [HELD, SHARED]]), 0.01, signal)
-        drift, r_yy = order_effects(self.scored.pools.rows).removed[0], self.scores["r_yy"][0]
-        lasting = min(signal + max(drift, 0) / averaged_variance(r_yy + drift, row["repeats"]), 1)
+        drift, r_yy, repeats = (self.scores[name] for name in ("drift", "r_yy", "repeats"))
+        lasting = min(signal + max(drift, 0) / averaged_variance(r_yy + drift, repeats), 1)
         then, now = (
             read_curve(self.scored.control.curve, held / (lasting + (1 - lasting) / factor))
             for factor in (factors, 1)
         )
         return then / now if now > 0 else np.ones(len(factors))
+
+
+def _fits(scores: Iterable[LayerScores]) -> Iterator[_Fit]:
+    """Score the whole pools of all of a layer's regions and bins at once."""
+    for sites in by_layer(scores):
+        pools = [one.pools for one in sites]
+        pooled = Estimates.concatenate([summarise(p.influence.rows([0]), p.folds) for p in pools])
+        powers = Powers.concatenate([one.asymptotes.rows(slice(1)) for one in pools])
+        rows = pd.concat([one.rows for one in pools]).loc[[0]]
+        columns = {name: rows[name].to_numpy(float) for name in ("n_models", "repeats")}
+        columns |= score_columns(Scores.of(pooled, columns["repeats"])) | asymptote_columns(powers)
+        columns["drift"] = order_effects(rows).removed
+        for at, scored in enumerate(sites):
+            own = {name: values[at] for name, values in columns.items()}
+            yield _Fit(scored, pooled.rows([at]), powers.rows(slice(at, at + 1)), own)
 
 
 def _averaged(
@@ -141,14 +149,13 @@ def _next_step(gains: np.ndarray) -> np.ndarray:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
-    pools, fit = scored.pools, _Fit(scored)
-    whole = pools.rows.iloc[0]
+def _forecasts(fit: _Fit, settings: PlannerSettings) -> dict[str, Any]:
+    scored, pools, whole = fit.scored, fit.scored.pools, fit.scores
     now = (round(whole["n_models"]), round(whole["repeats"], 2), 1.0)
     designs = {*product({*settings.seeds, now[0]}, {*settings.trials, now[1]}, [1.0])}
     designs |= {(*now[:2], factor) for factor in settings.image_multiples if fit.is_known}
     seeds, trials, multiples = np.array(sorted(designs), float).T
-    pooled = summarise(pools.influence.rows([0]), pools.folds).rows(np.zeros(len(seeds), int))
+    pooled = fit.pooled.rows(np.zeros(len(seeds), int))
 
     usable = scored.dimensions["usable"].to_numpy()
     values, drift = (
@@ -156,7 +163,7 @@ def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
         order_effects(scored.dimensions).removed[usable],
     )
     fixed, ceiling = _averaged(values, seeds, trials, drift).mean(axis=-1)
-    slopes = _slopes(pooled.values[:1], seeds, trials, order_effects(pools.rows).removed[:1])
+    slopes = _slopes(pooled.values[:1], seeds, trials, np.array([whole["drift"]]))
     half, ceiling_half = (pooled.error(slope).half_width for slope in slopes)
     by_trials, by_images = fit.from_trials(trials / now[1]), fit.from_images(multiples)
     similarity = fixed * by_trials * by_images
@@ -170,7 +177,7 @@ def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
         fit.from_images(2 * multiples) / by_images,
     ]
     gains = score * (np.array(factors) - 1)
-    return pd.DataFrame(
+    return (
         pools.labels
         | {"seeds": seeds.astype(int), "trials": trials, "images": multiples * pools.images}
         | {"is_current": [design == now for design in sorted(designs)]}
@@ -183,18 +190,17 @@ def _forecasts(scored: LayerScores, settings: PlannerSettings) -> pd.DataFrame:
 
 def forecast_table(scores: Iterable[LayerScores], settings: PlannerSettings) -> pd.DataFrame:
     """Forecast each layer's mean similarity and ceiling, for other experiments."""
-    tables = (
-        _forecasts(scored, settings)
+    repeated = (
+        scored
         for scored in scores
         if scored.pools.key.replicates == "trials"
         and np.isfinite(scored.pools.influence.values[0, YY])
     )
-    return joined(tables, _PLAN_COLUMNS)
+    return stacked((_forecasts(fit, settings) for fit in _fits(repeated)), _PLAN_COLUMNS)
 
 
-def _learning_curve(scored: LayerScores) -> pd.DataFrame:
-    fit, (images, measured) = _Fit(scored), scored.control.learning
-    scores = {name: value[0] for name, value in fit.scores.items()}
+def _learning_curve(fit: _Fit) -> dict[str, Any]:
+    scored, scores, (images, measured) = fit.scored, fit.scores, fit.scored.control.learning
     relative = np.append(measured, fit.from_images(_FURTHER))
     forecast = np.arange(len(relative)) >= len(measured)
     now = scores["brain_corrected"]
@@ -203,7 +209,7 @@ def _learning_curve(scored: LayerScores) -> pd.DataFrame:
         value + sign * np.hypot(scores[bound] - now, forecast * _FORECAST_ERROR * (value - now))
         for sign, bound in ((-1, "brain_corrected_low"), (1, "brain_corrected_high"))
     )
-    return pd.DataFrame(
+    return (
         scored.pools.labels
         | {"images": np.append(images, images[-1] * _FURTHER).round().astype(int)}
         | {"kind": np.where(forecast, "forecast", "measured")}
@@ -216,5 +222,5 @@ def _learning_curve(scored: LayerScores) -> pd.DataFrame:
 
 def learning_table(scores: Iterable[LayerScores]) -> pd.DataFrame:
     """Give each layer's pooled brain-corrected score by the number of training images."""
-    curves = (_learning_curve(one) for one in scores if one.control.learning.size)
-    return joined(curves, _LEARNING_COLUMNS)
+    fits = _fits(one for one in scores if one.control.learning.size)
+    return stacked(map(_learning_curve, fits), _LEARNING_COLUMNS)

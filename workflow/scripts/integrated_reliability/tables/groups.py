@@ -95,7 +95,7 @@ def _with_new_subjects(estimates: Estimates, rows: pd.DataFrame, count: np.ndarr
 def new_subjects(
     estimates: Estimates, rows: pd.DataFrame, method: str, settings: VerdictSettings, powers: Powers
 ) -> pd.DataFrame:
-    """Judge a family of rows again with the subjects as a sample, wherever they are enough."""
+    """Judge rows again with the subjects as a sample, wherever they are enough."""
     counted = "n_brains" if rows["replicates"].iloc[0] == "subjects" else "n_subjects"
     count = rows.reindex(columns=[counted])[counted].to_numpy(float)
     enough = count >= FEWEST_SUBJECTS

@@ -1,7 +1,9 @@
 """pooled.tsv and gap.tsv: a row for each region, bin of ranks and layer."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -13,39 +15,43 @@ from integrated_reliability.stats.reliability.correlations import XX, XY, YY
 from integrated_reliability.stats.reliability.intervals import ceiling, gradient, root
 from integrated_reliability.stats.reliability.uncertainty import Error, Estimates, summarise
 from integrated_reliability.tables.columns import with_bounds
-from integrated_reliability.tables.dimensions import SCORE_COLUMNS, joined
+from integrated_reliability.tables.dimensions import SCORE_COLUMNS
 from integrated_reliability.tables.groups import (
     NEW_SUBJECTS,
     new_subjects,
     with_counts,
     without_subjects,
 )
-from integrated_reliability.tables.means import grouped
+from integrated_reliability.tables.stacking import joined, labelled
 from integrated_reliability.tables.verdicts import reliability_rows
 
 _LABELS = [*Key._fields, "window", "ranks", "n_dimensions"]
 GAP_PARTS = ("brain_noise", "seed_variation", "fitting_error", "mismatch")
 
 
-def _families(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame, list[Pools]]]:
-    """Yield the pools of each family of tests: all layers and ranks of one region and basis."""
-    for members in grouped(pools, layer="").values():
+def _batches(pools: Sequence[Pools]) -> Iterator[tuple[Estimates, pd.DataFrame, list[Pools]]]:
+    """Yield the pools that can be judged in one call.
+
+    All layers, ranks and bins of one region and basis are a `family` of tests. Its window is apart,
+    so that the number of bins does not weaken the headline.
+    """
+    families = defaultdict(list)
+    for one in pools:
+        families[one.key._replace(layer="", time=None), one.window].append(one)
+    for _, run in groupby(families.values(), lambda own: (own[0].method, own[0].key.replicates)):
+        batch = list(run)
+        members = [one for own in batch for one in own]
         estimates = Estimates.concatenate([summarise(m.influence, m.folds) for m in members])
-        labels = pd.DataFrame(
-            m.labels
-            | {name: getattr(m, name) for name in ("window", "synthetic", "features", "images")}
-            for m in members
-            for _ in range(len(m.rows))
-        )
-        rows = pd.concat([m.rows for m in members], ignore_index=True).join(labels)
-        yield estimates, rows, members
+        sizes = [sum(len(one.rows) for one in own) for own in batch]
+        rows = labelled([one.rows for one in members], members)
+        yield estimates, rows.assign(family=np.repeat(range(len(batch)), sizes)), members
 
 
 def pooled_table(pools: Sequence[Pools], settings: VerdictSettings) -> pd.DataFrame:
     """Tabulate pools. Correlations are averaged first and divided afterwards."""
     columns = [*_LABELS, *SCORE_COLUMNS, *NEW_SUBJECTS]
     tables = []
-    for estimates, rows, members in _families(pools):
+    for estimates, rows, members in _batches(pools):
         method, powers = members[0].method, Powers.concatenate([m.asymptotes for m in members])
         at_hand = replace(powers, estimates=without_subjects(powers.estimates))
         judged = reliability_rows(estimates, rows, method, settings, at_hand)
@@ -88,5 +94,5 @@ def _gap_rows(estimates: Estimates, rows: pd.DataFrame) -> pd.DataFrame:
 def gap_table(pools: Sequence[Pools]) -> pd.DataFrame:
     """Split each pool's distance from r_xy to 1 into four parts that sum to it."""
     return pd.concat(
-        [_gap_rows(estimates, rows) for estimates, rows, _ in _families(pools)], ignore_index=True
+        [_gap_rows(estimates, rows) for estimates, rows, _ in _batches(pools)], ignore_index=True
     )

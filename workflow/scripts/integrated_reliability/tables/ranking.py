@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,6 @@ from integrated_reliability.tables.columns import (
     asymptote_columns,
     with_bounds,
 )
-from integrated_reliability.tables.dimensions import joined
 from integrated_reliability.tables.groups import without_subjects
 from integrated_reliability.tables.means import (
     all_clusters,
@@ -36,6 +36,7 @@ from integrated_reliability.tables.means import (
     grouped,
     scored_ranks,
 )
+from integrated_reliability.tables.stacking import joined, stacked
 
 ALL_REGIONS, ALL_DATASETS = "all regions", "all datasets"
 WINNER, TIED, BEHIND, ALONE, UNTESTED = "winner", "tied", "behind", "alone", "untested"
@@ -166,15 +167,20 @@ def _asymptote_columns(entries: Sequence[Entry], rivals: np.ndarray, comparisons
     columns = asymptote_columns(replace(each, estimates=without_subjects(each.estimates)))
     for name, part in ASYMPTOTES.items():
         gaps = [
-            asymptote_difference(own, rival, part, comparisons) if own and rival else [np.nan] * 3
+            asymptote_difference(own, rival, part, comparisons)
+            if own and rival and own is not rival
+            else [np.nan] * 3
             for own, rival in zip(pools, [pools[at] for at in rivals], strict=True)
         ]
         columns |= with_bounds(f"{name}_difference", *np.transpose(gaps))
     return columns
 
 
-def _statement(rows: pd.DataFrame) -> str:
-    first, by = rows.iloc[0], rows["ranked_by"].iloc[0]
+def _statement(rows: Mapping[str, Any]) -> str:
+    first = {
+        name: own[0] if isinstance(own, np.ndarray | list) else own for name, own in rows.items()
+    }
+    by = first["ranked_by"]
     if first["standing"] == ALONE:
         return f"{first['population']} is the only model, so there is nothing to rank."
     if first["standing"] == UNTESTED:
@@ -183,20 +189,20 @@ def _statement(rows: pd.DataFrame) -> str:
     if first["standing"] == WINNER:
         gap, low, high = (first[f"{by}_difference{end}"] for end in ("", "_low", "_high"))
         digits = max(2, -int(np.floor(np.log10(low))))
-        few_seeds = rows["n_models"].iloc[:2].min() < _FEWEST_SEEDS
+        few_seeds = min(rows["n_models"][:2]) < _FEWEST_SEEDS
         return (
             f"{first['population']} scores highest: its {score} is {gap:.{digits}f} "
             f"({low:.{digits}f} to {high:.{digits}f}) above that of {first['compared_with']}"
             + (", for these very seeds." if few_seeds else ".")
         )
-    tied = rows["population"][rows["standing"] == TIED].tolist()
+    tied = list(compress(rows["population"], rows["standing"] == TIED))
     if len(tied) > _NAMED:
         tied[_NAMED - 1 :] = [f"{len(tied) - _NAMED + 1} more"]
     others = " and ".join(filter(None, [", ".join(tied[1:-1]), tied[-1]]))
     return f"No winner: the {score} of {tied[0]} cannot be told from that of {others}."
 
 
-def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) -> pd.DataFrame:
+def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) -> dict[str, Any]:
     known = all(np.isfinite(entry.values[BRAIN_CORRECTED]) for entry in field.values())
     by = BRAIN_CORRECTED if known else XY
     names = sorted(field, key=lambda name: -field[name].values[by])
@@ -225,8 +231,8 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
             columns[f"{score}_{end}"] = extreme(columns[f"{score}_{end}"] * factors, axis=0)
     for name in ASYMPTOTES:
         columns[f"{name}_high"] = np.minimum(columns[f"{name}_high"], 1)
-    rows = pd.DataFrame(columns).assign(
-        **contest._asdict(),
+    rows = dict(
+        columns | contest._asdict(),
         **{
             name: [", ".join(filter(None, entry.labels[name])) for entry in entries]
             for name in entries[0].labels
@@ -246,8 +252,8 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
         synthetic=any(entry.synthetic for entry in entries),
     )
     if count == 1:
-        rows[rows.filter(like="_difference").columns] = np.nan
-    return rows.assign(statement=_statement(rows))
+        rows |= {name: np.nan for name in rows if "_difference" in name}
+    return rows | {"statement": _statement(rows)}
 
 
 def _table(bases: Iterable[_Contests]) -> pd.DataFrame:
@@ -261,13 +267,12 @@ def _table(bases: Iterable[_Contests]) -> pd.DataFrame:
     testing = (own for own in bases if any(e.tests_model for f in own.values() for e in f.values()))
     primary = next(testing, None)
     tables = (
-        _ranking(*contest, max(1, count if own is primary else sum(pairs))).assign(
-            primary=own is primary
-        )
+        _ranking(*contest, max(1, count if own is primary else sum(pairs)))
+        | {"primary": own is primary}
         for own, count in zip(bases, pairs, strict=True)
         for contest in own.items()
     )
-    return joined(tables, _COLUMNS).astype({"time": float})
+    return stacked(tables, _COLUMNS).astype({"time": float})
 
 
 def ranking_table(pools: Iterable[Pools]) -> pd.DataFrame:

@@ -30,32 +30,33 @@ def reliability_rows(
     settings: VerdictSettings,
     powers: Powers | None = None,
 ) -> pd.DataFrame:
-    """Tabulate one family of rows, with a `verdict` and its `reason`.
+    """Tabulate rows, with a `verdict` and its `reason`.
 
     Args:
         estimates: the rows' correlations.
         labels: their counts, `features` and control, and the subject's number of `images`.
+            Each run of one `family` is a family of tests; without that column, all rows are.
         method: that of their control.
         settings: the margin and the false discovery rate.
         powers: those behind their asymptotes, if they have any.
     """
-    notes = [*ORDER_COLUMNS, "channel_ceiling", "images"]
+    notes = [*ORDER_COLUMNS, "channel_ceiling", "images", "family"]
     absent = [name for name in notes if name not in labels]
     labels = labels.reset_index(drop=True).reindex(columns=[*labels, *absent])
     powers, order = powers or Powers.unknown(len(labels)), order_effects(labels)
     scores = Scores.of(estimates, labels["repeats"].to_numpy(float), order.removed)
     attainable = labels["channel_ceiling"].fillna(1).to_numpy(float)
-    case = Case(method, estimates, powers, scores, order, attainable)
+    families = np.flatnonzero(np.diff(labels["family"].factorize()[0])) + 1
+    case = Case(method, estimates, powers, scores, order, attainable, families.tolist())
     judged, single = judge(case, settings.margin, settings.false_discovery_rate), case.single
     columns = score_columns(scores.spanning(order)) | asymptote_columns(powers, order)
     rows = pd.concat([pd.DataFrame(columns), labels.drop(columns=columns, errors="ignore")], axis=1)
 
-    tested = "corrected" if method == NOTHING_FITTED else "asymptote"
     images = _two_digits(judged.more_stimuli * rows["images"].to_numpy(float))
     is_wide = judged.reason == Reason.EXTRAPOLATED
     details = rows[["features"]].assign(
         code=judged.reason,
-        score=np.where(single, f"brain_{tested}", tested),
+        score="the corrected score" if method == NOTHING_FITTED else "the asymptote",
         single=single,
         attainable=rows["channel_ceiling"],
         images=images,

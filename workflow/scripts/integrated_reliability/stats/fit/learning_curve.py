@@ -1,6 +1,7 @@
 """How the score grows with the number of training stimuli."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,22 +20,21 @@ _FEWEST_STIMULI = 16
 
 
 def learning_curves(
-    features: Representation, split: Split, means: np.ndarray, regions: Mapping[str, np.ndarray]
-) -> dict[str, np.ndarray]:
+    features: Representation, split: Split, means: np.ndarray, regions: Mapping[Any, np.ndarray]
+) -> dict[Any, np.ndarray]:
     """Fit one seed's layer on parts of each fold's training stimuli.
 
     Args:
         features: of the seed.
         split: the folds.
         means: (stimuli, channels) trial means.
-        regions: each one's (channels,) mask.
+        regions: the positions of each one's channels.
 
     Returns:
         For each region, (2, points): the number of training stimuli, and the mean held-out
         correlation there as a share of that with all of them.
     """
-    chosen = [np.flatnonzero(inside) for inside in regions.values()]
-    chosen = [own[evenly(len(own), _CHANNELS)] for own in chosen]
+    chosen = [own[evenly(len(own), _CHANNELS)] for own in regions.values()]
     values, random = means[:, np.concatenate(chosen)], np.random.default_rng(0)
     size = split.training_size
     shares = [share for share in _SHARES if share * size >= _FEWEST_STIMULI or share == 1]

@@ -1,7 +1,9 @@
 """Correlate aligned arrays a few dimensions at a time, for each dimension and for pools of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +46,8 @@ class Statistics:
         order: likewise.
         clear: (dimensions,) whether a dimension's reliabilities are clearly positive.
         usable: (dimensions,) whether a dimension has every correlation that it could have.
-        pools: for each pool's name, a (dimensions,) mask of its members.
-        sums: for each pool that has members, over its usable dimensions.
+        pools: for each pool that has members, their positions.
+        sums: for each of those, over its usable dimensions.
         stimuli: the folds and clusters that they were measured on.
     """
 
@@ -54,8 +56,8 @@ class Statistics:
     order: OrderEffects
     clear: np.ndarray
     usable: np.ndarray
-    pools: Mapping[str, np.ndarray]
-    sums: Mapping[str, PoolSums]
+    pools: Mapping[Any, np.ndarray]
+    sums: Mapping[Any, PoolSums]
     stimuli: Stimuli
 
     @classmethod
@@ -64,7 +66,7 @@ class Statistics:
         influence: Influence,
         counts: Counts,
         expected: np.ndarray,
-        pools: Mapping[str, np.ndarray],
+        pools: Mapping[Any, np.ndarray],
         stimuli: Stimuli,
         order: OrderEffects | None = None,
     ) -> "Statistics":
@@ -73,9 +75,9 @@ class Statistics:
         `expected` is (3,): whether there are the instances for r_xx, r_xy and r_yy.
         """
         usable = np.isfinite(influence.values[:, expected]).all(axis=1)
-        # A few dimensions touch only a few of an atlas's regions.
-        touched = {name: inside for name, inside in pools.items() if inside.any()}
-        members = np.array(list(touched.values()), bool).reshape(len(touched), len(usable))
+        members = np.zeros((len(pools), len(usable)), bool)
+        for row, own in zip(members, pools.values(), strict=True):
+            row[own] = True
         sums = PoolSums.of(influence, members & usable)
         return cls(
             summarise(influence, len(stimuli.fold_sizes)),
@@ -83,32 +85,35 @@ class Statistics:
             order or OrderEffects.none(influence.values[:, YY]),
             is_clear(influence),
             usable,
-            pools,
-            {name: sums.select(position) for position, name in enumerate(touched)},
+            dict(zip(pools, map(np.flatnonzero, members), strict=True)),
+            {name: sums.select(position) for position, name in enumerate(pools)},
             stimuli,
         )
 
     @classmethod
     def concatenate(cls, runs: "Iterable[Statistics]") -> "Statistics":
         """Join consecutive runs of dimensions. Only one run's sums are held at a time."""
-        kept = []
-        sums: dict[str, PoolSums] = {}
+        kept, start = [], 0
+        sums: dict[Hashable, PoolSums] = {}
+        members: dict[Hashable, list[np.ndarray]] = {}
         for run in runs:
             kept.append(replace(run, sums={}))
             for name, own in run.sums.items():
                 sums[name] = sums[name] + own if name in sums else own
+                members.setdefault(name, []).append(start + run.pools[name])
+            start += len(run.usable)
         return cls(
             Estimates.concatenate([run.estimates for run in kept]),
             Counts.concatenate([run.counts for run in kept]),
             OrderEffects.concatenate([run.order for run in kept]),
             np.concatenate([run.clear for run in kept]),
             np.concatenate([run.usable for run in kept]),
-            {name: np.concatenate([run.pools[name] for run in kept]) for name in kept[0].pools},
+            {name: np.concatenate(parts) for name, parts in members.items()},
             sums,
             kept[0].stimuli,
         )
 
-    def only(self, pool: str, renamed: str) -> "Statistics":
+    def only(self, pool: Hashable, renamed: str) -> "Statistics":
         """Keep one pool and its dimensions."""
         inside = self.pools[pool]
         return Statistics(
@@ -117,7 +122,7 @@ class Statistics:
             self.order.rows(inside),
             self.clear[inside],
             self.usable[inside],
-            {renamed: inside[inside]},
+            {renamed: np.arange(len(inside))},
             {renamed: self.sums[pool]},
             self.stimuli,
         )
@@ -135,7 +140,7 @@ class Statistics:
 def correlate_dimensions(
     views: Sequence[Aligned],
     stimuli: Stimuli,
-    pools: Mapping[str, np.ndarray],
+    pools: Mapping[Any, np.ndarray],
     *,
     subjects: bool = False,
 ) -> Statistics:
@@ -144,7 +149,7 @@ def correlate_dimensions(
     Args:
         views: arrays whose statistics are averaged by dimension, such as one for each reference.
         stimuli: the folds and clusters of the stimulus axis.
-        pools: for each pool's name, a (dimensions,) mask of its members.
+        pools: for each pool's name, its members' rising positions, or a mask of them.
         subjects: whether brain instances are subjects rather than trials.
     """
     seeds, length, dimensions = views[0].models.shape
@@ -152,14 +157,28 @@ def correlate_dimensions(
     has_r_yy = _present(views[0].brains) > 1 or views[0].reliability is not None
     expected = np.array([_present(views[0].models) > 1, True, has_r_yy])
 
-    def correlate_chunk(chunk: slice) -> Statistics:
+    def correlate_chunk(start: int, members: Mapping[Any, np.ndarray]) -> Statistics:
+        chunk = slice(start, start + step)
         influence, counts, order = _average_views(views, chunk, stimuli, subjects)
-        members = {name: inside[chunk] for name, inside in pools.items()}
         return Statistics.of(influence, counts, expected, members, stimuli, order)
 
     return Statistics.concatenate(
-        correlate_chunk(slice(start, start + step)) for start in range(0, dimensions, step)
+        starmap(correlate_chunk, in_runs(pools, dimensions, step).items())
     )
+
+
+def in_runs(
+    pools: Mapping[Any, np.ndarray], dimensions: int, step: int
+) -> dict[int, dict[Any, np.ndarray]]:
+    """Give each run of `step` dimensions, by its start, the pools' members counted from there."""
+    runs: dict[int, dict[Any, np.ndarray]] = {start: {} for start in range(0, dimensions, step)}
+    positions = np.arange(dimensions)
+    for name, members in pools.items():
+        own = positions[members]
+        starts, first = np.unique(own - own % step, return_index=True)
+        for start, part in zip(starts.tolist(), np.split(own, first[1:]), strict=False):
+            runs[start][name] = part - start
+    return runs
 
 
 def _present(instances: np.ndarray) -> int:
