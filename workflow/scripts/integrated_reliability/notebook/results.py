@@ -102,10 +102,10 @@ class Results:
         rows = rows[is_group | ~is_group.groupby(rows["region"]).transform("any")]
         labels = [name for name in _LABELS if name in _ALWAYS or rows[name].nunique() > 1]
         labels += [name for name in ("window", "synthetic") if rows[name].any()]
-        # The score behind the verdicts: the first that as many rows have as any.
-        judged = rows[list(JUDGED)].count().idxmax()
-        scores = [name for name in _SCORES if name != judged]
-        table = rows[[*labels, *scores, judged, f"{judged}_low", f"{judged}_high", "verdict"]]
+        # A verdict rests on the first of these that its row has.
+        judged = rows[list(JUDGED)].notna().idxmax(axis=1).unique().tolist()
+        bounded = [name + end for name in judged for end in ("", "_low", "_high")]
+        table = rows[[*labels, *(n for n in _SCORES if n not in judged), *bounded, "verdict"]]
         return table.dropna(axis=1, how="all").reset_index(drop=True)
 
     def _statement(self) -> str:
