@@ -1,7 +1,6 @@
 """A model source whose synthetic seeds are noisy copies of one random layer."""
 
 import hashlib
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,13 +11,10 @@ IMAGES = [f"image{number}" for number in range(200)]
 SIGNAL = np.random.default_rng(0).normal(size=(len(IMAGES), 1))
 
 
-@dataclass(frozen=True)
 class ToySource(ImportedSource):
     kind = "toy"
     description = "is a toy"
     keys = ("toy_seeds",)
-
-    count: int
 
     @classmethod
     def claims(cls, entry):
@@ -26,11 +22,11 @@ class ToySource(ImportedSource):
 
     @classmethod
     def parse(cls, entry, downloads, device):
-        return cls(entry["name"], synthetic=True, count=entry["toy_seeds"])
+        return super().parse(entry | {"synthetic": True}, downloads, device)
 
     @property
     def seeds(self):
-        return [str(number) for number in range(1, self.count + 1)]
+        return [str(number) for number in range(1, self.entry["toy_seeds"] + 1)]
 
     @property
     def layer_count(self):

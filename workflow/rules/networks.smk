@@ -150,7 +150,7 @@ rule resize_images:
     """Decode and resize a set of stimuli, once for all seeds."""
     input:
         images=lambda w: file_of(PLAN[w.dataset].resizing_job(w.population, w.stimulus_set)),
-        model=lambda w: POPULATIONS[w.population].network.downloads,
+        model=lambda w: POPULATIONS[w.population].model_files,
     output:
         images=network.RESIZED,
     log:
@@ -177,9 +177,9 @@ rule extract_activations:
             PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed)
         ),
         architecture=lambda w: as_inputs(
-            (path, False) for path in POPULATIONS[w.population].network.files
+            (path, False) for path in POPULATIONS[w.population].files
         ),
-        model=lambda w: POPULATIONS[w.population].network.downloads,
+        model=lambda w: POPULATIONS[w.population].model_files,
     output:
         activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",
     log:

@@ -176,7 +176,7 @@ properties:
     description: >-
       How a picture becomes the network's input. A named architecture brings its own size, mean, std
       and interpolation. One of yours needs the first three, and so do `checkpoints` of a library's
-      architecture whose `arguments` change its shapes.
+      architecture.
     type: object
     additionalProperties: false
     properties:

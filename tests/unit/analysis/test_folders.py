@@ -87,3 +87,11 @@ def test_folders_that_hold_twins_share_a_fold(tmp_path):
     assert split.names[:2] == ["block0", "block1"]
     assert split.clusters[0] == split.clusters[1]
     assert len(split.cluster_names) == 59
+
+
+def test_a_folder_with_an_unreadable_image_is_refused(tmp_path):
+    batch = {"layer": np.zeros((5, 2), np.float32)}
+    write_activations(tmp_path / "a.h5", FILES, [batch], {"left_out": ["set/cat/3.png"]})
+    assert SeedActivations([tmp_path / "a.h5"], ["big"]).images == ["set/cat/big/"]
+    with pytest.raises(InputError, match=r"'set/cat/3.png', which could not be read"):
+        SeedActivations([tmp_path / "a.h5"], ["cat"])

@@ -9,11 +9,8 @@ import safetensors.torch
 import torch
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.checkpoints import load_strictly, read_tensors, weights_sha256
-from integrated_reliability.networks.zoo import (
-    find_checkpoint,
-    read_checkpoint_bytes,
-)
+from integrated_reliability.networks.checkpoints import load_strictly, weights_sha256
+from integrated_reliability.networks.zoo import find_checkpoint
 from tests.support.networks import ZOO, lab_network, saved, source, write_zip, zoo_member
 
 STATE = lab_network(1).state_dict()
@@ -26,7 +23,7 @@ def prefixed(prefix, state=STATE):
 
 def loaded(content, prefix=None):
     network = lab_network(2)
-    load_strictly(network, read_tensors(content, "a.pt"), "a.pt", prefix)
+    load_strictly(network, content, "a.pt", prefix)
     return network.state_dict()
 
 
@@ -126,7 +123,7 @@ def test_a_network_that_asks_for_its_version_is_loaded():
     from torchvision.models import mnasnet0_5
 
     network, state = mnasnet0_5(), mnasnet0_5().state_dict()
-    load_strictly(network, read_tensors(safetensors.torch.save(state), "a"), "a")
+    load_strictly(network, safetensors.torch.save(state), "a")
     torch.testing.assert_close(network.state_dict(), state)
 
 
@@ -168,7 +165,7 @@ def fingerprint(zoo, seed):
 
 def test_a_zoos_seed_1_is_not_seed_10_or_101(zoo):
     for seed in (1, 10, 101):
-        assert read_checkpoint_bytes(zoo, find_checkpoint(zoo, seed, 60)) == b"%d 60" % seed
+        assert find_checkpoint(zoo, seed, 60).read() == b"%d 60" % seed
     assert fingerprint(zoo, 1) != fingerprint(zoo, 10)
 
 

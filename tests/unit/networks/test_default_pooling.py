@@ -57,6 +57,6 @@ def test_stored_layers_say_what_they_are_or_else_count_their_units(tmp_path):
         for file in ("new.h5", "bare.h5")
     ]
     assert [layer.description for layer in found] == [
-        "64 channels on a 3 x 3 grid of means, 576 units",
+        "64 maps on a 3 x 3 grid of means, 576 units",
         "3 units",
     ]

@@ -50,7 +50,7 @@ def downloaded(name=NAME, **keys):
 def loaded(population):
     seed = population.seeds[0]
     path = population.weights_file(seed).path
-    return population.load(population.network.architecture, population.weights(seed), path)
+    return population.load(population.architecture, population.weights(seed), path)
 
 
 def edit_config(**changes):
@@ -63,7 +63,7 @@ def test_a_download_gives_the_models_own_hidden_states_offline(shard):
     reference = save_vit(FOLDER, max_shard_size=shard)
     population = downloaded()
     assert population.inspect({}).problems == []
-    preprocess = complete_preprocess(population.network.preprocess, population.network.published)
+    preprocess = complete_preprocess(population.preprocess, population.published)
     found = pooled_activations(loaded(population), IMAGES, [], {}, preprocess)
     states = reference(normalised(IMAGES, HALVES), output_hidden_states=True).hidden_states
     for ours, theirs in zip(found.values(), states, strict=True):
@@ -83,7 +83,9 @@ def test_untrained_and_fine_tuned_seeds_work_offline():
     save_vit(FOLDER)
     tuned = [save_vit(Path(f"runs/{seed}"), seed) for seed in (1, 2)]
     assert downloaded(pretrained=False, seeds=[1, 2]).inspect({}).problems == []
-    population = source(architecture=NAME, checkpoints="runs/*/model.safetensors")
+    population = source(
+        architecture=NAME, checkpoints="runs/*/model.safetensors", preprocess=HALVES | {"size": 16}
+    )
     assert population.inspect({}).problems == []
     inputs = normalised(IMAGES)
     torch.testing.assert_close(loaded(population)(inputs).logits, tuned[0](inputs).logits)
@@ -158,7 +160,7 @@ def test_a_commit_is_fetched_kept_apart_and_recorded(monkeypatch):
     assert revisions == {COMMIT}
     assert population.inspect({}).problems == []
     assert population.downloads != source(architecture=NAME).downloads
-    assert find(population.network.published).full_name == f"{NAME}@{COMMIT}"
+    assert find(population.published).full_name == f"{NAME}@{COMMIT}"
 
 
 def test_a_text_model_is_pointed_to_features():

@@ -40,7 +40,7 @@ def test_a_sound_population_is_counted():
     found = inspected(**LAB_POPULATION, pooling={"grid": 3})
     assert found.problems == []
     assert "2 seeds: 'seed1', 'seed2'." in found.findings
-    assert "stage2: 6 channels on a 3 x 3 grid of means, 54 units." in found.findings
+    assert "stage2: 6 maps on a 3 x 3 grid of means, 54 units." in found.findings
 
 
 def test_a_wrong_layer_and_a_wrong_checkpoint_are_reported_at_once():
@@ -125,7 +125,7 @@ def test_an_import_that_the_source_does_not_show_is_refused_until_it_is_named(mo
     assert "imports 'elsewhere/parts/blocks.py' in a way" in problems()
     named = {"architecture_files": ["elsewhere/**/*.py"]}
     assert problems(**named) == ""
-    files = source(**LAB_POPULATION | named).network.files
+    files = source(**LAB_POPULATION | named).files
     assert files == ["labnet.py", "elsewhere/parts/blocks.py"]
 
 
@@ -174,7 +174,7 @@ def test_a_network_without_main_blocks_is_named_by_its_population():
 def test_untrained_seeds_differ():
     found = inspected(architecture="small-resnet", pretrained=False, seeds=[1, 2])
     assert found.problems == []
-    assert "stage2: 64 channels at all 8 x 8 positions, 4,096 units." in found.findings
+    assert "stage2: 64 maps at all 8 x 8 positions, 4,096 units." in found.findings
 
 
 def test_training_images_are_counted_and_tried(tmp_path):
@@ -204,7 +204,10 @@ def test_numbered_images_are_named_by_their_number(dtype):
         ({"image": NAMES[[0, 0, 1]], "late": VALUES}, "several rows for '1.png'"),
         ({"image": NAMES.astype(object), "late": VALUES}, "pickled objects are never loaded"),
         ({"image": NAMES, "late": VALUES.T}, r"shape \(2, 3\)"),
-        ({"image": NAMES, "late": np.where(VALUES == 5, np.nan, VALUES)}, "infinite for '10.png'"),
+        (
+            {"image": NAMES, "late": np.where(VALUES == 5, np.nan, VALUES)},
+            "infinite for the image '10.png'",
+        ),
         ({"image": NAMES, "late": VALUES * 1e60}, "NaN or infinite"),
     ],
 )

@@ -38,7 +38,7 @@ def test_a_function_gives_one_network_and_its_weights_are_watched(path, keys):
     population = loading(path, **keys)
     found = population.inspect({})
     assert found.problems == []
-    assert "stage1: 4 channels at all 6 x 6 positions, 144 units." in found.findings
+    assert "stage1: 4 maps at all 6 x 6 positions, 144 units." in found.findings
     params = population.extraction_job("pretrained", 10).params
     assert "seeds/seed1.pt" in params["architecture_files"]
     network = population.load(params["architecture"], params["weights"], "")

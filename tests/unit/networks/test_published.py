@@ -15,18 +15,17 @@ from integrated_reliability.networks.published import (
     complete_preprocess,
     download_weights,
     find,
-    require_stated_rescaling,
+    require_stated_input,
 )
 from integrated_reliability.networks.runtime import as_input
-from integrated_reliability.networks.sources.checkpoints import Checkpoints
 from integrated_reliability.networks.sources.pretrained import Pretrained
-from tests.support.networks import ZOO, pixels, source, write_lab
+from tests.support.networks import PREPROCESS, ZOO, pixels, source, write_lab
 
 PICTURE = Image.fromarray(pixels(1, 301)[0, :187])
 
 
 def network_input(**keys):
-    network = source(**keys).network
+    network = source(**keys)
     preprocess = complete_preprocess(network.preprocess, network.published)
     return as_input(resize_picture(PICTURE, preprocess)[None], preprocess)[0]
 
@@ -99,10 +98,10 @@ def test_checkpoints_of_a_model_that_may_rescale_its_input_must_say_so(
     monkeypatch, name, auxiliary
 ):
     with pytest.raises(InputError, match="transform_input") as refusal:
-        Checkpoints.load({"name": name, "arguments": {}}, {}, "seed.pt")
+        require_stated_input({"name": name, "arguments": {}}, PREPROCESS)
     remedy = yaml.safe_load(re.findall("`(.*?)`", str(refusal.value))[0])
     assert remedy["arguments"]["aux_logits"] is auxiliary
-    require_stated_rescaling({"name": name, **remedy})
+    require_stated_input({"name": name, **remedy}, PREPROCESS)
     remedy["arguments"]["init_weights"] = False
     with torch.device("meta"):
         state = models.get_model(name, init_weights=False).state_dict()
@@ -124,14 +123,13 @@ def problems_of_checkpoint(tmp_path, name, arguments, **keys):
 @pytest.mark.parametrize(
     ("name", "layer"), [("torchvision/squeezenet1_1", "features.0"), ("timm/test_resnet", "conv1")]
 )
-def test_checkpoints_take_the_librarys_input_only_with_its_own_classes(tmp_path, name, layer):
+def test_checkpoints_of_a_librarys_model_must_state_their_input(tmp_path, name, layer):
     def problems(classes, **preprocess):
         arguments = {"num_classes": classes} if classes else {}
         keys = {"layers": [layer], "preprocess": preprocess}
         return problems_of_checkpoint(tmp_path, name, arguments, **keys)
 
-    assert problems(None, size=32) == problems(1000, size=32) == []
-    (refusal,) = problems(10, size=32)
+    (refusal,) = problems(None, size=32)
     assert "Give 'mean', 'std' under `preprocess`" in refusal
     assert problems(10, size=32, mean=[0.5], std=[0.25]) == []
     suggested = yaml.safe_load(re.findall("`(.*?)`", refusal)[-1])["preprocess"]
@@ -146,7 +144,7 @@ def test_weights_that_were_trained_with_quick_gelu_get_it():
         keys |= {"arguments": arguments, "preprocess": {"size": 64}}
         population = source(architecture=name, **keys)
         is_told = "QuickGELU" in "".join(population.inspect({}).findings)
-        return type(build(population.network.architecture).blocks[0].mlp.act).__name__, is_told
+        return type(build(population.architecture).blocks[0].mlp.act).__name__, is_told
 
     assert activation() == ("QuickGELU", True)
     assert activation(arguments={"act_layer": "gelu"}) == ("GELU", False)

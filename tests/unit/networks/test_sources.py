@@ -83,8 +83,8 @@ def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
     assert zoo.seeds == [f"seed{1 + 5 * step}" for step in range(20)]
     assert zoo.layer_count == 9
     for each in (zoo, source(architecture=ZOO, pretrained=False)):
-        assert each.network.pooling == {"kind": "max", "grid": 1, "tokens": "patches"}
-    assert "crop" not in zoo.network.preprocess
+        assert each.pooling == {"kind": "max", "grid": 1, "tokens": "patches"}
+    assert "crop" not in zoo.preprocess
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_a_zoo_defaults_to_the_authors_choices_on_the_whole_image():
 )
 def test_keys_that_do_not_go_together_are_refused(keys, cause):
     with pytest.raises(InputError, match=cause):
-        source(**keys).network.preprocess  # noqa: B018
+        source(**keys).preprocess  # noqa: B018
 
 
 def test_a_downloads_path_follows_its_content():
@@ -165,7 +165,7 @@ def test_an_architectures_own_imports_are_followed():
     Path("parts/blocks.py").write_text("from . import sizes\nimport labnet\n")
     Path("parts/sizes.py").touch()
     Path("parts/unused.py").touch()
-    files = source(**LAB_POPULATION).network.files
+    files = source(**LAB_POPULATION).files
     assert files == ["labnet.py", "parts/blocks.py", "parts/sizes.py"]
 
 
@@ -173,7 +173,7 @@ def test_settings_and_modules_that_an_architecture_names_are_followed():
     Path("labnet.py").write_text("importlib.import_module('blocks')\nopen('sizes.json', 'r')\n")
     for name in ("blocks.py", "sizes.json", "unused.json"):
         Path(name).touch()
-    files = source(**LAB_POPULATION).network.files
+    files = source(**LAB_POPULATION).files
     assert files == ["labnet.py", "blocks.py", "sizes.json"]
 
 

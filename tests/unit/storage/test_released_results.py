@@ -23,7 +23,19 @@ def test_scores_give_the_tables_that_they_gave(name):
     assert len(released) >= 3
     # Verdicts and forecasts now rest on asymptotes, which these scores do not hold.
     released = released.drop(columns=released.filter(regex="verdict|reason|gain|next|similarity"))
+    withdrawn = released.filter(regex="^(control|fitting_error|mismatch)").columns
+    table.loc[table["basis"] == "model_pc", withdrawn] = float("nan")
     pd.testing.assert_frame_equal(table[released.columns], released, check_dtype=False, atol=1e-5)
+
+
+def test_their_tables_lose_only_the_verdicts_on_decoding():
+    path = V1 / "scores" / "pooled.tsv"
+    stored, table = pd.read_csv(path, sep="\t"), read_table(path)
+    decoded = table["basis"] == "model_pc"
+    assert stored["control"][decoded].notna().any()
+    assert table["control"][decoded].isna().all()
+    assert set(table["verdict"][decoded]) == {"undetermined"}
+    assert table["verdict"][~decoded].tolist() == stored["verdict"][~decoded].tolist()
 
 
 def test_one_path_is_read_like_a_list_of_one():

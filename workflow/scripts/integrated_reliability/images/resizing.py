@@ -64,7 +64,7 @@ def resize_images(
                 picture = images.picture(name, preprocess["background"])
             except InputError as error:
                 logging.warning("Left out. %s", error)
-                left_out[name] = str(error)
+                left_out[prefix + name] = str(error)
                 continue
             spool.write(resize_picture(picture, preprocess).tobytes())
             kept.append(prefix + name)

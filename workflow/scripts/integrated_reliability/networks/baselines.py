@@ -58,11 +58,17 @@ def gabor_energies(picture: np.ndarray) -> np.ndarray:
 
 
 class BaselineModel(NamedTuple):
-    """A baseline's one `layer`, what its units are, and what `computes` them from a picture."""
+    """A baseline's one `layer`, its `units`, and what `computes` them from a picture."""
 
     layer: str
-    description: str
+    units: int
+    content: str
     computes: Callable[[np.ndarray], np.ndarray]
+
+    @property
+    def description(self) -> str:
+        """Say in a few words what the units are."""
+        return f"{self.content}, {self.units:,} units"
 
     def __call__(self, pictures: Any) -> dict[str, np.ndarray]:
         """Give the layer (images, units), from uint8 pictures at the baseline's input size."""
@@ -75,15 +81,18 @@ def baseline_model(architecture: str) -> BaselineModel:
         raise InputError(
             f"There is no baseline {architecture!r}. {suggestion(architecture, BASELINES)}"
         )
-    layer, size = architecture.removeprefix("baseline/"), BASELINES[architecture]
-    if layer == "pixels":
-        units = f"3 colours at {size} x {size} pixels, {3 * size**2:,} units"
-        return BaselineModel(layer, units, pixel_values)
-    units = (
+    if architecture == "baseline/pixels":
+        size = BASELINES[architecture]
+        return BaselineModel(
+            "pixels", 3 * size**2, f"3 colours at {size} x {size} pixels", pixel_values
+        )
+    content = (
         f"Gabor energies at {len(FREQUENCIES)} scales and {ORIENTATIONS} orientations on a "
-        f"{GRID} x {GRID} grid of means, {len(FREQUENCIES) * ORIENTATIONS * GRID**2:,} units"
+        f"{GRID} x {GRID} grid of means"
     )
-    return BaselineModel(layer, units, gabor_energies)
+    return BaselineModel(
+        "gabor", len(FREQUENCIES) * ORIENTATIONS * GRID**2, content, gabor_energies
+    )
 
 
 def baseline_features(

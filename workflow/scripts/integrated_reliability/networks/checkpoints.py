@@ -15,6 +15,7 @@ from torch import nn
 
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.networks.architectures import build
+from integrated_reliability.networks.misfit import COUNTER, refuse_misfit
 from integrated_reliability.networks.training_record import read_training_record
 
 Tensors = dict[str, torch.Tensor]
@@ -69,7 +70,7 @@ def _state_dicts(value: Any, place: str = "", depth: int = 0) -> StateDicts:
     return found
 
 
-def read_tensors(content: bytes, where: str) -> StateDicts:
+def _read_tensors(content: bytes, where: str) -> StateDicts:
     """Find the state dicts in a checkpoint's bytes; `where` names it in errors."""
     remedy = "Save it with torch.save(model.state_dict(), path), or as safetensors."
     try:
@@ -128,7 +129,7 @@ def _pick(
     places = _places(state_dicts, names)
     if not places:
         return max(state_dicts.values(), key=len)
-    needed = {name for name in names if not name.endswith("num_batches_tracked")}
+    needed = {name for name in names if not name.endswith(COUNTER)}
     whole = [place for place in places if needed <= set(places[place])]
     choices = listing((place.prefix for place in whole or places), 20)
     meant = whole if prefix is None else _behind(prefix, whole)
@@ -173,38 +174,26 @@ def _pick(
 
 
 def load_strictly(
-    network: nn.Module, state_dicts: StateDicts, where: str, prefix: str | None = None
-) -> None:
+    network: nn.Module, content: bytes, where: str, prefix: str | None = None
+) -> nn.Module:
     """Give a network all of its tensors from a checkpoint that has no others in their place."""
     expected = network.state_dict()
-    # Batch norm's counter plays no part in eval mode, and older checkpoints lack it.
-    counters = {key: v for key, v in expected.items() if key.endswith("num_batches_tracked")}
-    tensors = counters | _pick(state_dicts, expected, prefix, where)
-    faults = []
-    if missing := [key for key in expected if key not in tensors]:
-        faults.append(f"it lacks {listing(missing)}")
-    if extra := [key for key in tensors if key not in expected]:
-        faults.append(f"it has no place for {listing(extra)}")
-    if reshaped := [
+    tensors = _pick(_read_tensors(content, where), expected, prefix, where)
+    reshaped = [
         f"{key} is {tuple(tensors[key].shape)}, not {tuple(value.shape)}"
         for key, value in expected.items()
         if key in tensors and not nn.parameter.is_lazy(value) and tensors[key].shape != value.shape
-    ]:
-        faults.append(f"shapes differ: {listing(reshaped, 3)}")
-    if faults:
-        raise InputError(
-            f"{where} does not fit the architecture: {'; '.join(faults)}. "
-            "Check `architecture` and its `arguments`, such as `num_classes`."
-        )
+    ]
+    refuse_misfit(where, expected.keys() - tensors, tensors.keys() - expected, reshaped)
     # The network's own dict carries its modules' versions, without which MNASNet loads nothing.
-    expected.update(tensors)
+    expected.update({key: tensors[key] for key in expected.keys() & tensors})
     network.load_state_dict(expected)
+    return network
 
 
 def load_file(network: nn.Module, path: str, prefix: str | None = None) -> nn.Module:
     """Load a checkpoint strictly, and return the network."""
-    load_strictly(network, read_tensors(Path(path).read_bytes(), path), path, prefix)
-    return network
+    return load_strictly(network, Path(path).read_bytes(), path, prefix)
 
 
 def load_trained(architecture: Mapping[str, Any], path: str) -> nn.Module:

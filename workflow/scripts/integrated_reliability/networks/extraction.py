@@ -32,15 +32,14 @@ def _store_baseline(
     load: Callable[[], Any], names: Sequence[str], pixels: Any, output: FilePath, about: Settings
 ) -> None:
     model = load()
-    units = model.computes(pixels[0]).size
     metadata = {
         **about,
-        "units": {model.layer: units},
+        "units": {model.layer: model.units},
         "descriptions": {model.layer: model.description},
         "pooling": None,
         "weights_sha256": None,
     }
-    step = images_at_once(units)
+    step = images_at_once(model.units)
     starts = progress(range(0, len(names), step), model.layer)
     write_activations(output, names, (model(pixels[at : at + step]) for at in starts), metadata)
 

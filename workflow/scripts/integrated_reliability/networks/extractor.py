@@ -20,7 +20,11 @@ from integrated_reliability.networks.pooling import Pooler, default_layers, pool
 from integrated_reliability.networks.runtime import as_input, find_device
 from integrated_reliability.networks.taps import find_layer, is_inside, survey, watching_layers
 from integrated_reliability.networks.tokens import TokenSurvey
-from integrated_reliability.storage.activations import check_units, images_at_once
+from integrated_reliability.storage.activations import (
+    check_units,
+    images_at_once,
+    refuse_non_finite,
+)
 
 Activations = dict[str, np.ndarray]
 _POOLING = {"kind": "mean", "tokens": "patches"}
@@ -30,16 +34,23 @@ _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
 # select other kernels, which round more, while dropout or a kept state changes far more.
 _FOLDING_TOLERANCE = 5e-5
 _BATCH_TOLERANCE = 1e-3
+_DIVERGED = "Check the weights: training may have diverged."
 
 
 class _AllRecorded(Exception):
     """Ends a forward pass after the last layer that is asked for."""
 
 
-def probe_pixels(size: int) -> np.ndarray:
-    """Make three fixed images of noise, uint8 (3, size, size, 3), that differ in contrast."""
-    noise = np.random.default_rng(0).integers(0, 256, (3, size, size, 3), dtype=np.uint8)
-    return noise // np.array([1, 2, 4], np.uint8).reshape(3, 1, 1, 1)
+def probe_pixels(count: int, size: int) -> np.ndarray:
+    """Make fixed images, uint8 (count, size, size, 3), of many colours, grains and contrasts."""
+    generator, pictures = np.random.default_rng(0), []
+    for _ in range(count):
+        down, right = np.arange(size) * 2 ** generator.integers(1, 7, (2, 1)) // size
+        checks = generator.normal(size=(64, 64, 3))[down][:, right]
+        pictures.append(generator.uniform(50, 205, 3) + checks @ generator.normal(0, 30, (3, 3)))
+    # Fine noise sets every patch apart, by which a library's tokens are recognised.
+    grain = generator.normal(0, 8, (count, size, size, 3))
+    return np.clip(pictures + grain, 0, 255).astype(np.uint8)
 
 
 def _agree(first: np.ndarray, second: np.ndarray, tolerance: float) -> bool:
@@ -96,7 +107,7 @@ class Extractor:
         network.eval()
         network.to(self._device, torch.float32)
         self.input_size = int(preprocess["size"])
-        self._probe = probe_pixels(self.input_size)
+        self._probe = probe_pixels(3, self.input_size)
         inputs = as_input(self._probe, preprocess, self._device)
         known = survey(network, inputs)
         tokens, pooling = TokenSurvey(network, known, inputs), _POOLING | dict(pooling)
@@ -150,7 +161,7 @@ class Extractor:
     def probe(self) -> Activations:
         """Give the activations (3, units) of fixed images, with the network's present weights."""
         activations = self._record(self._network, self._probe, fast=self._accelerated)
-        refuse_non_finite(activations, ["noise"] * len(self._probe))
+        refuse_non_finite(activations, ["noise"] * len(self._probe), _DIVERGED)
         return activations
 
     def gives(self, expected: Activations, tolerance: float) -> bool:
@@ -191,19 +202,8 @@ class Extractor:
             full = np.resize(batch, (self.batch_size, *batch.shape[1:]))
             recorded = self._record(self._network, full, fast=self._accelerated)
             activations = {name: values[: len(batch)] for name, values in recorded.items()}
-            refuse_non_finite(activations, names[start : start + len(batch)])
+            refuse_non_finite(activations, names[start : start + len(batch)], _DIVERGED)
             yield activations
-
-
-def refuse_non_finite(activations: Activations, images: Sequence[str]) -> None:
-    """Stop at a NaN or an infinity, which would spread through every fit."""
-    for layer, values in activations.items():
-        finite = np.isfinite(values).all(axis=1)
-        if not finite.all():
-            raise InputError(
-                f"The layer {layer!r} is NaN or infinite for the image "
-                f"{images[int(finite.argmin())]!r}. Check the weights: training may have diverged."
-            )
 
 
 def pooled_activations(

@@ -16,6 +16,7 @@ from integrated_reliability.stats.blocks import Rows
 from integrated_reliability.storage.activations import (
     check_units,
     images_at_once,
+    refuse_non_finite,
     write_activations,
 )
 from integrated_reliability.storage.atomic import FilePath
@@ -136,13 +137,7 @@ class FeatureFile:
             layer.verify()
         for rows in _batches(len(self.images), sum(self.units.values())):
             batch = {name: layer[rows, :] for name, layer in self._layers.items()}
-            for name, values in batch.items():
-                finite = np.isfinite(values).all(axis=1)
-                if not finite.all():
-                    raise InputError(
-                        f"{self._layers[name].where} is NaN or infinite for "
-                        f"{self.images[rows][finite.argmin()]!r}. Compute those features again."
-                    )
+            refuse_non_finite(batch, self.images[rows], f"Compute {self._path} again.")
             yield batch
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.networks.misfit import refuse_misfit
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 FORMAT_VERSION = 1
@@ -240,19 +241,6 @@ def load(repository: str, card: Card, arguments: Mapping[str, Any], path: str) -
         pooler = {f"pooler.{name}" for name in network.pooler.state_dict()}
         if pooler and pooler <= missing:
             network.pooler, missing = None, missing - pooler
-    faults = {
-        "it lacks": missing,
-        "it has no place for": report["unexpected_keys"],
-        "shapes differ for": [name for name, *_ in report["mismatched_keys"]],
-    }
-    found = [
-        f"{fault} {listing(real)}"
-        for fault, names in faults.items()
-        if (real := sorted(name for name in names if not name.endswith("num_batches_tracked")))
-    ]
-    if found:
-        raise InputError(
-            f"{path} does not fit hf/{repository}: {'; '.join(found)}. "
-            "Check `architecture` and its `arguments`, such as `num_labels`."
-        )
+    reshaped = (name for name, *_ in report["mismatched_keys"])
+    refuse_misfit(path, missing, report["unexpected_keys"], reshaped)
     return _seeing_part(network)

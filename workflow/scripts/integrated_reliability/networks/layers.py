@@ -12,11 +12,11 @@ from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.blocks import main_blocks, thinned
 from integrated_reliability.networks.catalogue import split_own
 from integrated_reliability.networks.published import complete_preprocess
-from integrated_reliability.networks.sources.network import Network
+from integrated_reliability.networks.sources.untrained import Untrained
 from integrated_reliability.networks.taps import survey
 
 
-def _table(known: Network, shape: tuple[int, ...]) -> str:
+def _table(known: Untrained, shape: tuple[int, ...]) -> str:
     network, inputs = build(known.architecture), torch.rand(shape)
     layers = survey(network, inputs)
     rows = [("layer", "module", f"shape for one image of {shape[-1]} px")]
@@ -42,7 +42,7 @@ def describe_layers(
     `size` is the side of the input; a named architecture knows its own. No weights are downloaded.
     """
     entry = {"name": architecture, "architecture": architecture, "arguments": dict(arguments or {})}
-    known = Network.parse(entry, schema("config")["properties"]["downloads"]["default"])
+    known = Untrained.parse(entry, schema("config")["properties"]["downloads"]["default"], "cpu")
     if size is None and split_own(architecture):
         raise InputError(f"The input size of {architecture} is not known. Give it with --size.")
     if size is None:

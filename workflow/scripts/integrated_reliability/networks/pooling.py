@@ -50,10 +50,10 @@ class Pooler(NamedTuple):
         if math.prod(positions) == 1:
             return units
         if self.grid == tuple(positions):
-            return f"{channels:,} channels at all {rows} x {columns} positions, {units}"
+            return f"{channels:,} maps at all {rows} x {columns} positions, {units}"
         if self.grid == (1, 1):
-            return f"{pooled} of {channels:,} channels over the whole image, {units}"
-        return f"{channels:,} channels on a {rows} x {columns} grid of {pooled}, {units}"
+            return f"{pooled} of {channels:,} maps over the whole image, {units}"
+        return f"{channels:,} maps on a {rows} x {columns} grid of {pooled}, {units}"
 
     def __call__(self, output: torch.Tensor) -> torch.Tensor:
         """Pool into a new float32 tensor, which shares no memory with `output`."""

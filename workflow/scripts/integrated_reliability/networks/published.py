@@ -3,9 +3,8 @@
 Each library takes seconds to import, so it is imported only where a name calls for it.
 """
 
-import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -148,9 +147,15 @@ def notes_on(architecture: Mapping[str, Any]) -> list[str]:
     return []
 
 
-def require_stated_rescaling(architecture: Mapping[str, Any]) -> None:
-    """Refuse checkpoints of a model whose weights do not show how it treated its input."""
-    found = find(architecture)
+def require_stated_input(architecture: Mapping[str, Any], preprocess: Mapping[str, Any]) -> None:
+    """Refuse checkpoints of a library's model without its input, which no weights show."""
+    found, own = find(architecture), complete_preprocess({}, architecture)
+    if unstated := [key for key in ("size", "mean", "std") if key not in preprocess]:
+        raise InputError(
+            f"Checkpoints of {architecture['name']} do not show what input they were trained on. "
+            f"Give {listing(unstated)} under `preprocess`. If your training kept the library's, "
+            f"set `preprocess: {{size: {own['size']}, mean: {own['mean']}, std: {own['std']}}}`."
+        )
     implied = _arguments_of_weights(found)
     if "transform_input" in implied and "transform_input" not in architecture["arguments"]:
         auxiliary = str(implied["aux_logits"]).lower()
@@ -186,37 +191,6 @@ def build_published(architecture: Mapping[str, Any]) -> Any:
     return _create(found, implied | architecture["arguments"], download=False)
 
 
-def _shapes(network: Any) -> dict[str, tuple[int, ...]]:
-    """Leave out auxiliary classifiers, which serve only in training."""
-    tensors = network.state_dict().items()
-    return {key: tuple(each.shape) for key, each in tensors if not key.lower().startswith("aux")}
-
-
-@functools.cache
-def _published_shapes(name: str, download: str | None) -> dict[str, tuple[int, ...]]:
-    found = find({"name": name, "download": download})
-    return _shapes(_create(found, _arguments_of_weights(found), download=False))
-
-
-def require_published_shapes(
-    network: Any, architecture: Mapping[str, Any], unstated: Sequence[str]
-) -> None:
-    """Refuse to take the `unstated` keys of `preprocess` from a library for another network.
-
-    One whose tensors have other shapes, such as a classifier for 10 classes, was not trained on
-    the library's images, and its checkpoints do not show what input it had.
-    """
-    name = architecture["name"]
-    if _shapes(network) != _published_shapes(name, architecture.get("download")):
-        own = complete_preprocess({}, architecture)
-        raise InputError(
-            f"With these `arguments`, {name} is not the network that its library trained, so its "
-            f"input may differ too. Give {listing(unstated)} under `preprocess`, as in your "
-            f"training. If that kept the library's input, set `preprocess: {{size: {own['size']}, "
-            f"mean: {own['mean']}, std: {own['std']}}}`."
-        )
-
-
 def download_weights(name: str, weights: str, output: FilePath) -> None:
     """Fetch published weights with their library's own client, and store them as safetensors."""
     from safetensors.torch import save
@@ -243,8 +217,8 @@ def load_from_hub(architecture: Mapping[str, Any], path: str) -> Any:
     return hugging_face.load(found.model, found.config, architecture["arguments"], path)
 
 
-def check_download(path: FilePath, architecture: Mapping[str, Any]) -> str:
-    """Name downloaded weights, refusing them if the library now means others by their name."""
+def check_download(path: FilePath, architecture: Mapping[str, Any]) -> None:
+    """Refuse downloaded weights if the library now means others by their name."""
     from safetensors import safe_open
 
     with safe_open(path, "numpy") as file:
@@ -255,4 +229,3 @@ def check_download(path: FilePath, architecture: Mapping[str, Any]) -> str:
             f"{path} holds {stored or 'unknown weights'}, but {architecture['name']} now means "
             f"{wanted}. Give the one that you want as `architecture`, or delete the file."
         )
-    return wanted

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from integrated_reliability.errors import InputError
+from integrated_reliability.errors import InputError, listing
 from integrated_reliability.stats.blocks import BLOCK_UNITS, LazyMatrix, Rows, SelectedRows
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
@@ -29,6 +29,14 @@ def check_units(layer: str, units: int, where: str = "") -> None:
             f"The layer {layer!r}{where} has {units:,} units, or {units * 4e-6:,.1f} GB for every "
             f"1,000 images; the limit is {MAX_UNITS:,} units. Pool it on a coarser grid."
         )
+
+
+def refuse_non_finite(layers: Mapping[str, np.ndarray], images: Sequence[str], remedy: str) -> None:
+    """Stop at a NaN or an infinity among (images, units), which would spread through every fit."""
+    for layer, values in layers.items():
+        if not (finite := np.isfinite(values).all(axis=1)).all():
+            image = f"the image {images[int(finite.argmin())]!r}"
+            raise InputError(f"The layer {layer!r} is NaN or infinite for {image}. {remedy}")
 
 
 def images_at_once(units: int) -> int:
@@ -160,11 +168,20 @@ class SeedActivations(Mapping[str, np.ndarray]):
         self.descriptions: dict[str, str] = read_metadata(paths[0]).get("descriptions", {})
         self._sizes: list[int] = []
         stored: list[str] = []
+        unreadable: list[str] = []
         for path in paths:
             with container.open_stored(path, "activations", FORMAT_VERSION) as file:
                 stored += container.read_names(file, "images")
                 self._sizes.append(len(file["images"]))
-        self.images, self._rows = match_stimuli(images, stored, f"the activations in {paths[0]}")
+                unreadable += container.metadata_of(file).get("left_out", [])
+        names = [*stored, *unreadable]
+        self.images, self._rows = match_stimuli(images, names, f"the activations in {paths[0]}")
+        # A folder's mean must not go without one of its images.
+        if lost := [names[row] for rows in self._rows for row in rows if row >= len(stored)]:
+            raise InputError(
+                f"The trials show {listing(lost)}, which could not be read. Save each again as an "
+                "ordinary, still PNG or JPEG."
+            )
 
     def lazy(self, layer: str) -> LazyMatrix:
         """Open a layer, to read parts of it as `[rows, units]`."""

@@ -20,7 +20,7 @@ _NEEDS_MARK = re.compile(r"['\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _TEXT_COLUMNS = (
     *("subject", "region", "population", "layer", "basis", "replicates", "dimension", "ranks"),
     *("population_a", "layer_a", "population_b", "layer_b", "verdict", "reason", "seed"),
-    *("dataset", "compared_with", "features"),
+    *("dataset", "compared_with", "features", "window", "spans"),
 )
 
 
@@ -78,6 +78,15 @@ def concatenate_tables(path: FilePath, parts: Sequence[FilePath]) -> None:
                 shutil.copyfileobj(table, joined)
 
 
+def _without_verdicts_on_decoding(table: pd.DataFrame) -> pd.DataFrame:
+    """Withdraw the control and the verdicts that version 1 gave model_pc, which tests no model."""
+    decoded = table["basis"] == "model_pc"
+    rests_on_control = table.filter(regex="^(control|fitting_error|mismatch)")
+    now: dict[str, Any] = dict.fromkeys(rests_on_control, float("nan"))
+    now |= {"verdict": "undetermined", "reason": "model_pc does not test the model"}
+    return table.assign(**{k: table[k].mask(decoded, v) for k, v in now.items() if k in table})
+
+
 def read_table(path: FilePath, columns: Sequence[str] | None = None) -> pd.DataFrame:
     """Read a table that the workflow wrote, or only these `columns`, keeping names as text."""
     table = pd.read_csv(
@@ -95,6 +104,8 @@ def read_table(path: FilePath, columns: Sequence[str] | None = None) -> pd.DataF
     if (versions > FORMAT_VERSION).any():
         raise InputError(f"{path} was written by a newer release. Upgrade integrated-reliability.")
     has_marks = versions >= 2
+    if not has_marks.any() and "basis" in table:
+        table = _without_verdicts_on_decoding(table)
     for name, column in _changed(table, _distinct_text(table), _unmarked).items():
         table[name] = column.where(has_marks, table[name])
     return table.rename(columns=_unmarked) if has_marks.all() else table

@@ -96,16 +96,16 @@ class Demo(NsdLayout):
     def teacher_params(self, populations: Iterable[ModelSource]) -> Params:
         """Give the teachers that population's recipe and last layer, but none of its seeds."""
         population = self._modelled(populations) or _default_population()
-        pooling = population.network.pooling
+        pooling = population.pooling
         return {
             "teachers": self.teachers,
             "seed": self.seed,
             "recipe": population.recipe,
-            "architecture": population.network.architecture,
-            "layer": population.network.layers[-1],
+            "architecture": population.architecture,
+            "layer": population.layers[-1],
             # Means on any grid hold the mean of the whole image, and teachers share that best.
             "pooling": {"grid": 1} | pooling if pooling["kind"] == "mean" else pooling,
-            "preprocess": population.network.preprocess,
+            "preprocess": population.preprocess,
         }
 
     @property

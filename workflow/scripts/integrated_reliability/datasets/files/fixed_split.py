@@ -44,21 +44,15 @@ def require_shown(tested: Sequence[str], subjects: Iterable[Sequence[str]], wher
         )
 
 
-def mark_test_trials(
-    images: Sequence[str],
-    tested: Sequence[str] | None,
-    where: str,
-    recorded: Iterable[int] | None = None,
-) -> np.ndarray:
+def mark_test_trials(images: Sequence[str], tested: Sequence[str] | None, where: str) -> np.ndarray:
     """Say which of one subject's trials show a test image.
 
     Args:
         images: (trials,) the image of each trial.
         tested: names, of which the subject may have seen only some. None: all repeated images.
         where: names the choice in errors.
-        recorded: the trials that have any value, if not all do. Only those are repeats.
     """
-    counts = Counter(images if recorded is None else (images[trial] for trial in recorded))
+    counts = Counter(images)
     shown = list(dict.fromkeys(images))
     if tested is None:
         chosen = {image for image in shown if counts[image] > 1}

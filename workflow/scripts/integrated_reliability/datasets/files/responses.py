@@ -154,7 +154,8 @@ def read_recording(settings: SubjectFiles, recording: OpenedFiles) -> Responses:
     is_blank = np.asarray(listed.images) == BLANK
     with np.errstate(over="ignore"):
         values = matrix.read(channels.chosen)
-        values[is_blank] = np.nan
+        if is_blank.any():
+            values[is_blank] = np.nan
         masked = mask_codes(
             values,
             listed.images,

@@ -5,7 +5,7 @@ import os
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
 from integrated_reliability.common import layout
@@ -48,11 +48,6 @@ class Job(NamedTuple):
     def cost(self) -> Cost:
         """What it asks the scheduler for."""
         return Cost(self.mem_mb, self.minutes)
-
-
-def refusal(population: str, sentence: str) -> InputError:
-    """Make an error about a population."""
-    return InputError(f"The population {population!r} {sentence}")
 
 
 @functools.cache
@@ -104,10 +99,16 @@ class ModelSource(ABC):
     # Whether it is a yardstick for the other models, and no network.
     is_baseline: ClassVar[bool] = False
 
+    entry: Entry
+    download_folder: str
+    device: str
     name: str
     synthetic: bool
-    allow_copies: bool = field(default=False, kw_only=True)
-    joint: bool = field(default=False, kw_only=True)
+    allow_copies: bool
+    joint: bool
+
+    def __post_init__(self) -> None:  # noqa: B027
+        """Refuse keys that do not go together."""
 
     @classmethod
     @abstractmethod
@@ -115,9 +116,14 @@ class ModelSource(ABC):
         """Tell whether an entry is of this kind. The first kind in the registry to say so wins."""
 
     @classmethod
-    @abstractmethod
     def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
         """Build it from an entry that it claims, the folder for downloads, and the device."""
+        flags = (entry.get(key, False) for key in ("synthetic", "allow_copies", "joint"))
+        return cls(entry, downloads, device, entry["name"], *flags)
+
+    def refusal(self, sentence: str) -> InputError:
+        """Make an error about it."""
+        return InputError(f"The population {self.name!r} {sentence}")
 
     @property
     @abstractmethod
@@ -162,7 +168,7 @@ class ModelSource(ABC):
 
     def require_inputs(self) -> None:
         """Raise now what would otherwise be raised while Snakemake lists the jobs."""
-        _ = self.seeds, self.layer_count, self.downloads
+        _ = self.seeds, self.layer_count
 
     def inspect(self, images: Mapping[str, int]) -> Inspection:
         """Count the seeds and units, and find all that would stop a job.
@@ -171,7 +177,7 @@ class ModelSource(ABC):
         """
         found = Inspection()
         with found.collecting():
-            seeds, _ = self.seeds, self.downloads
+            seeds = self.seeds
             alone = (
                 "A baseline has no seeds" if self.is_baseline else "One network: r_xx is unknown"
             )
@@ -180,11 +186,14 @@ class ModelSource(ABC):
                 if len(seeds) > 1
                 else f"{alone}, so only the brain's ceiling applies."
             )
-            self._inspect(images, found)
+            self._inspect(found)
+        for dataset, count in images.items() if found.units else ():
+            size = f"{4e-6 * len(self.seeds) * count * found.units:,.1f} MB"
+            found.findings.append(f"Activations for a subject of {dataset!r}: about {size}.")
         found.problems = list(dict.fromkeys(found.problems))
         return found
 
-    def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:  # noqa: B027
+    def _inspect(self, found: Inspection) -> None:  # noqa: B027
         """Add what is particular to this kind of source."""
 
     def _note_copies(
@@ -204,14 +213,6 @@ class ModelSource(ABC):
                 "unknown."
             )
 
-    def _note_size(self, units: int, images: Mapping[str, int], found: Inspection) -> None:
-        found.units = units
-        for dataset, count in images.items():
-            megabytes = 4e-6 * len(self.seeds) * count * units
-            found.findings.append(
-                f"Activations for a subject of {dataset!r}: about {megabytes:,.1f} MB."
-            )
-
     def _labels(self, seed: str) -> Params:
         """Give what the stored activations of every source must say about themselves."""
         return {
@@ -222,7 +223,6 @@ class ModelSource(ABC):
         }
 
 
-@dataclass(frozen=True)
 class ImportedSource(ModelSource):
     """Seeds whose activations exist already. The rule `import_features` stores each."""
 

@@ -3,14 +3,13 @@
 # The base classes document the methods.
 # ruff: noqa: D102
 
-from dataclasses import replace
 from typing import Any
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.errors import listing
 from integrated_reliability.networks.catalogue import BASELINE_KEYS, BASELINES
-from integrated_reliability.networks.sources.base import Entry, Params, refusal
-from integrated_reliability.networks.sources.network import Network, NetworkSource
+from integrated_reliability.networks.sources.base import Entry, Params
+from integrated_reliability.networks.sources.network import NetworkSource
 
 
 class Baseline(NetworkSource):
@@ -25,16 +24,16 @@ class Baseline(NetworkSource):
     def claims(cls, entry: Entry) -> bool:
         return entry.get("architecture") in BASELINES
 
-    @classmethod
-    def _network(cls, entry: Entry, downloads: str) -> Network:
-        stated = [key for key, value in entry.get("preprocess", {}).items() if value is not False]
+    def __post_init__(self) -> None:
+        stated = [k for k, value in self.entry.get("preprocess", {}).items() if value is not False]
         if fixed := [key for key in stated if key not in BASELINE_KEYS]:
-            raise refusal(
-                entry["name"],
-                f"is a baseline, whose {listing(fixed)} under `preprocess` is fixed. Remove it.",
+            raise self.refusal(
+                f"is a baseline, whose {listing(fixed)} under `preprocess` is fixed. Remove it."
             )
-        layer = entry["architecture"].removeprefix("baseline/")
-        return replace(Network.parse(entry, downloads), stated_layers=(layer,), pooling={})
+
+    @property
+    def layers(self) -> list[str]:
+        return [self.model.removeprefix("baseline/")]
 
     @property
     def seeds(self) -> list[str]:
@@ -46,9 +45,7 @@ class Baseline(NetworkSource):
 
         return baseline_model(architecture["name"])
 
-    def _inspect_networks(self, found: Inspection) -> None:
-        import numpy as np
-
-        model, size = self.load(self.network.architecture, {}, ""), self.network.preprocess["size"]
+    def _inspect_networks(self, job: Params, found: Inspection) -> None:
+        model = self.load(self.architecture, {}, "")
         found.findings.append(f"{model.layer}: {model.description}.")
-        found.units = model.computes(np.zeros((size, size, 3), np.uint8)).size
+        found.units = model.units

@@ -6,8 +6,8 @@
 import functools
 from typing import Any
 
-from integrated_reliability.networks import published
-from integrated_reliability.networks.catalogue import is_from_a_library
+from integrated_reliability.common.inspection import Inspection
+from integrated_reliability.networks.published import require_stated_input
 from integrated_reliability.networks.sources.base import Entry, InputFile, Params
 from integrated_reliability.networks.sources.network import (
     ARCHITECTURE_KEYS,
@@ -34,7 +34,7 @@ class Checkpoints(NetworkSource):
 
     @functools.cached_property
     def _files(self) -> dict[str, str]:
-        return seed_files(self.name, "checkpoints", self.entry["checkpoints"])
+        return seed_files(self, "checkpoints")
 
     @property
     def seeds(self) -> list[str]:
@@ -44,27 +44,20 @@ class Checkpoints(NetworkSource):
         return InputFile(self._files[seed], made=False)
 
     def weights(self, seed: str) -> Params:
-        weights, network = super().weights(seed), self.network
-        if "checkpoint_prefix" in self.entry:
-            weights["prefix"] = self.entry["checkpoint_prefix"]
-        unstated = [key for key in ("size", "mean", "std") if key not in network.stated_preprocess]
-        if unstated and network.published and network.architecture["arguments"]:
-            weights["input_from_library"] = unstated
-        return weights
+        prefix = self.entry.get("checkpoint_prefix")
+        return super().weights(seed) | ({"prefix": prefix} if prefix else {})
 
     @staticmethod
     def load(architecture: Params, weights: Params, path: str) -> Any:
         from integrated_reliability.networks.architectures import build
         from integrated_reliability.networks.checkpoints import load_file
+        from integrated_reliability.networks.published import load_from_hub
 
-        if is_from_a_library(architecture["name"]):
-            published.require_stated_rescaling(architecture)
         if "download" in architecture and path.endswith(".safetensors") and "prefix" not in weights:
-            network = published.load_from_hub(architecture, path)
-        else:
-            network = load_file(
-                build(architecture, weights.get("seed", 0)), path, weights.get("prefix")
-            )
-        if unstated := weights.get("input_from_library"):
-            published.require_published_shapes(network, architecture, unstated)
-        return network
+            return load_from_hub(architecture, path)
+        return load_file(build(architecture, weights.get("seed", 0)), path, weights.get("prefix"))
+
+    def _inspect_networks(self, job: Params, found: Inspection) -> None:
+        if self.published:
+            require_stated_input(self.architecture, self.preprocess)
+        super()._inspect_networks(job, found)

@@ -9,8 +9,6 @@ import zipfile
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Self
 
 from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.common.inspection import Inspection
@@ -22,9 +20,8 @@ from integrated_reliability.networks.sources.base import (
     InputFile,
     Job,
     Params,
-    refusal,
 )
-from integrated_reliability.networks.sources.seed_files import Patterns, seed_files
+from integrated_reliability.networks.sources.seed_files import seed_files
 
 # Of features larger than this in all, only the last layers are compared; importing checks values.
 _QUICK_BYTES = 500_000_000
@@ -68,7 +65,6 @@ def _originals(
     return originals
 
 
-@dataclass(frozen=True)
 class FeatureFiles(ImportedSource):
     """A population with `features`. Without `layers`, it takes all arrays."""
 
@@ -76,20 +72,17 @@ class FeatureFiles(ImportedSource):
     description = "brings `features`"
     keys = ("features", "layers", "joint")
 
-    patterns: Patterns
-    layers: list[str] | None
-
     @classmethod
     def claims(cls, entry: Entry) -> bool:
         return "features" in entry
 
-    @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
-        return cls(entry["name"], entry["synthetic"], entry["features"], entry.get("layers"))
+    @property
+    def layers(self) -> list[str] | None:
+        return self.entry.get("layers")
 
     @functools.cached_property
     def _files(self) -> dict[str, str]:
-        return seed_files(self.name, "features", self.patterns)
+        return seed_files(self, "features")
 
     @property
     def seeds(self) -> list[str]:
@@ -105,7 +98,7 @@ class FeatureFiles(ImportedSource):
             return len(self.layers)
         path, _ = self.feature_file
         if not zipfile.is_zipfile(path):
-            raise refusal(self.name, f"needs .npz files, and {path} is not one. Use numpy.savez.")
+            raise self.refusal(f"needs .npz files, and {path} is not one. Use numpy.savez.")
         with zipfile.ZipFile(path) as archive:
             return max(len(archive.namelist()) - 1, 1)
 
@@ -125,7 +118,7 @@ class FeatureFiles(ImportedSource):
 
         import_features(path, output, params)
 
-    def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
+    def _inspect(self, found: Inspection) -> None:
         from integrated_reliability.networks.features import open_features
 
         units: dict[str, dict[str, int]] = {}
@@ -147,4 +140,4 @@ class FeatureFiles(ImportedSource):
             originals = _originals(comparable, list(units[first]), found)
             self._note_copies(list(comparable), originals, found)
         found.findings += [f"{layer}: {count:,} units." for layer, count in units[first].items()]
-        self._note_size(sum(units[first].values()), images, found)
+        found.units = sum(units[first].values())

@@ -4,8 +4,6 @@
 # ruff: noqa: D102
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import OTHER_SUBJECTS
@@ -24,7 +22,6 @@ def dataset_problems(subjects: Sequence[str]) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
 class OtherSubjects(ModelSource):
     """`baseline/other-subjects`."""
 
@@ -35,15 +32,13 @@ class OtherSubjects(ModelSource):
     is_baseline = True
     layer_count = 1
 
-    allow_shared_noise: bool
-
     @classmethod
     def claims(cls, entry: Entry) -> bool:
         return entry.get("architecture") == OTHER_SUBJECTS
 
-    @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
-        return cls(entry["name"], entry["synthetic"], entry.get("allow_shared_noise", False))
+    @property
+    def allow_shared_noise(self) -> bool:
+        return bool(self.entry.get("allow_shared_noise"))
 
     @property
     def seeds(self) -> list[str]:

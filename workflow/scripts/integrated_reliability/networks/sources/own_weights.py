@@ -3,14 +3,11 @@
 # The base classes document the methods.
 # ruff: noqa: D102
 
-from dataclasses import replace
-
 from integrated_reliability.networks.catalogue import split_own
 from integrated_reliability.networks.sources.base import Entry
 from integrated_reliability.networks.sources.network import (
     ARCHITECTURE_KEYS,
     RECORDING_KEYS,
-    Network,
     NetworkSource,
 )
 
@@ -21,6 +18,7 @@ class OwnWeights(NetworkSource):
     kind = "own_weights"
     description = "is a single network that loads its own weights"
     keys = ("pretrained", *ARCHITECTURE_KEYS, *RECORDING_KEYS)
+    loads_weights = True
     if_random = (
         "has no weights of its own: the chosen layers differ each time that it is built. Give "
         "`checkpoints`, load the weights in that function, or set `pretrained: false` for "
@@ -30,7 +28,3 @@ class OwnWeights(NetworkSource):
     @classmethod
     def claims(cls, entry: Entry) -> bool:
         return split_own(entry.get("architecture", "")) is not None
-
-    @classmethod
-    def _network(cls, entry: Entry, downloads: str) -> Network:
-        return replace(Network.parse(entry, downloads), loads_weights=True)

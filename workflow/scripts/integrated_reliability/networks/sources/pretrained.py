@@ -3,21 +3,11 @@
 # The base classes document the methods.
 # ruff: noqa: D102
 
-import os
-import re
 from typing import Any
 
-from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.networks.catalogue import hub_repository, is_from_a_library
 from integrated_reliability.networks.published import check_download, load_from_hub
-from integrated_reliability.networks.sources.base import Entry, InputFile, Params, refusal
-from integrated_reliability.networks.sources.network import (
-    MODEL_NAME,
-    RECORDING_KEYS,
-    WEIGHTS,
-    Network,
-    NetworkSource,
-)
+from integrated_reliability.networks.sources.base import Entry, InputFile, Params
+from integrated_reliability.networks.sources.network import RECORDING_KEYS, NetworkSource
 
 
 class Pretrained(NetworkSource):
@@ -31,33 +21,24 @@ class Pretrained(NetworkSource):
     def claims(cls, entry: Entry) -> bool:
         return "architecture" in entry
 
-    @classmethod
-    def _network(cls, entry: Entry, downloads: str) -> Network:
-        if not is_from_a_library(entry["architecture"]):
-            raise refusal(
-                entry["name"],
-                "has no weights. Give `checkpoints`, or `pretrained: false` for untrained seeds.",
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.published:
+            raise self.refusal(
+                "has no weights. Give `checkpoints`, or `pretrained: false` for untrained seeds."
             )
-        tag = entry.get("pretrained")
-        if isinstance(tag, str) and hub_repository(entry["architecture"]):
-            raise refusal(entry["name"], "has the weights that it names. Remove `pretrained`.")
-        architecture = {
-            "name": entry["architecture"],
-            "arguments": entry.get("arguments", {}),
-            "weights": tag if isinstance(tag, str) else "DEFAULT",
-        }
-        return Network.parse(entry, downloads, architecture)
+        if self.model_files and isinstance(self.entry.get("pretrained"), str):
+            raise self.refusal("has the weights that it names. Remove `pretrained`.")
+
+    @property
+    def architecture(self) -> Params:
+        """Add the name of the published `weights`."""
+        tag = self.entry.get("pretrained")
+        return super().architecture | {"weights": tag if isinstance(tag, str) else "DEFAULT"}
 
     @property
     def downloads(self) -> list[str]:
-        model, weights = self.network.name, self.network.architecture["weights"]
-        if not re.fullmatch(MODEL_NAME, model):
-            raise refusal(
-                self.name,
-                f"has the architecture {model!r}, which is none of FILE.py:NAME, "
-                "torchvision/NAME, timm/NAME, hf/OWNER/NAME and zoo/NAME.",
-            )
-        return [f"{self.download_folder}/{WEIGHTS.format(model=model, weights=weights)}"]
+        return [self._download(self.model, self.architecture["weights"])]
 
     def weights_file(self, seed: str) -> InputFile:
         return InputFile(self.downloads[0], made=True)
@@ -71,11 +52,3 @@ class Pretrained(NetworkSource):
             return load_from_hub(architecture, path)
         check_download(path, architecture)
         return load_file(build(architecture), path)
-
-    def _inspect_networks(self, found: Inspection) -> None:
-        """Once the weights are there, no network with random ones is needed."""
-        (path,) = self.downloads
-        if os.path.exists(path):
-            self._inspect_architecture(self.load(self.network.architecture, {}, path), found)
-        else:
-            super()._inspect_networks(found)

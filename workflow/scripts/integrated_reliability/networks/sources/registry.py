@@ -1,9 +1,7 @@
 """The kinds of model source, and the choice among them."""
 
-from dataclasses import replace
-
-from integrated_reliability.errors import listing
-from integrated_reliability.networks.sources.base import Entry, ModelSource, refusal
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.networks.sources.base import Entry, ModelSource
 from integrated_reliability.networks.sources.baseline import Baseline
 from integrated_reliability.networks.sources.checkpoints import Checkpoints
 from integrated_reliability.networks.sources.features import FeatureFiles
@@ -32,16 +30,15 @@ def parse_population(entry: Entry, downloads: str, device: str) -> ModelSource:
     """Parse an entry that fits its schema, reading no file. A key without effect is refused."""
     kind = next((each for each in SOURCES.values() if each.claims(entry)), None)
     if kind is None:
-        raise refusal(entry["name"], "needs `architecture`, `train` or `features`.")
+        name = entry["name"]
+        raise InputError(f"The population {name!r} needs `architecture`, `train` or `features`.")
     source = kind.parse(entry, downloads, device)
     keys = {"name", "synthetic", "allow_copies", *kind.keys}
     # Only a library's weights have names.
     if isinstance(entry.get("pretrained"), str) and kind is not Pretrained:
         keys.discard("pretrained")
     if unused := sorted(set(entry) - keys):
-        raise refusal(
-            source.name, f"{kind.description}, so it has no use for {listing(unused)}. Remove it."
+        raise source.refusal(
+            f"{kind.description}, so it has no use for {listing(unused)}. Remove it."
         )
-    return replace(
-        source, allow_copies=entry.get("allow_copies", False), joint=entry.get("joint", False)
-    )
+    return source

@@ -5,14 +5,13 @@ import glob
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from integrated_reliability.networks.sources.base import refusal
+from integrated_reliability.networks.sources.base import ModelSource
 
 # Each seed is a job, and r_xx compares all pairs. More are most likely a pattern's mistake.
 MAX_SEEDS = 1000
-Patterns = str | Sequence[str]
 
 
 @functools.cache
@@ -49,18 +48,17 @@ def _passed_over(pattern: str) -> dict[str, str]:
     return faults
 
 
-def matching_files(population: str, key: str, patterns: Patterns) -> Iterator[tuple[str, str]]:
+def matching_files(population: ModelSource, key: str) -> Iterator[tuple[str, str]]:
     """Yield each file that the patterns under a population's key match, with its pattern."""
+    patterns = population.entry.get(key, ())
     for written in [patterns] if isinstance(patterns, str) else patterns:
         pattern = os.path.expanduser(written)
         for path, fault in _passed_over(pattern).items():
-            raise refusal(
-                population,
+            raise population.refusal(
                 f"has `{key}: {written}`, but {path} {fault}. Restore it, or narrow the pattern.",
             )
         if not (files := _files(pattern)):
-            raise refusal(
-                population,
+            raise population.refusal(
                 f"has `{key}: {written}`, which matches no file. "
                 f"Correct it; relative paths start at {os.getcwd()}.",
             )
@@ -86,22 +84,21 @@ def _seed_name(file: str, pattern: str) -> str:
     return name if 0 < len(name.encode()) <= 100 else short_hash(name) + name[-40:]
 
 
-def seed_files(population: str, key: str, patterns: Patterns) -> dict[str, str]:
+def seed_files(population: ModelSource, key: str) -> dict[str, str]:
     """Map each seed's name to its file, in natural order."""
     files: dict[str, str] = {}
     taken: dict[str, str] = {}
-    for file, pattern in matching_files(population, key, patterns):
+    for file, pattern in matching_files(population, key):
         name = _seed_name(file, pattern)
         # Some disks ignore case.
         if name.lower() in taken:
-            raise refusal(
-                population,
+            raise population.refusal(
                 f"would take both {taken[name.lower()]} and {file} as the seed {name!r}. "
                 f"Narrow `{key}`, or rename one file.",
             )
         files[name] = taken[name.lower()] = file
     if len(files) > MAX_SEEDS:
-        raise refusal(
-            population, f"has {len(files):,} seeds; the limit is {MAX_SEEDS:,}. Narrow `{key}`."
+        raise population.refusal(
+            f"has {len(files):,} seeds; the limit is {MAX_SEEDS:,}. Narrow `{key}`."
         )
     return {name: files[name] for name in sorted(files, key=_natural_order)}

@@ -4,9 +4,9 @@
 # ruff: noqa: D102
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import SMALL_RESNET
@@ -25,13 +25,9 @@ from integrated_reliability.networks.sources.network import (
     NORMALISATION,
     RECORDING_KEYS,
     TORCH_MB,
-    Network,
     NetworkSource,
     without,
 )
-
-if TYPE_CHECKING:
-    from integrated_reliability.networks.extractor import Extractor
 
 TRAINING_IMAGES = "results/networks/{population}/training-images.h5"
 CHECKPOINT = "results/networks/{population}/checkpoints/{seed}.safetensors"
@@ -63,12 +59,11 @@ class Trained(NetworkSource):
     def claims(cls, entry: Entry) -> bool:
         return "train" in entry
 
-    @classmethod
-    def _network(cls, entry: Entry, downloads: str) -> Network:
-        train, greyscale = entry["train"], entry.get("preprocess", {}).get("greyscale")
-        arguments = {key: train[key] for key in ("widths", "blocks")}
-        arguments["in_channels"] = 1 if greyscale else 3
-        return Network.parse(entry, downloads, {"name": SMALL_RESNET, "arguments": arguments})
+    @property
+    def architecture(self) -> Params:
+        arguments = {key: self.entry["train"][key] for key in ("widths", "blocks")}
+        arguments["in_channels"] = 1 if self._section("preprocess")["greyscale"] else 3
+        return {"name": SMALL_RESNET, "arguments": arguments}
 
     @property
     def images(self) -> str:
@@ -124,7 +119,7 @@ class Trained(NetworkSource):
     def training_images_job(self) -> Job:
         """Describe the job that stores the labelled images. A crop applies only to stimuli."""
         params = {
-            "preprocess": without(self.network.preprocess, "crop", *NORMALISATION),
+            "preprocess": without(self.preprocess, "crop", *NORMALISATION),
             "images": content_hash(self._labelled_images),
         }
         # It holds CIFAR-10 in memory, and takes up to 20 ms for an image.
@@ -133,31 +128,28 @@ class Trained(NetworkSource):
 
     def training_job(self, seed: str) -> Job:
         """Describe the job that trains a seed."""
-        network, recipe, images = self.network, self.recipe, self._image_count
+        recipe, images = self.recipe, self._image_count
         params = {
             "seed": self.weights(seed)["seed"],
             "recipe": recipe,
-            "preprocess": {key: network.preprocess[key] for key in NORMALISATION},
+            "preprocess": {key: self.preprocess[key] for key in NORMALISATION},
             "device": self.device,
         }
         # It holds all images, and 16 float32 maps and gradients for each block of one batch.
         maps = sum(width / 4**number for number, width in enumerate(recipe["widths"]))
-        held = network.pixels * (3 * images + 64 * recipe["batch_size"] * recipe["blocks"] * maps)
+        held = self.pixels * (3 * images + 64 * recipe["batch_size"] * recipe["blocks"] * maps)
         # A step is the work of three forward passes, and narrow layers run at half speed.
-        minutes = 6 * recipe["epochs"] * images * network.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
+        minutes = 6 * recipe["epochs"] * images * self.multiply_adds / MULTIPLY_ADDS_PER_MINUTE
         return Job(None, params, TORCH_MB + held / 1e6, START_MINUTES + minutes)
 
     def accuracy_params(self) -> Params:
         """Give the labels of the table of accuracies."""
         return {"population": self.name, "seeds": self.seeds, "synthetic": self.synthetic}
 
-    def _inspect(self, images: Mapping[str, int], found: Inspection) -> None:
+    def _inspect(self, found: Inspection) -> None:
         with found.collecting():
             self._inspect_labelled_images(found)
-        super()._inspect(images, found)
-
-    def _inspect_seeds(self, extractor: "Extractor | None", found: Inspection) -> None:
-        """The seeds are yet to be trained."""
+        super()._inspect(found)
 
     def _inspect_labelled_images(self, found: Inspection) -> None:
         from integrated_reliability.images.inspection import unreadable

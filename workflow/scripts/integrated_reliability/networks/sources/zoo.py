@@ -5,21 +5,13 @@
 
 import os
 import re
-from typing import Any, Self
+from typing import Any
 
-from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.networks.catalogue import ZOO_SEEDS, ZOOS
-from integrated_reliability.networks.sources.base import Entry, InputFile, Params, refusal
-from integrated_reliability.networks.sources.network import (
-    RECORDING_KEYS,
-    NetworkSource,
-)
+from integrated_reliability.networks.sources.base import Entry, InputFile, Params
+from integrated_reliability.networks.sources.network import RECORDING_KEYS, NetworkSource
 from integrated_reliability.networks.sources.seed_files import short_hash
-from integrated_reliability.networks.zoo import (
-    find_checkpoint,
-    member_checksum,
-    read_checkpoint_bytes,
-)
+from integrated_reliability.networks.zoo import find_checkpoint
 
 # Inside the folder for downloads.
 ARCHIVE = "networks/zoo/{source}.zip"
@@ -37,25 +29,21 @@ class Zoo(NetworkSource):
     def claims(cls, entry: Entry) -> bool:
         return entry.get("architecture") in ZOOS
 
-    @classmethod
-    def parse(cls, entry: Entry, downloads: str, device: str) -> Self:
-        zoo = super().parse(entry, downloads, device)
-        if not zoo.source:
-            raise refusal(zoo.name, "needs `zoo.source`: the URL, zip, tar or folder of that zoo.")
-        if re.search(r"\.(tgz|tar\.(gz|bz2|xz|zst))($|\?)", zoo.source):
-            raise refusal(
-                zoo.name,
-                f"has `zoo.source: {zoo.source}`, but one seed cannot be read from a compressed "
-                "tar without all the others. Unpack it, and give the folder.",
+    def __post_init__(self) -> None:
+        if not self.source:
+            raise self.refusal("needs `zoo.source`: the URL, zip, tar or folder of that zoo.")
+        if re.search(r"\.(tgz|tar\.(gz|bz2|xz|zst))($|\?)", self.source):
+            raise self.refusal(
+                f"has `zoo.source: {self.source}`, but one seed cannot be read from a compressed "
+                "tar without all the others. Unpack it, and give the folder."
             )
-        if zoo.sha256 and not zoo.downloads:
-            raise refusal(zoo.name, "downloads nothing, so it has no use for `zoo.sha256`.")
-        return zoo
+        if self.sha256 and not self.downloads:
+            raise self.refusal("downloads nothing, so it has no use for `zoo.sha256`.")
 
     @property
     def source(self) -> str:
         """A URL, an archive or a folder."""
-        return self.entry.get("zoo", {}).get("source") or ZOOS[self.network.name].url or ""
+        return self.entry.get("zoo", {}).get("source") or ZOOS[self.model].url or ""
 
     @property
     def sha256(self) -> str:
@@ -86,23 +74,18 @@ class Zoo(NetworkSource):
         return InputFile(os.path.expanduser(self.source), made=False)
 
     def weights(self, seed: str) -> Params:
-        epoch = self.entry.get("zoo", {}).get("epoch", ZOOS[self.network.name].last_epoch)
+        epoch = self.entry.get("zoo", {}).get("epoch", ZOOS[self.model].last_epoch)
         return super().weights(seed) | {"epoch": epoch}
 
     def _weights_hash(self, seed: str, file: InputFile) -> str:
         """Hash one seed, so that gigabytes of others are neither read nor a cause to rerun."""
         weights = self.weights(seed)
-        member = find_checkpoint(file.path, weights["seed"], weights["epoch"])
-        if os.path.isdir(file.path):
-            return fingerprint(os.path.join(file.path, member))
-        return member_checksum(file.path, member)
+        return find_checkpoint(file.path, weights["seed"], weights["epoch"]).checksum
 
     @staticmethod
     def load(architecture: Params, weights: Params, path: str) -> Any:
         from integrated_reliability.networks.architectures import build
-        from integrated_reliability.networks.checkpoints import load_strictly, read_tensors
+        from integrated_reliability.networks.checkpoints import load_strictly
 
         member = find_checkpoint(path, weights["seed"], weights["epoch"])
-        network, where = build(architecture), f"{member} in {path}"
-        load_strictly(network, read_tensors(read_checkpoint_bytes(path, member), where), where)
-        return network
+        return load_strictly(build(architecture), member.read(), f"{member.name} in {path}")
