@@ -92,7 +92,7 @@ def test_with_two_subjects_only_the_brains_ceiling_applies_and_one_is_refused():
     table = pooled(OTHERS, responses, images, **CHANNEL)
     assert table["r_xx"].isna().all()
     assert (table["brain_corrected"] > 0.85).all()
-    with pytest.raises(InputError, match="'subject' is its dataset's only one"):
+    with pytest.raises(InputError, match="needs two subjects"):
         analyse_all(OTHERS, responses["a"], images["a"])
 
 

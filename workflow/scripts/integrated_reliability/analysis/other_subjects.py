@@ -16,10 +16,8 @@ from integrated_reliability.analysis.score import score_population
 from integrated_reliability.analysis.scored import LayerScores, SubjectSummary
 from integrated_reliability.analysis.subject import Subject, positions
 from integrated_reliability.common.analysis_settings import AnalysisSettings
-from integrated_reliability.common.inspection import refuse
 from integrated_reliability.datasets.split import split_images
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.sources.other_subjects import LAYER, dataset_problems
 from integrated_reliability.stats.asymptote.bracket import FEWEST_STIMULI
 from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Bracket, Powers
 from integrated_reliability.stats.design.shared_order import shared_noise, signal_and_noise
@@ -31,6 +29,7 @@ from integrated_reliability.storage.image_names import fitting_names
 from integrated_reliability.storage.rdms import holds_rdms, unpack_rdms
 from integrated_reliability.storage.responses import Responses
 
+LAYER = "same region"
 # Each other subject has this share of the scored images at least. Its mean fills the rest, which
 # lowers its r_xy by up to 2.5%, and r_xx in step.
 _SEEN = 0.95
@@ -224,7 +223,8 @@ class OtherBrains:
         Between subjects there are no rows, since each would be set against itself. Nor are there
         in a basis that is no test of a model.
         """
-        refuse(dataset_problems(list(self.subjects)))
+        if len(self.subjects) < 2:
+            raise InputError("baseline/other-subjects needs two subjects. Add one, or remove it.")
         found: dict[Analysis, list[LayerScores]] = {analysis: [] for analysis in analyses}
         for name in self.subjects:
             own = [

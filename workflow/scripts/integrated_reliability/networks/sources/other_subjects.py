@@ -9,8 +9,6 @@ from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.networks.catalogue import OTHER_SUBJECTS
 from integrated_reliability.networks.sources.base import Entry, ModelSource
 
-LAYER = "same region"
-
 
 def dataset_problems(subjects: Sequence[str]) -> list[str]:
     """Say why a dataset with these subjects cannot have this baseline, if it cannot."""
