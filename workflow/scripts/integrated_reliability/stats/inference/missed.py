@@ -1,0 +1,47 @@
+"""The stimuli on which a model errs in every repeat, and with every seed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from integrated_reliability.stats.reliability.uncertainty import LEVEL
+from integrated_reliability.stats.rows import RowArrays
+
+
+@dataclass(frozen=True)
+class Misses(RowArrays):
+    """Each (stimuli,), in standard deviations of the observed response.
+
+    Attributes:
+        half_width: of the error's interval. All stimuli's intervals hold at once (Bonferroni).
+    """
+
+    observed: np.ndarray
+    predicted: np.ndarray
+    half_width: np.ndarray
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def misses(trials: np.ndarray, seeds: np.ndarray, shared_noise: float) -> Misses:
+    """Compare a response with its predictions, after undoing the shrinkage of the fit.
+
+    Args:
+        trials: (repeats, stimuli), NaN where missing. Every stimulus has at least one.
+        seeds: (seeds, stimuli) held-out predictions in any unit.
+        shared_noise: the share of the repeats' agreement that may be drift.
+    """
+    counts = np.isfinite(trials).sum(axis=0)
+    observed = np.nansum(trials, axis=0) / counts
+    scatter, freedom = np.nansum(np.square(trials - observed), axis=0), counts - 1
+    observed -= observed.mean()
+    mean = seeds.mean(axis=0) - seeds.mean()
+    slope = max(mean @ observed / max(mean @ mean, 1e-30), 0)
+    # Strong responses are often noisier, and a few repeats may agree by luck. So take the larger.
+    noise = np.fmax(scatter / freedom, scatter.sum() / freedom.sum()) / counts
+    variance = noise + shared_noise * max(observed.var() - noise.mean(), 0)
+    if len(seeds) > 1:
+        variance += slope**2 * seeds.var(axis=0, ddof=1) / len(seeds)
+    quantile = -special.stdtrit(freedom.sum(), (1 - LEVEL) / (2 * len(observed)))
+    parts = observed, slope * mean, quantile * np.sqrt(variance)
+    return Misses(*(part / observed.std() for part in parts))

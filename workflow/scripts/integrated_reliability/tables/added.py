@@ -1,0 +1,161 @@
+"""added.tsv: the share of reliable variance that each model adds to another."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from integrated_reliability.analysis.scored import Key, Pools
+from integrated_reliability.stats.inference.added import Gain, Region, Residual, Seeds, residual
+from integrated_reliability.stats.reliability.correlations import XY, YY
+from integrated_reliability.stats.reliability.pools import is_clear
+from integrated_reliability.tables.best_layer import for_fitting, halves
+from integrated_reliability.tables.columns import order_effects
+from integrated_reliability.tables.means import grouped
+from integrated_reliability.tables.sketched import Sketched
+
+# With more models, each is set only against the best and the baselines.
+_ALL_PAIRS = 5
+_SCORES = ("added", "added_low", "added_high")
+_COLUMNS = [
+    *("subject", "region", "basis", "replicates", "window", "population", "beyond", *_SCORES),
+    *("layer", "beyond_layer", "n_models", "n_models_beyond"),
+    *("beyond_is_best", "beyond_is_baseline", "synthetic"),
+]
+# A population and one of its layers; and the same of two populations.
+_Layer = tuple[str, str]
+_Layers = tuple[_Layer, _Layer]
+
+
+def _pairs(names: Sequence[str], best: str, baselines: Collection[str]) -> list[tuple[str, str]]:
+    return [
+        (a, b)
+        for a, b in permutations(names, 2)
+        if len(names) <= _ALL_PAIRS or best in (a, b) or b in baselines
+    ]
+
+
+class _Models:
+    """All models of one subject or group, in one region and basis."""
+
+    def __init__(self, pools: Sequence[Pools]) -> None:
+        self.key, clusters = pools[0].key, pools[0].clusters
+        self._pools = {
+            (one.key.population, one.key.layer): one for one in pools if one.clusters == clusters
+        }
+        self.names = list(dict.fromkeys(name for name, _ in self._pools))
+        self._signs = [sign * halves(clusters)[:, 0] for sign in (1, -1)]
+        # A corrected score needs both reliabilities, clearly above zero.
+        self._clear = {
+            layer: one.influence
+            for layer, one in self._pools.items()
+            if is_clear(one.influence)[0] and one.influence.values[0, YY] > 0
+        }
+        self._chosen = {name: self._choose(name) for name in self.names}
+
+    def _choose(self, name: str) -> list[_Layer]:
+        """For each half, give the layer that scores highest on the other. They share r_yy."""
+        rows = {layer: row for layer, row in self._clear.items() if layer[0] == name}
+        return [
+            max(rows, key=lambda at: rows[at].values[0, XY] - rows[at].stimuli[0, XY] @ signs)
+            for signs in self._signs
+            if rows
+        ]
+
+    def candidates(self, a: str, b: str) -> list[list[_Layers]]:
+        """For each half, pair A's best layer with B's, and with B's layer of the same name.
+
+        Different layers of one recipe do add to each other, and luck may favour one in each model.
+        """
+        return [
+            [(own, one) for one in dict.fromkeys([(b, own[1]), best]) if one in self._clear]
+            for own, best in zip(self._chosen[a], self._chosen[b], strict=False)
+        ]
+
+    def row(self, a: str, b: str, residuals: dict[_Layers, Residual]) -> dict[str, Any]:
+        """Score each half with the candidate that leaves A the least on the other half."""
+        first = next(iter(self._pools.values()))
+        row = self.key._asdict() | {"population": a, "beyond": b, "window": first.window}
+        row["synthetic"] = any(one.synthetic for at, one in self._pools.items() if at[0] in (a, b))
+        if not (candidates := self.candidates(a, b)):
+            return row
+        gains = {
+            pair: Gain.of(residuals[pair], self._clear[pair[0]], first.clusters)
+            for pair in {*candidates[0], *candidates[1]}
+        }
+        chosen = [
+            own[np.argmin([gains[pair].on_half(-signs).value for pair in own]) if own[1:] else 0]
+            for own, signs in zip(candidates, self._signs, strict=True)
+        ]
+        gain = gains[chosen[0]]
+        if chosen[0] != chosen[1]:
+            gain = Gain.of_halves(*map(Gain.on_half, map(gains.__getitem__, chosen), self._signs))
+        pools = self._pools[chosen[0][0]]
+        found = order_effects(pools.rows).widen(gain.interval(for_fitting(pools)), power=-2)
+        row |= dict(zip(_SCORES, np.minimum(found, 1)[:, 0], strict=True))
+        for side, (layer, seeds) in enumerate([("layer", ""), ("beyond_layer", "_beyond")]):
+            row[layer] = ", ".join(dict.fromkeys(pair[side][1] for pair in chosen))
+            row[f"n_models{seeds}"] = int(self._pools[chosen[0][side]].rows["n_models"].iloc[0])
+        return row
+
+
+def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_Layers, Residual]:
+    """Give those of the subject and region in `key`, with one bin in memory at a time."""
+
+    def bins(layer: _Layer) -> list[Any]:
+        return sketched.bins.get(key._replace(population=layer[0], layer=layer[1]), [])
+
+    pairs = [pair for pair in pairs if all(map(bins, pair))]
+    layers = list(dict.fromkeys(layer for pair in pairs for layer in pair))
+    found = defaultdict(list)
+    for readers in zip(*map(bins, layers), strict=True):
+        sketches = [read() for read in readers]
+        region = Region(sketches[0].brain)
+        seeds = {at: Seeds(one.seeds, region) for at, one in zip(layers, sketches, strict=True)}
+        for a, b in pairs:
+            found[a, b].append(residual(seeds[a], seeds[b]))
+    return {pair: Residual.mean(each) for pair, each in found.items()}
+
+
+def _rows(
+    sketched: Sketched, pools: Sequence[Pools], best: str, baselines: Collection[str]
+) -> Iterator[dict[str, Any]]:
+    """Compare the models of one region and basis, in each subject and then in their group."""
+    everyone = list(map(_Models, grouped(pools, population="", layer="", time=None).values()))
+    pairs = {models: _pairs(models.names, best, baselines) for models in everyone}
+    wanted = {
+        models: [one for pair in own for half in models.candidates(*pair) for one in half]
+        for models, own in pairs.items()
+    }
+    groups = [one for one in everyone if one.key._replace(time=None) not in sketched.bins]
+    shared = dict.fromkeys(layers for group in groups for layers in wanted[group])
+    each = defaultdict(list)
+    for models in everyone:
+        if models in groups:
+            found = {layers: Residual.mean(own) for layers, own in each.items()}
+        else:
+            key = models.key._replace(time=None)
+            found = _residuals(sketched, key, shared | dict.fromkeys(wanted[models]))
+            for layers in shared.keys() & found.keys():
+                each[layers].append(found[layers])
+        for a, b in pairs[models]:
+            marks = {"beyond_is_best": b == best, "beyond_is_baseline": b in baselines}
+            yield models.row(a, b, found) | marks
+
+
+def added_table(
+    sketched: Sketched, ranking: pd.DataFrame, baselines: Collection[str] = ()
+) -> pd.DataFrame:
+    """Set the populations of one dataset against each other. `ranking` names the best."""
+    best = ranking[ranking["rank"] == 1].set_index(["region", "basis", "replicates"])["population"]
+    regions = grouped(sketched.pools.values(), subject="", population="", layer="")
+    rows = (
+        row
+        for key, pools in regions.items()
+        for row in _rows(sketched, pools, best[key.region, key.basis, key.replicates], baselines)
+    )
+    texts = dict.fromkeys(("layer", "beyond_layer"), "")
+    return pd.DataFrame([texts | row for row in rows], columns=_COLUMNS)

@@ -1,0 +1,71 @@
+"""missed.tsv: the images with the largest reliable error of each region's best model."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from integrated_reliability.analysis.scored import Pools
+from integrated_reliability.stats.inference.missed import misses
+from integrated_reliability.tables.columns import order_effects
+from integrated_reliability.tables.sketched import Reader, Sketched
+
+# Images that are listed in each direction.
+_LISTED = 8
+_DIRECTIONS = {"under-predicted": 1, "over-predicted": -1}
+_COLUMNS = [
+    *("subject", "region", "window", "population", "layer", "direction", "rank", "image"),
+    *("observed", "predicted", "error", "error_low", "error_high"),
+    *("n_reliable", "n_stimuli", "synthetic"),
+]
+
+
+def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
+    """Compare the mean response of a region, over its channels and bins, with the model's."""
+    trials = seeds = np.zeros(())
+    for read in bins:
+        sketch = read()
+        channels = np.maximum(np.count_nonzero(sketch.brain.counts, axis=0), 1)
+        trials = trials + sketch.brain.trials
+        seeds = seeds + sketch.seeds.sum(axis=1, dtype=np.float32) / channels
+    repeats = np.isfinite(trials).sum(axis=0)
+    if repeats.max() < 2:
+        return
+    order, shown = order_effects(pools.rows), repeats > 0
+    # Drift that r_yy has lost is still in the trials.
+    drift = 1 - order.factors[0] ** 2 + np.fmax(order.removed_share, 0)
+    found = misses(trials[:, shown], seeds[:, shown], float(drift[0]))
+    names, error = sketch.brain.names[shown], found.observed - found.predicted
+    for direction, sign in _DIRECTIONS.items():
+        least = sign * error - found.half_width
+        reliable = np.count_nonzero(least > 0)
+        for rank, at in enumerate(np.argsort(-least)[: min(reliable, _LISTED)], start=1):
+            yield pools.key._asdict() | {
+                "window": pools.window,
+                "direction": direction,
+                "rank": rank,
+                "image": names[at],
+                "observed": found.observed[at],
+                "predicted": found.predicted[at],
+                "error": error[at],
+                "error_low": error[at] - found.half_width[at],
+                "error_high": error[at] + found.half_width[at],
+                "n_reliable": reliable,
+                "n_stimuli": len(names),
+                "synthetic": pools.synthetic,
+            }
+
+
+def missed_table(sketched: Sketched, ranking: pd.DataFrame) -> pd.DataFrame:
+    """List them for each subject, with the model and layer that lead the `ranking`."""
+    first = ranking.loc[ranking["rank"] == 1, ["region", "population", "layer", "basis"]]
+    best = set(first.itertuples(index=False, name=None))
+    rows = (
+        row
+        for key, pools in sketched.pools.items()
+        if key.basis == "channel" and key in sketched.bins
+        if (key.region, key.population, key.layer, key.basis) in best
+        for row in _rows(pools, sketched.bins[key])
+    )
+    return pd.DataFrame(rows, columns=_COLUMNS)

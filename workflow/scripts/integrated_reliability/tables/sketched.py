@@ -1,0 +1,43 @@
+"""Find the sketches behind pools, in the window of time that is ranked."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from integrated_reliability.analysis.scored import ALL_LAYERS, Key, Pools
+from integrated_reliability.stats.inference.sketches import Sketch
+from integrated_reliability.tables.means import scored_ranks, summary_times
+
+# All of a large dataset's sketches would not fit into memory, so each is read when it is needed.
+Reader = Callable[[], Sketch]
+
+
+@dataclass(frozen=True)
+class Sketched:
+    """A dataset's layers, by keys without a time.
+
+    Attributes:
+        pools: of the subjects and their group, in the bases that have sketches.
+        bins: a subject's sketch of each bin in the window, or the only one.
+    """
+
+    pools: dict[Key, Pools]
+    bins: dict[Key, list[Reader]]
+
+    @classmethod
+    def of(
+        cls, pools: Iterable[Pools], sketches: Mapping[Key, Reader], window: Sequence[float] | None
+    ) -> Self:
+        """Take pools `with_means`, and the config's `summary_window`."""
+        times = {key.time for key in sketches if key.time is not None}
+        inside = {None, *(summary_times(times, window) if len(times) > 1 else times)}
+        bins = defaultdict(list)
+        for key, read in sketches.items():
+            if key.time in inside:
+                bins[key._replace(time=None)].append(read)
+        bases = {key.basis for key in bins}
+        layers = [one for one in pools if one.key.basis in bases and one.key.layer != ALL_LAYERS]
+        ranked = [one for one in layers if one.window] or layers
+        found = {one.key._replace(time=None): one for one in ranked if scored_ranks(one)}
+        return cls(found, dict(bins))
