@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Pools
-from integrated_reliability.stats.inference.added import Gain, Region, Residual, Seeds, residual
+from integrated_reliability.stats.inference.added import Gain, WeighedBrain, Residual, SeedProducts, residual
 from integrated_reliability.stats.reliability.correlations import XY, YY
 from integrated_reliability.stats.reliability.pools import is_clear
 from integrated_reliability.tables.best_layer import for_fitting, halves
 from integrated_reliability.tables.columns import order_effects
 from integrated_reliability.tables.means import grouped
-from integrated_reliability.tables.sketched import Sketched
+from integrated_reliability.tables.sketched import Reader, Sketched
 
 # With more models, each is set only against the best and the baselines.
 _ALL_PAIRS = 5
@@ -28,6 +28,7 @@ _COLUMNS = [
 # A population and one of its layers; and the same of two populations.
 _Layer = tuple[str, str]
 _Layers = tuple[_Layer, _Layer]
+_Row = dict[str, Any]
 
 
 def _pairs(names: Sequence[str], best: str, baselines: Collection[str]) -> list[tuple[str, str]]:
@@ -47,7 +48,7 @@ class _Models:
             (one.key.population, one.key.layer): one for one in pools if one.clusters == clusters
         }
         self.names = list(dict.fromkeys(name for name, _ in self._pools))
-        self._signs = [sign * halves(clusters)[:, 0] for sign in (1, -1)]
+        self._signs = halves(clusters)[:, 0]
         # A corrected score needs both reliabilities, clearly above zero.
         self._clear = {
             layer: one.influence
@@ -61,51 +62,49 @@ class _Models:
         rows = {layer: row for layer, row in self._clear.items() if layer[0] == name}
         return [
             max(rows, key=lambda at: rows[at].values[0, XY] - rows[at].stimuli[0, XY] @ signs)
-            for signs in self._signs
+            for signs in (self._signs, -self._signs)
             if rows
         ]
 
-    def candidates(self, a: str, b: str) -> list[list[_Layers]]:
-        """For each half, pair A's best layer with B's, and with B's layer of the same name.
+    def candidates(self, a: str, b: str) -> list[tuple[_Layers, ...]]:
+        """Pair A's layer in each half with B's best, and with B's layer of the same name.
 
         Different layers of one recipe do add to each other, and luck may favour one in each model.
         """
-        return [
-            [(own, one) for one in dict.fromkeys([(b, own[1]), best]) if one in self._clear]
-            for own, best in zip(self._chosen[a], self._chosen[b], strict=False)
-        ]
+        own, namesakes = self._chosen[a], [(b, layer) for _, layer in self._chosen[a]]
+        both = (tuple(zip(own, one, strict=False)) for one in (self._chosen[b], namesakes))
+        known = (one for one in both if one and all(pair[1] in self._clear for pair in one))
+        return list(dict.fromkeys(known))
 
-    def row(self, a: str, b: str, residuals: dict[_Layers, Residual]) -> dict[str, Any]:
-        """Score each half with the candidate that leaves A the least on the other half."""
-        first = next(iter(self._pools.values()))
-        row = self.key._asdict() | {"population": a, "beyond": b, "window": first.window}
-        row["synthetic"] = any(one.synthetic for at, one in self._pools.items() if at[0] in (a, b))
-        if not (candidates := self.candidates(a, b)):
-            return row
-        gains = {
-            pair: Gain.of(residuals[pair], self._clear[pair[0]], first.clusters)
-            for pair in {*candidates[0], *candidates[1]}
-        }
-        chosen = [
-            own[np.argmin([gains[pair].on_half(-signs).value for pair in own]) if own[1:] else 0]
-            for own, signs in zip(candidates, self._signs, strict=True)
+    def _added(self, chosen: Sequence[_Layers], residuals: dict[_Layers, Residual]) -> _Row:
+        gains = [
+            Gain.of(residuals[pair], self._clear[pair[0]], self._pools[pair[0]].clusters)
+            for pair in dict.fromkeys(chosen)
         ]
-        gain = gains[chosen[0]]
-        if chosen[0] != chosen[1]:
-            gain = Gain.of_halves(*map(Gain.on_half, map(gains.__getitem__, chosen), self._signs))
+        gain = Gain.of_halves(gains, self._signs) if gains[1:] else gains[0]
         pools = self._pools[chosen[0][0]]
         found = order_effects(pools.rows).widen(gain.interval(for_fitting(pools)), power=-2)
-        row |= dict(zip(_SCORES, np.minimum(found, 1)[:, 0], strict=True))
+        row = dict(zip(_SCORES, np.minimum(found, 1)[:, 0], strict=True))
         for side, (layer, seeds) in enumerate([("layer", ""), ("beyond_layer", "_beyond")]):
             row[layer] = ", ".join(dict.fromkeys(pair[side][1] for pair in chosen))
-            row[f"n_models{seeds}"] = int(self._pools[chosen[0][side]].rows["n_models"].iloc[0])
+            row[f"n_models{seeds}"] = self._pools[chosen[0][side]].rows["n_models"].iloc[0]
+        return row
+
+    def row(self, a: str, b: str, residuals: dict[_Layers, Residual]) -> _Row:
+        """Give the gain beyond the candidate that leaves A the least, and the lowest bound."""
+        both = [one for (name, _), one in self._pools.items() if name in (a, b)]
+        row = self.key._asdict() | {"population": a, "beyond": b, "window": both[0].window}
+        row |= {"layer": "", "beyond_layer": "", "synthetic": any(one.synthetic for one in both)}
+        if found := [self._added(chosen, residuals) for chosen in self.candidates(a, b)]:
+            row |= min(found, key=lambda one: one["added"])
+            row["added_low"] = min(one["added_low"] for one in found)
         return row
 
 
 def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_Layers, Residual]:
     """Give those of the subject and region in `key`, with one bin in memory at a time."""
 
-    def bins(layer: _Layer) -> list[Any]:
+    def bins(layer: _Layer) -> list[Reader]:
         return sketched.bins.get(key._replace(population=layer[0], layer=layer[1]), [])
 
     pairs = [pair for pair in pairs if all(map(bins, pair))]
@@ -113,8 +112,8 @@ def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_
     found = defaultdict(list)
     for readers in zip(*map(bins, layers), strict=True):
         sketches = [read() for read in readers]
-        region = Region(sketches[0].brain)
-        seeds = {at: Seeds(one.seeds, region) for at, one in zip(layers, sketches, strict=True)}
+        region = WeighedBrain(sketches[0].brain)
+        seeds = {at: SeedProducts(one.seeds, region) for at, one in zip(layers, sketches, strict=True)}
         for a, b in pairs:
             found[a, b].append(residual(seeds[a], seeds[b]))
     return {pair: Residual.mean(each) for pair, each in found.items()}
@@ -122,12 +121,12 @@ def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_
 
 def _rows(
     sketched: Sketched, pools: Sequence[Pools], best: str, baselines: Collection[str]
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[_Row]:
     """Compare the models of one region and basis, in each subject and then in their group."""
     everyone = list(map(_Models, grouped(pools, population="", layer="", time=None).values()))
     pairs = {models: _pairs(models.names, best, baselines) for models in everyone}
     wanted = {
-        models: [one for pair in own for half in models.candidates(*pair) for one in half]
+        models: [one for pair in own for chosen in models.candidates(*pair) for one in chosen]
         for models, own in pairs.items()
     }
     groups = [one for one in everyone if one.key._replace(time=None) not in sketched.bins]
@@ -157,5 +156,4 @@ def added_table(
         for key, pools in regions.items()
         for row in _rows(sketched, pools, best[key.region, key.basis, key.replicates], baselines)
     )
-    texts = dict.fromkeys(("layer", "beyond_layer"), "")
-    return pd.DataFrame([texts | row for row in rows], columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=_COLUMNS)

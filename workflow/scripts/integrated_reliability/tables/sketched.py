@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
-from integrated_reliability.analysis.scored import ALL_LAYERS, Key, Pools
+from integrated_reliability.analysis.scored import ALL_LAYERS, Key, LayerScores, Pools
 from integrated_reliability.stats.inference.sketches import Sketch
 from integrated_reliability.tables.means import scored_ranks, summary_times
 
@@ -22,7 +23,7 @@ class Sketched:
         bins: a subject's sketch of each bin in the window, or the only one.
     """
 
-    pools: dict[Key, Pools]
+    pools: dict[Key, LayerScores, Pools]
     bins: dict[Key, list[Reader]]
 
     @classmethod
@@ -41,3 +42,11 @@ class Sketched:
         ranked = [one for one in layers if one.window] or layers
         found = {one.key._replace(time=None): one for one in ranked if scored_ranks(one)}
         return cls(found, dict(bins))
+
+    @classmethod
+    def in_memory(
+        cls, pools: Iterable[Pools], scores: Iterable[LayerScores], window: Sequence[float] | None
+    ) -> Self:
+        """Take the sketches that `scores` hold."""
+        held = {one.pools.key: partial(replace, one.sketch) for one in scores if one.sketch}
+        return cls.of(pools, held, window)

@@ -56,7 +56,7 @@ class Residual:
         return cls(row, clusters, sum(one.sampling for one in parts) / len(parts) ** 2)
 
 
-class Region:
+class WeighedBrain:
     """A brain's sketch, which weighs each product by the number of trials behind it, as r_xy does.
 
     A geometry is one dimension. Otherwise each channel is one.
@@ -80,10 +80,10 @@ class Region:
         return instances * other
 
 
-class Seeds:
+class SeedProducts:
     """One layer's seeds in a region. Their products are (seeds, dimensions, stimuli)."""
 
-    def __init__(self, scores: np.ndarray, region: Region) -> None:
+    def __init__(self, scores: np.ndarray, region: WeighedBrain) -> None:
         self.region, self.scores = region, scores * region.roots
         self.mean, count = self.scores.mean(axis=0), len(scores)
         self.with_brain = region.products(self.scores, region.mean)
@@ -109,7 +109,7 @@ def _contrast(across: np.ndarray, within: np.ndarray) -> np.ndarray:
     return (cells - cells.mean(axis=1, keepdims=True)) / max(count * (count - 1), 1) ** 0.5
 
 
-def residual(a: Seeds, b: Seeds) -> Residual:
+def residual(a: SeedProducts, b: SeedProducts) -> Residual:
     """Take from A, in each dimension, what B predicts of it."""
     region = a.region
     a_with_b, b_with_a = region.products(a.scores, b.mean), region.products(b.scores, a.mean)
@@ -171,40 +171,32 @@ class Gain:
         row = Influence(values, *(part[..., : len(clusters)] for part in cells))
         return cls(row, left.sampling / r_xx)
 
-    def on_half(self, signs: np.ndarray) -> Self:
-        """Keep the half of the clusters whose `signs` are 1, to first order."""
-        row, inside = self.row, (1 + signs).astype(np.float32)
-        values = row.values + row.stimuli @ signs
-        return replace(self, row=replace(row, values=values, stimuli=row.stimuli * inside))
-
     @classmethod
-    def of_halves(cls, first: Self, second: Self) -> Self:
-        """Average two halves, whose layers may have different numbers of distinct seeds."""
-        clusters = list(map(str, range(first.row.stimuli.shape[-1])))
-        rows, _ = Influence.aligned([(first.row, clusters), (second.row, clusters)])
-        return cls(rows.weighted(np.full((1, 2), 0.5)), (first.sampling + second.sampling) / 2)
+    def of_halves(cls, gains: Sequence[Self], signs: np.ndarray) -> Self:
+        """Take the first of two on the clusters whose `signs` are 1, and the second on the rest.
 
-    def _shares(self) -> tuple[np.ndarray, np.ndarray]:
-        """Give the share of variance at each weight, with its (weights, 3) gradient."""
-        u, d, r_yy = np.maximum(self.row.values[0], [0, -np.inf, 1e-12])
-        largest = r_yy**0.5
-        best = np.clip(d / max(u, 1e-12), 0, largest)
-        t = np.append(_WEIGHTS * largest, best)
-        shares = (2 * t * d - t**2 * u) / r_yy
-        return shares, gradient(-(t**2), 2 * t, -shares) / r_yy
-
-    @property
-    def value(self) -> float:
-        """The share of reliable variance that A adds."""
-        return float(self._shares()[0].max())
+        A half's values are the whole ones plus the sum of the influences, with its signs.
+        """
+        halves, clusters = [], list(map(str, range(len(signs))))
+        for row, own in zip((gain.row for gain in gains), (signs, -signs), strict=True):
+            values, stimuli = row.values + row.stimuli @ own, row.stimuli * (1 + own)
+            halves.append((replace(row, values=values, stimuli=stimuli), clusters))
+        mean = Influence.aligned(halves)[0].weighted(np.full((1, 2), 0.5))
+        return cls(mean, max(gain.sampling for gain in gains))
 
     def interval(self, for_fitting: float) -> Interval:
-        """Bound it, with this factor on the stimuli's variance. A small t tests d alone."""
-        shares, slopes = self._shares()
+        """Give the share that A adds, with this factor on the variance from the stimuli.
+
+        The share and each bound are the largest over the weights. A small weight tests d alone.
+        """
+        u, d, r_yy = np.maximum(self.row.values[0], [1e-12, -np.inf, 1e-12])
+        t = np.append(_WEIGHTS * r_yy**0.5, np.clip(d / u, 0, r_yy**0.5))
+        shares = (2 * t * d - t**2 * u) / r_yy
+        slopes = gradient(-(t**2), 2 * t, -shares) / r_yy
         estimates = summarise(self.row, 1)
         estimates.stimuli[:] *= for_fitting
         estimates.stimuli[0, XY, XY] += self.sampling
         half = estimates.rows(np.zeros(len(shares), int)).error(slopes).half_width
         # Rounding alone must not set two copies of a model apart.
         ends = np.array([shares, shares - half - 1e-6, shares + half])
-        return Interval(*np.clip(ends.max(axis=1, keepdims=True), 0, 1))
+        return Interval(*np.clip(ends.max(axis=1, keepdims=True), 0, 1) + 0.0)

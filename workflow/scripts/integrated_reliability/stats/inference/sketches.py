@@ -9,6 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from integrated_reliability.stats.geometry.agreement import Side
+from integrated_reliability.stats.geometry.measures import ScoredCells
 from integrated_reliability.stats.reliability.standardise import Stimuli, standardise
 
 # Values that are kept of one seed's layer in one region, of two bytes each.
@@ -63,10 +65,10 @@ class BrainSketch:
         )
 
     @classmethod
-    def of_cells(cls, total: np.ndarray, count: np.ndarray, stimuli: Stimuli) -> "BrainSketch":
-        """Summarise the (stimuli, stimuli) `total` of `count` instances' z-scores."""
-        counts, clusters = sampled_cells(count), np.array(stimuli.clusters, object)
-        mean = (sampled_cells(total) / np.maximum(counts, 1)).astype(np.float16)
+    def of_cells(cls, brains: Side, stimuli: Stimuli) -> "BrainSketch":
+        """Summarise the matrices of a brain's instances."""
+        counts, clusters = _sampled(brains.count), np.array(stimuli.clusters, object)
+        mean = (_sampled(brains.total) / np.maximum(counts, 1)).astype(np.float16)
         return cls(mean, counts, np.empty(0), np.empty((0, 0)), clusters[:0], clusters, np.zeros(()))
 
 
@@ -102,6 +104,11 @@ def _cells(count: int) -> np.ndarray:
     return partners * count + np.arange(count)
 
 
-def sampled_cells(matrix: np.ndarray) -> np.ndarray:
+def _sampled(matrix: np.ndarray) -> np.ndarray:
     """Cut (stimuli, stimuli) to (columns, stimuli). Each cell is there for both of its stimuli."""
     return matrix.take(_cells(len(matrix)))
+
+
+def sketched_cells(matrix: ScoredCells) -> np.ndarray:
+    """Give one of `Sketch.seeds` in a geometry."""
+    return _sampled(matrix.scores).astype(np.float16)
