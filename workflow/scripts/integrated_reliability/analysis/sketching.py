@@ -38,7 +38,7 @@ class ChannelSketches:
             if site not in self._brains:
                 self._trials[site].append(aligned.brains[..., own])
 
-    def finish(self, site: Site, statistics: Statistics) -> Sketch:
+    def finish(self, site: Site, statistics: Statistics, distinct: np.ndarray) -> Sketch:
         """Join one layer's blocks. `statistics` are those of all channels."""
         split = self._split
         if site not in self._brains:
@@ -52,4 +52,4 @@ class ChannelSketches:
         predictions, brain = np.concatenate(self._predictions[site]), self._brains[site]
         self._predictions[site].clear()
         scores = sketched_predictions(predictions.transpose(1, 2, 0), brain, split.stimuli)
-        return Sketch(scores, brain)
+        return Sketch(scores, distinct, brain)

@@ -15,7 +15,8 @@ class SketchWriter:
 
     def write(self, group: h5py.Group, sketch: Sketch) -> None:
         """Fill an empty group."""
-        for name, values in {"seeds": sketch.seeds, **vars(sketch.brain)}.items():
+        fields = {"seeds": sketch.seeds, "distinct": sketch.distinct, **vars(sketch.brain)}
+        for name, values in fields.items():
             if id(values) in self._written:
                 group[name] = self._written[id(values)][1]
                 continue
@@ -29,4 +30,4 @@ def read_sketch(group: h5py.Group) -> Sketch:
         name: (stored.asstr() if stored.dtype == object else stored)[...]
         for name, stored in group.items()
     }
-    return Sketch(fields.pop("seeds"), BrainSketch(**fields))
+    return Sketch(fields.pop("seeds"), fields.pop("distinct"), BrainSketch(**fields))

@@ -40,15 +40,13 @@ def _pairs(names: Sequence[str], best: str, baselines: Collection[str]) -> list[
 
 
 class _Models:
-    """All models of one subject or group, in one region and basis."""
+    """The models of one subject or group that were scored on the same stimuli."""
 
     def __init__(self, pools: Sequence[Pools]) -> None:
-        self.key, clusters = pools[0].key, pools[0].clusters
-        self._pools = {
-            (one.key.population, one.key.layer): one for one in pools if one.clusters == clusters
-        }
+        self.key = pools[0].key._replace(time=None)
+        self._pools = {(one.key.population, one.key.layer): one for one in pools}
         self.names = list(dict.fromkeys(name for name, _ in self._pools))
-        self._signs = halves(clusters)[:, 0]
+        self._signs = halves(pools[0].clusters)[:, 0]
         # A corrected score needs both reliabilities, clearly above zero.
         self._clear = {
             layer: one.influence
@@ -95,7 +93,8 @@ class _Models:
         both = [one for (name, _), one in self._pools.items() if name in (a, b)]
         row = self.key._asdict() | {"population": a, "beyond": b, "window": both[0].window}
         row |= {"layer": "", "beyond_layer": "", "synthetic": any(one.synthetic for one in both)}
-        if found := [self._added(chosen, residuals) for chosen in self.candidates(a, b)]:
+        known = (chosen for chosen in self.candidates(a, b) if residuals.keys() >= set(chosen))
+        if found := [self._added(chosen, residuals) for chosen in known]:
             row |= min(found, key=lambda one: one["added"])
             row["added_low"] = min(one["added_low"] for one in found)
         return row
@@ -113,7 +112,7 @@ def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_
     for readers in zip(*map(bins, layers), strict=True):
         sketches = [read() for read in readers]
         region = WeighedBrain(sketches[0].brain)
-        seeds = {at: SeedProducts(one.seeds, region) for at, one in zip(layers, sketches, strict=True)}
+        seeds = {at: SeedProducts(one, region) for at, one in zip(layers, sketches, strict=True)}
         for a, b in pairs:
             found[a, b].append(residual(seeds[a], seeds[b]))
     return {pair: Residual.mean(each) for pair, each in found.items()}
@@ -123,21 +122,24 @@ def _rows(
     sketched: Sketched, pools: Sequence[Pools], best: str, baselines: Collection[str]
 ) -> Iterator[_Row]:
     """Compare the models of one region and basis, in each subject and then in their group."""
-    everyone = list(map(_Models, grouped(pools, population="", layer="", time=None).values()))
+    alike = defaultdict(list)
+    for one in pools:
+        alike[one.key.subject, *one.clusters].append(one)
+    everyone = list(map(_Models, alike.values()))
     pairs = {models: _pairs(models.names, best, baselines) for models in everyone}
     wanted = {
         models: [one for pair in own for chosen in models.candidates(*pair) for one in chosen]
         for models, own in pairs.items()
     }
-    groups = [one for one in everyone if one.key._replace(time=None) not in sketched.bins]
+    groups = [one for one in everyone if one.key not in sketched.bins]
     shared = dict.fromkeys(layers for group in groups for layers in wanted[group])
     each = defaultdict(list)
     for models in everyone:
         if models in groups:
             found = {layers: Residual.mean(own) for layers, own in each.items()}
         else:
-            key = models.key._replace(time=None)
-            found = _residuals(sketched, key, shared | dict.fromkeys(wanted[models]))
+            own = [pair for pair in shared if all(name in models.names for name, _ in pair)]
+            found = _residuals(sketched, models.key, dict.fromkeys([*own, *wanted[models]]))
             for layers in shared.keys() & found.keys():
                 each[layers].append(found[layers])
         for a, b in pairs[models]:
@@ -149,7 +151,8 @@ def added_table(
     sketched: Sketched, ranking: pd.DataFrame, baselines: Collection[str] = ()
 ) -> pd.DataFrame:
     """Set the populations of one dataset against each other. `ranking` names the best."""
-    best = ranking[ranking["rank"] == 1].set_index(["region", "basis", "replicates"])["population"]
+    first = ranking[ranking["rank"] == 1]
+    best = first.set_index(["region", "basis", "replicates"])["population"].to_dict()
     regions = grouped(sketched.pools.values(), subject="", population="", layer="")
     rows = (
         row

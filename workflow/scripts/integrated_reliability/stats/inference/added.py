@@ -21,7 +21,7 @@ from typing import Self
 import numpy as np
 
 from integrated_reliability.stats.geometry.agreement import split_by_stimulus
-from integrated_reliability.stats.inference.sketches import BrainSketch
+from integrated_reliability.stats.inference.sketches import BrainSketch, Sketch
 from integrated_reliability.stats.reliability.correlations import XX, XY, YY, Influence
 from integrated_reliability.stats.reliability.intervals import gradient
 from integrated_reliability.stats.reliability.standardise import Stimuli
@@ -83,9 +83,9 @@ class WeighedBrain:
 class SeedProducts:
     """One layer's seeds in a region. Their products are (seeds, dimensions, stimuli)."""
 
-    def __init__(self, scores: np.ndarray, region: WeighedBrain) -> None:
-        self.region, self.scores = region, scores * region.roots
-        self.mean, count = self.scores.mean(axis=0), len(scores)
+    def __init__(self, sketch: Sketch, region: WeighedBrain) -> None:
+        self.region, self.scores = region, sketch.seeds * region.roots
+        self.distinct, self.mean, count = sketch.distinct, self.scores.mean(0), len(self.scores)
         self.with_brain = region.products(self.scores, region.mean)
         # A single network stands for itself, so it is its own partner.
         partners = (count * self.mean - self.scores) / (count - 1) if count > 1 else self.scores
@@ -101,12 +101,14 @@ def _correlation(products: np.ndarray) -> np.ndarray:
     return products.sum(axis=-1).mean(axis=0, dtype=np.float64)
 
 
-def _contrast(across: np.ndarray, within: np.ndarray) -> np.ndarray:
-    """Give the seeds' cells, scaled as a jackknife would, from (3, seeds, stimuli) products."""
+def _contrast(across: np.ndarray, within: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """Give all seeds' cells, scaled as a jackknife would, from (3, seeds, stimuli) products."""
     count = across.shape[1]
     # Two seeds make one pair, which cannot show how reliability varies between them.
     cells = across + within * (2 * (count - 1) / (count - 2) if count > 2 else 0)
-    return (cells - cells.mean(axis=1, keepdims=True)) / max(count * (count - 1), 1) ** 0.5
+    every = np.zeros((3, len(distinct), cells.shape[2]), np.float32)
+    every[:, distinct] = cells - cells.mean(axis=1, keepdims=True)
+    return every / max(count * (count - 1), 1) ** 0.5
 
 
 def residual(a: SeedProducts, b: SeedProducts) -> Residual:
@@ -133,9 +135,10 @@ def residual(a: SeedProducts, b: SeedProducts) -> Residual:
     within_a, within_b = moved(a.with_others, 1, 0), moved(b.with_others, k**2, slope * k)
     stimuli = sum(part.mean(axis=1) for part in (across_a, by_brain, within_a, within_b))
     stimuli -= moved(region.shares[None], u, d - slope * (ab - k * bb))[:, 0]
-    cells = [stimuli, _contrast(across_a, within_a), _contrast(across_b, within_b)]
+    seeds = _contrast(across_a, within_a, a.distinct), _contrast(across_b, within_b, b.distinct)
+    cells = [stimuli, *seeds]
     if region.sketch.is_geometry:
-        cells = [2 * stimuli, *map(split_by_stimulus, cells[1:])]
+        cells = [2 * stimuli, *map(split_by_stimulus, seeds)]
     row = Influence(
         np.array([[weights @ u, share @ d, weights.sum()]]),
         *(region.stimuli.sum_clusters(part)[None] for part in cells),

@@ -74,9 +74,15 @@ class BrainSketch:
 
 @dataclass(frozen=True)
 class Sketch:
-    """One layer against one region. `seeds` has (seeds, columns, stimuli) z-scores in float16."""
+    """One layer against one region.
+
+    Attributes:
+        seeds: (seeds, columns, stimuli) z-scores in float16, of the seeds that differ in it.
+        distinct: (all seeds,) which seeds these are.
+    """
 
     seeds: np.ndarray
+    distinct: np.ndarray
     brain: BrainSketch
 
 
