@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.scored import Key, Pools
-from integrated_reliability.stats.inference.added import Gain, WeighedBrain, Residual, SeedProducts, residual
+from integrated_reliability.stats.inference.added import (
+    Gain,
+    WeighedBrain,
+    Residual,
+    SeedProducts,
+    residual,
+)
 from integrated_reliability.stats.reliability.correlations import XY, YY
 from integrated_reliability.stats.reliability.pools import is_clear
 from integrated_reliability.tables.best_layer import for_fitting, halves

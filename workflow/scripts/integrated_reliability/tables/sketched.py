@@ -7,8 +7,9 @@ from functools import partial
 from typing import Self
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, Key, LayerScores, Pools
+from integrated_reliability.common.analysis_settings import summary_times
 from integrated_reliability.stats.inference.sketches import Sketch
-from integrated_reliability.tables.means import scored_ranks, summary_times
+from integrated_reliability.tables.means import scored_ranks
 
 # All of a large dataset's sketches would not fit into memory, so each is read when it is needed.
 Reader = Callable[[], Sketch]

@@ -69,7 +69,9 @@ class BrainSketch:
         """Summarise the matrices of a brain's instances."""
         counts, clusters = _sampled(brains.count), np.array(stimuli.clusters, object)
         mean = (_sampled(brains.total) / np.maximum(counts, 1)).astype(np.float16)
-        return cls(mean, counts, np.empty(0), np.empty((0, 0)), clusters[:0], clusters, np.zeros(()))
+        return cls(
+            mean, counts, np.empty(0), np.empty((0, 0)), clusters[:0], clusters, np.zeros(())
+        )
 
 
 @dataclass(frozen=True)
