@@ -17,14 +17,13 @@ from integrated_reliability.stats.reliability.statistics import Aligned, Statist
 
 
 class ChannelSketches:
-    """`sites` has a mask of the channels for each. A region's bins of time share its room."""
+    """`sites` has the positions of each one's channels. A region's bins of time share its room."""
 
     def __init__(self, sites: Mapping[Site, np.ndarray], split: Split) -> None:
         values = len(split.tested) * len({time for _, time in sites})
         self._sites, self._split = sites, split
         self._kept = {
-            site: sampled_channels(np.flatnonzero(inside), values, seed=int(inside.argmax()))
-            for site, inside in sites.items()
+            site: sampled_channels(inside, values, site[1]) for site, inside in sites.items()
         }
         self._predictions: dict[Site, list[np.ndarray]] = {site: [] for site in sites}
         self._trials: dict[Site, list[np.ndarray]] = {site: [] for site in sites}
@@ -33,23 +32,24 @@ class ChannelSketches:
     def collect(self, aligned: Aligned, block: slice) -> None:
         """Keep what is needed of one block of channels."""
         for site, kept in self._kept.items():
-            own = kept[(kept >= block.start) & (kept < block.stop)] - block.start
+            own = np.sort(kept[(kept >= block.start) & (kept < block.stop)]) - block.start
             self._predictions[site].append(aligned.models.transpose(2, 0, 1)[own])
             if site not in self._brains:
                 self._trials[site].append(aligned.brains[..., own])
 
     def finish(self, site: Site, statistics: Statistics, distinct: np.ndarray) -> Sketch:
         """Join one layer's blocks. `statistics` are those of all channels."""
-        split = self._split
+        split, kept = self._split, self._kept[site]
+        drawn = np.searchsorted(np.sort(kept), kept)
         if site not in self._brains:
             self._brains[site] = BrainSketch.of_channels(
-                np.concatenate(self._trials.pop(site), axis=2),
-                statistics.estimates.values[self._kept[site], YY],
+                np.concatenate(self._trials.pop(site), axis=2)[..., drawn],
+                statistics.estimates.values[kept, YY],
                 split.stimuli,
                 [split.names[stimulus] for stimulus in split.tested],
-                self._sites[site].sum(),
+                len(self._sites[site]),
             )
-        predictions, brain = np.concatenate(self._predictions[site]), self._brains[site]
+        predictions, brain = np.concatenate(self._predictions[site])[drawn], self._brains[site]
         self._predictions[site].clear()
         scores = sketched_predictions(predictions.transpose(1, 2, 0), brain, split.stimuli)
         return Sketch(scores, distinct, brain)

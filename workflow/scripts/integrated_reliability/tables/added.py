@@ -11,9 +11,9 @@ import pandas as pd
 from integrated_reliability.analysis.scored import Key, Pools
 from integrated_reliability.stats.inference.added import (
     Gain,
-    WeighedBrain,
     Residual,
     SeedProducts,
+    WeighedBrain,
     residual,
 )
 from integrated_reliability.stats.reliability.correlations import XY, YY
@@ -117,7 +117,7 @@ def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_
     found = defaultdict(list)
     for readers in zip(*map(bins, layers), strict=True):
         sketches = [read() for read in readers]
-        region = WeighedBrain(sketches[0].brain)
+        region = WeighedBrain(min((one.brain for one in sketches), key=lambda one: len(one.mean)))
         seeds = {at: SeedProducts(one, region) for at, one in zip(layers, sketches, strict=True)}
         for a, b in pairs:
             found[a, b].append(residual(seeds[a], seeds[b]))

@@ -84,7 +84,7 @@ class SeedProducts:
     """One layer's seeds in a region. Their products are (seeds, dimensions, stimuli)."""
 
     def __init__(self, sketch: Sketch, region: WeighedBrain) -> None:
-        self.region, self.scores = region, sketch.seeds * region.roots
+        self.region, self.scores = region, sketch.seeds[:, : len(region.roots)] * region.roots
         self.distinct, self.mean, count = sketch.distinct, self.scores.mean(0), len(self.scores)
         self.with_brain = region.products(self.scores, region.mean)
         # A single network stands for itself, so it is its own partner.

@@ -88,10 +88,13 @@ class Sketch:
     brain: BrainSketch
 
 
-def sampled_channels(channels: np.ndarray, values: int, seed: int) -> np.ndarray:
-    """Draw those of a region's `channels` that are kept, if each has this many `values`."""
-    count = max(_FEWEST_COLUMNS, _VALUES // values)
-    return np.sort(np.random.default_rng(seed).permutation(channels)[:count])
+def sampled_channels(channels: np.ndarray, values: int, time: float | None) -> np.ndarray:
+    """Draw those of a region's `channels` that are kept, if each has this many `values`.
+
+    Each bin of time has its own draw. A smaller sample is the start of a larger one.
+    """
+    rng = np.random.default_rng(round(abs(time or 0)))
+    return rng.permutation(channels)[: max(_FEWEST_COLUMNS, _VALUES // values)]
 
 
 def sketched_predictions(predictions: np.ndarray, brain: BrainSketch, of: Stimuli) -> np.ndarray:
