@@ -114,7 +114,7 @@ CASES = {
     **each("features", SCORES - {"score_model_pcs", "score_between_subjects"}, "config.analysis.",
            control=False, least_readout_exponent=0.5),
     **each("features", TABLES, "config.verdicts.",
-           margin=0.8, false_discovery_rate=0.1),
+           margin=0.8, false_discovery_rate=0.1, summary_window=[0, 100]),
     **each("features", JOINED, "config.planner.",
            seeds=[3], trials=[4], image_multiples=[3]),
 

@@ -143,6 +143,7 @@ rule write_tables:
         **sized(lambda w: costs.summarise(PLAN[w.dataset].workloads)),
     params:
         settings={key: asdict(STUDY.options)[key] for key in ("verdicts", "planner")},
+        baselines=STUDY.baselines,
         # Snakemake sorts the inputs before it compares them, and the rows follow their order.
         order=lambda w: PLAN[w.dataset].scores,
         code=code("write_tables.py"),
@@ -167,6 +168,7 @@ rule tabulate_ranking:
         ),
     params:
         scores=lambda w: [[name, PLAN[name].scores] for name in DATASETS],
+        window=STUDY.options.verdicts.summary_window,
         code=code("tabulate_ranking.py"),
     script:
         "../scripts/tabulate_ranking.py"

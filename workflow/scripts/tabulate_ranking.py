@@ -12,5 +12,6 @@ if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    datasets = ((name, with_means(read_pools(paths))) for name, paths in snakemake.params.scores)
+    scores, window = snakemake.params.scores, snakemake.params.window
+    datasets = ((name, with_means(read_pools(paths), window)) for name, paths in scores)
     write_table(snakemake.output.table, ranking_across(datasets))

@@ -2,15 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.analysis.store import read_pools, read_scores
+from integrated_reliability.analysis.store import read_pools, read_scores, sketch_readers
 from integrated_reliability.common.analysis_settings import PlannerSettings, VerdictSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import concatenate_tables, write_table
+from integrated_reliability.tables.added import added_table
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.forecast import forecast_table, learning_table
 from integrated_reliability.tables.means import with_means
+from integrated_reliability.tables.missed import missed_table
 from integrated_reliability.tables.pooled import gap_table, pooled_table
 from integrated_reliability.tables.ranking import ranking_table
+from integrated_reliability.tables.sketched import Sketched
+from integrated_reliability.tables.time_course import time_course_table
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
@@ -22,8 +26,13 @@ with logged(snakemake.log[0]):
     planner = PlannerSettings(**settings["planner"])
     write_table(files.plan, forecast_table(read_scores(scores), planner))
     write_table(files.learning, learning_table(read_scores(scores)))
-    pools = with_means(read_pools(scores))
-    write_table(files.pooled, pooled_table(pools, VerdictSettings(**settings["verdicts"])))
+    verdicts = VerdictSettings(**settings["verdicts"])
+    pools = with_means(read_pools(scores), verdicts.summary_window)
+    write_table(files.pooled, pooled_table(pools, verdicts))
     write_table(files.gap, gap_table(pools))
     write_table(files.comparison, comparison_table(pools))
-    write_table(files.ranking, ranking_table(pools))
+    write_table(files.time_course, time_course_table(pools))
+    write_table(files.ranking, ranking := ranking_table(pools))
+    sketched = Sketched.of(pools, sketch_readers(scores), verdicts.summary_window)
+    write_table(files.added, added_table(sketched, ranking, snakemake.params.baselines))
+    write_table(files.missed, missed_table(sketched, ranking))

@@ -86,3 +86,16 @@ def test_a_design_that_repeats_only_its_test_set(similarity, verdict):
     assert row.r_yy == pytest.approx(0.3, abs=0.04)
     assert row.asymptote_low < similarity <= row.asymptote_high
     assert row.corrected == pytest.approx(similarity * row.control, abs=0.08)
+
+
+def test_every_bin_of_time_is_predicted_and_stored(tmp_path):
+    cube = np.stack([MADE.responses[0], -2 * MADE.responses[0]], axis=2)
+    timed = {"axes": ["trials", "channels", "time"], "times": [50, 150], "allow_copies": True}
+    results = analyse_all(
+        MADE.features, cube, MADE.images, bases=["channel"], predictions=True, **timed
+    )
+    (found,) = results.predictions.values()
+    write_predictions(tmp_path / "p.h5", found.observed, [("layer", found.seeds, found.values)])
+    stored, plain = read_predictions(tmp_path / "p.h5", "layer"), predicted(MADE.responses[0])
+    assert_array_equal(stored.observed.times, [50, 150])
+    assert_allclose(stored.values, np.stack([plain.values, -2 * plain.values], axis=2), atol=1e-4)

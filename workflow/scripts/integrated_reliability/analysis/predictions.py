@@ -17,13 +17,16 @@ def predict(
 ) -> tuple[Observed, Iterator[LayerPredictions]]:
     """Give the test images' mean responses, and an iterator that fits one seed at a time."""
     split, responses = subject.split, subject.responses
-    means, _ = subject.trials.averaged(np.arange(len(responses.channels)))
+    means, _ = subject.trials.averaged(np.arange(responses.values.shape[1]))
+    bins = () if responses.times is None else (len(responses.times),)
+    shape = (len(split.tested), *bins, len(responses.channels))
     observed = Observed(
-        means[split.tested],
+        means[split.tested].reshape(shape),
         [split.names[image] for image in split.tested],
         responses.channels,
         split.folds[split.tested],
         population.synthetic or bool(responses.metadata.get("synthetic")),
+        responses.times,
     )
     # By a power of two, which is exact, so that float32 can square responses of any unit.
     exponents = -scaling_exponents(means)
@@ -35,7 +38,8 @@ def predict(
 
     def each_seed(layer: Layer) -> Iterator[np.ndarray]:
         for seed in layer.seeds:
-            yield np.ldexp(encode([seed], split, targets)[0] + offsets[observed.folds], exponents)
+            values = encode([seed], split, targets)[0] + offsets[observed.folds]
+            yield np.ldexp(values, exponents).reshape(shape)
 
     return observed, (
         (layer.name, list(compress(features.seeds, layer.distinct)), each_seed(layer))

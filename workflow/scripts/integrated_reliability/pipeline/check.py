@@ -2,7 +2,9 @@
 
 import os
 
+from integrated_reliability.common.analysis_settings import summary_times
 from integrated_reliability.common.inspection import Inspection
+from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.networks.sources.other_subjects import OtherSubjects, dataset_problems
 from integrated_reliability.pipeline.plan import DatasetPlan, Plan
 from integrated_reliability.storage.image_names import match_stimuli
@@ -11,13 +13,21 @@ from integrated_reliability.storage.image_names import match_stimuli
 MAX_DECOMPOSED = 30_000
 
 
+def _times(plan: DatasetPlan) -> list[float]:
+    """Give the times of the bins, which all subjects share; none without a time axis."""
+    dataset = plan.dataset
+    return (dataset.times(plan.first) if isinstance(dataset, FilesDataset) else None) or []
+
+
 def _size_problems(plan: DatasetPlan) -> list[str]:
+    # PCs are found in each bin of time apart.
+    bins = len(_times(plan)) or 1
     return [
         f"Subject {subject!r} of {plan.name!r} has {size.images:,} images and "
-        f"{size.channels:,} channels. PCs need one of the two to be at most {MAX_DECOMPOSED:,}. "
-        "Choose a region, or set `bases: [channel]`."
+        f"{size.channels // bins:,} channels. PCs need one of the two to be at most "
+        f"{MAX_DECOMPOSED:,}. Choose a region, or set `bases: [channel]`."
         for subject, size in plan.sizes.items()
-        if min(size.images, size.channels) > MAX_DECOMPOSED and plan.is_decomposed
+        if min(size.images, size.channels // bins) > MAX_DECOMPOSED and plan.is_decomposed
     ]
 
 
@@ -50,6 +60,8 @@ def check(plan: Plan) -> Inspection:
                 image_counts[name] = max(size.images for size in part.sizes.values())
                 whole.problems += _size_problems(part)
                 whole.findings += part.twins.findings()
+                if len(times := _times(part)) > 1:
+                    summary_times(times, study.options.verdicts.summary_window)
     to_store: dict[str, int] = {}
     for name, population in study.populations.items():
         found = population.inspect(image_counts)

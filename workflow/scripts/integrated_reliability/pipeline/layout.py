@@ -17,7 +17,10 @@ SUBJECT_TABLE = "results/{dataset}/tables/{subject}/{population}/{basis}.tsv"
 BETWEEN_SUBJECTS = "_between"
 
 # Every dataset's tables, and its figures in the order of the report.
-TABLES = ("reliability", "pooled", "gap", "plan", "learning", "comparison", "ranking")
+TABLES = (
+    *("reliability", "pooled", "gap", "plan", "learning", "comparison", "ranking"),
+    *("time_course", "added", "missed"),
+)
 TABLE = "results/{dataset}/{table}.tsv"
 FIGURES = ("overview", "figure1")
 # These are left out where they would show nothing.

@@ -245,8 +245,8 @@ class DatasetPlan:
         """The keys of the config that shape the tables."""
         config = self.study.config
         keys = ("populations", "bases", "device", "analysis", "verdicts", "planner")
-        baselines = [name for name, own in self.study.populations.items() if own.is_baseline]
-        return {"dataset": self.entry, "baselines": baselines} | {key: config[key] for key in keys}
+        own = {"dataset": self.entry, "baselines": self.study.baselines}
+        return own | {key: config[key] for key in keys}
 
     def workload(self, subject: str, population: str | None = None) -> costs.Workload:
         """Size one subject's analysis. Between subjects, the first stands for all."""

@@ -55,6 +55,11 @@ class Study:
             config=config,
         )
 
+    @property
+    def baselines(self) -> list[str]:
+        """Name the populations that are no networks."""
+        return [name for name, source in self.populations.items() if source.is_baseline]
+
     def population_params(self, population: str) -> Config:
         """Describe a population to the jobs that score it."""
         source = self.populations[population]

@@ -9,7 +9,7 @@ from integrated_reliability.errors import InputError, listing
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Observed:
     Attributes:
         values: (images, channels) each test image's mean response; NaN where it has no trial.
         folds: (images,) the fold that held each one out, from 0.
+        times: (bins,) in ms. With them, all values have (bins, channels) in place of channels.
     """
 
     values: np.ndarray
@@ -26,6 +27,7 @@ class Observed:
     channels: list[str]
     folds: np.ndarray
     synthetic: bool
+    times: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def write_predictions(
         file["observed"], file["folds"] = observed.values, observed.folds
         container.write_names(file, "images", observed.images)
         container.write_names(file, "channels", observed.channels)
+        if observed.times is not None:
+            file["times"] = observed.times
         names = []
         for position, (name, seeds, each) in enumerate(layers):
             names.append(name)
@@ -78,6 +82,7 @@ def read_predictions(path: FilePath, layer: str) -> Predictions:
             container.read_names(file, "channels"),
             file["folds"][()],
             container.metadata_of(file)["synthetic"],
+            file["times"][()] if "times" in file else None,
         )
         group = file[f"layers/{names.index(layer)}"]
         return Predictions(group["values"][()], container.read_names(group, "seeds"), observed)
