@@ -8,6 +8,7 @@ import pandas as pd
 
 from integrated_reliability.analysis.scored import Pools
 from integrated_reliability.stats.inference.missed import misses
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.tables.columns import order_effects
 from integrated_reliability.tables.sketched import Reader, Sketched
 
@@ -30,7 +31,7 @@ def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
         trials = trials + sketch.brain.trials
         seeds = seeds + sketch.seeds.sum(axis=1, dtype=np.float32) / channels
     repeats = np.isfinite(trials).sum(axis=0)
-    if repeats.max() < 2:
+    if np.count_nonzero(repeats > 1) < FEWEST_STIMULI:
         return
     order, shown = order_effects(pools.rows), repeats > 0
     # Drift that r_yy has lost is still in the trials.

@@ -37,8 +37,11 @@ def misses(trials: np.ndarray, seeds: np.ndarray, shared_noise: float) -> Misses
     observed -= observed.mean()
     mean = seeds.mean(axis=0) - seeds.mean()
     slope = max(mean @ observed / max(mean @ mean, 1e-30), 0)
-    # Strong responses are often noisier, and a few repeats may agree by luck. So take the larger.
-    noise = np.fmax(scatter / freedom, scatter.sum() / freedom.sum()) / counts
+    # A few repeats may agree by luck, and strong responses are often noisier. So take the largest
+    # of a stimulus's own noise, the usual one, and a line's at the observed and predicted levels.
+    own, levels = scatter / freedom, np.array([observed, slope * mean])
+    rise, usual = np.polyfit(observed, np.nan_to_num(own), 1, w=np.sqrt(freedom))
+    noise = np.fmax(own, usual + (rise * levels).max(axis=0, initial=0)) / counts
     variance = noise + shared_noise * max(observed.var() - noise.mean(), 0)
     if len(seeds) > 1:
         variance += slope**2 * seeds.var(axis=0, ddof=1) / len(seeds)
