@@ -1,7 +1,7 @@
 """Whether `added` is 0 for two populations of one recipe, and right for a planted share."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -114,19 +114,25 @@ def _false_gains(case: str, runs: Sequence[Mapping[str, Any]], *bases: str) -> I
 
 
 def _planted(design: TwoModels, draws: int) -> Iterator[Evidence]:
+    """Fits learn only part of a share. What they reach is measured on many more test images."""
     rows = pd.concat(a_beyond_b(draw_two_models(design, seed)) for seed in range(draws))
-    case, truth = f"channel: {design}", design.share
-    covered = (rows["added_low"] <= truth) & (truth <= rows["added_high"])
-    yield Evidence(case, "mean added", rows["added"].mean(), draws, truth - 0.04, truth + 0.04)
+    training = design.images - (design.test_images or design.images // 5)
+    large = replace(design, images=training + 2000, test_images=2000)
+    others = range(draws, draws + 1 + draws // 5)
+    reached = pd.concat(a_beyond_b(draw_two_models(large, seed)) for seed in others)["added"].mean()
+    case, share = f"channel: {design}", design.share
+    yield Evidence(case, "mean added", rows["added"].mean(), draws, share - 0.04, share + 0.04)
     yield Evidence(case, "credibly above 0", (rows["added_low"] > 0).mean(), draws, at_least=0.9)
-    yield Evidence(case, "coverage", covered.mean(), draws, at_least=0.92)
+    for name, truth in (("the planted share", share), ("what fits reach", reached)):
+        covered = (rows["added_low"] <= truth) & (truth <= rows["added_high"])
+        yield Evidence(case, f"coverage of {name}", covered.mean(), draws, at_least=0.92)
 
 
 def _geometry(design: TwoModels, draws: int) -> Iterator[Evidence]:
     """A geometry's share depends on its channels, so a draw's truth is from other images."""
     rows = []
     for seed in range(draws):
-        whole = draw_two_models(TwoModels(**asdict(design) | {"images": 4 * design.images}), seed)
+        whole = draw_two_models(replace(design, images=5 * design.images), seed)
         shown = np.array(whole["images"]).astype(int) < design.images
         first, rest = (
             a_beyond_b(
