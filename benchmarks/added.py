@@ -4,6 +4,7 @@ It counts the table and the sketches that scoring keeps for it. Run: python benc
 """
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -41,8 +42,8 @@ def measure(basis: str, seeds: int, layers: int, units: int) -> str:
     }
     responses, spent = seen(rng.standard_normal((20, CHANNELS)), TRIALS), []
 
-    def counted(function):  # type: ignore[no-untyped-def]
-        def call(*arguments):  # type: ignore[no-untyped-def]
+    def counted(function: Callable[..., object]) -> Callable[..., object]:
+        def call(*arguments: object) -> object:
             start, result = time.process_time(), function(*arguments)
             spent.append(time.process_time() - start)
             return result

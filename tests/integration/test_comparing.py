@@ -1,13 +1,15 @@
 """Two datasets, one with a test set and each subject's own images, ranked and predicted."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from integrated_reliability import analyse_all, baseline_features
 from integrated_reliability.storage.activations import SeedActivations
 from integrated_reliability.storage.predictions import read_predictions
 from integrated_reliability.storage.tables import read_table
 from tests.support import networks
-from tests.support.projects import lab_config, write_lab
+from tests.support.projects import FEATURES, lab_config, write_lab
 from tests.support.workflow import run
 
 NETWORK = {"name": "net", "architecture": "small-resnet", "pretrained": False, "seeds": [1]}
@@ -43,3 +45,32 @@ def test_own_images_a_test_set_predictions_and_the_ranking_across_datasets(tmp_p
         "lab",
         "plain",
     ]
+
+
+@pytest.mark.slow
+def test_a_baseline_joins_without_a_refit_and_python_gives_the_same_gains(tmp_path):
+    write_lab(tmp_path, images=80, subjects=("m1", "m2"))
+    config = lab_config(FEATURES, subjects=("m1", "m2"), bases=["channel", "cka"])
+    run(tmp_path, config, "tables")
+    assert read_table(tmp_path / "results/lab/added.tsv").empty
+    scores = tmp_path / "results/lab/scores/m1/given/channel.h5"
+    written = scores.stat().st_mtime_ns
+    config["populations"].append({"name": "pixels", "architecture": "baseline/pixels"})
+    run(tmp_path, config, "tables")
+    assert scores.stat().st_mtime_ns == written
+
+    expected = analyse_all(
+        {
+            "given": [np.load(path) for path in sorted(tmp_path.glob("features/*.npz"))],
+            "pixels": [baseline_features("baseline/pixels", tmp_path / "stimuli")],
+        },
+        {name: np.load(tmp_path / f"{name}.npy") for name in ("m1", "m2")},
+        2 * [f"{number:03}.png" for number in range(80)],
+        stimuli=tmp_path / "stimuli",
+        baselines=["pixels"],
+        bases=config["bases"],
+    ).added
+    found = read_table(tmp_path / "results/lab/added.tsv")
+    same = ["subject", "basis", "population", "beyond_is_baseline", "added", "added_high"]
+    pd.testing.assert_frame_equal(found[same], expected[same], atol=1e-3, check_dtype=False)
+    assert found["added"].max() > 0.3

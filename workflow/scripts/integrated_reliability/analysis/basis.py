@@ -15,6 +15,7 @@ from integrated_reliability.analysis.scored import Arrays, Site, SubjectSummary
 from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.stats.asymptote.bracket import Family
+from integrated_reliability.stats.inference.sketches import Sketch
 from integrated_reliability.stats.reliability.statistics import Statistics
 
 
@@ -52,6 +53,7 @@ class Measurement:
         asymptotes: by pool. After the first, of all dimensions, come any bins of ranks.
         learning: see `Control`.
         channel_ceiling: the score that the whole region's geometry would get on its channels.
+        sketch: what it takes to find what this layer adds to another model's.
     """
 
     site: Site
@@ -63,11 +65,7 @@ class Measurement:
     asymptotes: Mapping[str, Family] = field(default_factory=dict)
     learning: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
     channel_ceiling: float = np.nan
-
-    @property
-    def region(self) -> Site:
-        """The `site`, until the driver uses that name."""
-        return self.site
+    sketch: Sketch | None = None
 
 
 class Basis(Protocol):

@@ -8,6 +8,7 @@ import numpy as np
 from integrated_reliability.analysis.basis import Inputs, Measurement
 from integrated_reliability.analysis.population import Layer
 from integrated_reliability.analysis.scored import ALL_RANKS, Site
+from integrated_reliability.analysis.sketching import ChannelSketches
 from integrated_reliability.stats.asymptote.bracket import Family, asymptotes
 from integrated_reliability.stats.asymptote.sample import Sample
 from integrated_reliability.stats.design.trials import Trials, filled
@@ -56,6 +57,7 @@ class Channels:
         }
         # A reliability is given only for responses of one bin, whose columns are their channels.
         self._given = None if responses.reliability is None else responses.reliability[channels]
+        self._sketches = ChannelSketches(self._sites, split)
         means = trials.means(channels)
         self._means = means.values
         size = _block_size(trials, len(channels), len(inputs.features.seeds))
@@ -87,6 +89,7 @@ class Channels:
                 READOUT if families else ABSENT,
                 asymptotes={ALL_RANKS: families[site]} if families else {},
                 learning=curves.get(site, np.empty((2, 0))),
+                sketch=self._sketches.finish(site, statistics, layer.distinct),
             )
 
     def _correlate(self, seeds: Sequence[Representation], position: int) -> Statistics:
@@ -95,6 +98,7 @@ class Channels:
         targets = (filled(self._means[split.training(fold), block]) for fold in range(split.count))
         given = None if self._given is None else self._given[block]
         aligned = Aligned(encode(seeds, split, targets), *self._test_trials(position), given)
+        self._sketches.collect(aligned, block)
         return correlate_dimensions([aligned], split.stimuli, self._pools[block.start])
 
     def _asymptotes(self, sample: Sample, seeds: Sequence[Representation]) -> dict[Site, Family]:

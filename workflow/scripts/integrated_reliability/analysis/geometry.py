@@ -22,6 +22,7 @@ from integrated_reliability.stats.geometry.channels import ChannelInfluence
 from integrated_reliability.stats.geometry.given import GivenMatrices
 from integrated_reliability.stats.geometry.measures import CKA, Measure, ScoredCells, mean_scores
 from integrated_reliability.stats.geometry.recordings import Recordings
+from integrated_reliability.stats.inference.sketches import BrainSketch, Sketch, sketched_cells
 from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
 from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI, Stimuli
 from integrated_reliability.stats.reliability.statistics import Statistics
@@ -44,10 +45,10 @@ class _Frame:
         clusters = self.inputs.subject.split.cluster_numbers[self.images[own]]
         return self.measure.standardise(cells, own, clusters)
 
-    def side(self, makers: Sequence[Callable[[], ScoredCells]]) -> Side:
+    def side(self, makers: Sequence[Callable[[], ScoredCells]], *, sketched: bool = False) -> Side:
         """Sum matrices, and keep them if they are small."""
-        count = len(self.images)
-        return Side(makers, count, kept=len(makers) * count**2 <= _KEPT_CELLS)
+        count, sample = len(self.images), sketched_cells if sketched else None
+        return Side(makers, count, kept=len(makers) * count**2 <= _KEPT_CELLS, sample=sample)
 
     def models(self, layer: Layer) -> Side:
         """Give the matrices of the seeds that differ in a layer."""
@@ -61,12 +62,17 @@ class _Frame:
                 cells = cells[np.ix_(self.images, self.images)]
             return self.matrix(cells, np.arange(len(cells)))
 
-        return self.side([partial(make, seed) for seed in layer.seeds])
+        return self.side([partial(make, seed) for seed in layer.seeds], sketched=True)
+
+    @property
+    def stimuli(self) -> Stimuli:
+        """Describe the images to the estimator."""
+        clusters = self.inputs.subject.split.clusters
+        return Stimuli((len(self.images),), tuple(clusters[image] for image in self.images))
 
     def statistics(self, agreement: Pairings, brain_cells: np.ndarray) -> Statistics:
         """Reduce the influences of the one dimension."""
-        clusters = self.inputs.subject.split.clusters
-        stimuli = Stimuli((len(self.images),), tuple(clusters[image] for image in self.images))
+        stimuli = self.stimuli
         expected = np.array([agreement.xx.pairs.any(), True, agreement.yy.pairs.any()])
         influence = agreement.influence(stimuli, brain_cells)
         return Statistics.of(influence, agreement.counts(), expected, one_pool(1), stimuli)
@@ -94,11 +100,13 @@ class Geometry:
         matrices = sum(len(site.makers) + 1 for site in self._sites.values())
         self._keeps_brains = matrices * len(self._frame.images) ** 2 <= _KEPT_CELLS
         self._brains: dict[Site, Side] = {}
+        self._sketches: dict[Site, BrainSketch] = {}
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
         frame, models = self._frame, self._frame.models(layer)
         found = {site: self._compare(models, site) for site in self._sites}
+        seeds = models.samples
         del models
         for site, recordings in self._sites.items():
             # A subject's geometry is the same for all layers, so only the first hands it on.
@@ -110,6 +118,7 @@ class Geometry:
                 NOTHING_FITTED,
                 channel_ceiling=recordings.channel_ceiling,
                 summary=self._summary(recordings) if is_first else {},
+                sketch=Sketch(seeds, layer.distinct, self._sketches[site]),
             )
 
     def _compare(self, models: Side, site: Site) -> Statistics:
@@ -117,6 +126,8 @@ class Geometry:
         brains = self._brains.get(site) or frame.side(recordings.makers)
         if self._keeps_brains:
             self._brains[site] = brains
+        if site not in self._sketches:
+            self._sketches[site] = BrainSketch.of_cells(brains, frame.stimuli)
         channels = ChannelInfluence(frame.measure, models, brains, recordings.patterns)
         agreement = Pairings.of(models, brains, channels.observe)
         statistics = frame.statistics(agreement, channels.cells(agreement))
@@ -144,6 +155,7 @@ class GeometryBetweenSubjects:
     ) -> None:
         self._inputs, self._measure = inputs, measure
         self._sites: dict[Site, list[Arrays]] = {}
+        self._sketches: dict[Site, BrainSketch] = {}
         for subject in subjects:
             for (site, _), arrays in subject.arrays.items():
                 self._sites.setdefault(site, []).append(arrays)
@@ -167,11 +179,19 @@ class GeometryBetweenSubjects:
             ]
             agreement = Pairings.of(models[images.tobytes()], frame.side(makers))
             statistics = frame.statistics(agreement, agreement.subject_cells())
+            if site not in self._sketches:
+                self._sketches[site] = BrainSketch.of_cells(agreement.yy.side, frame.stimuli)
+            sketch = Sketch(agreement.xx.side.samples, layer.distinct, self._sketches[site])
             del agreement
             statistics = statistics.doubting_drift(_order_share(frame, subjects))
             # Subjects have channels of their own, so r_yy counts their sampling as noise already.
             yield Measurement(
-                site, [self._measure.name], statistics, NOTHING_FITTED, channel_ceiling=1.0
+                site,
+                [self._measure.name],
+                statistics,
+                NOTHING_FITTED,
+                channel_ceiling=1.0,
+                sketch=sketch,
             )
 
 

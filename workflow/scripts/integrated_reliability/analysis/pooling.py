@@ -73,7 +73,9 @@ def layer_scores(
         [families[name].pooled if name in families else None for name in statistics.pools],
     )
     dimensions = numbers | {"dimension": measurement.dimensions, "usable": statistics.usable}
-    return LayerScores(pd.DataFrame(dimensions), statistics.estimates, control, pools, powers)
+    return LayerScores(
+        pd.DataFrame(dimensions), statistics.estimates, control, pools, powers, measurement.sketch
+    )
 
 
 @np.errstate(invalid="ignore")

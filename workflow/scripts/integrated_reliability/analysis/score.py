@@ -12,13 +12,14 @@ from integrated_reliability.analysis.scored import (
     ALL_SUBJECTS,
     Key,
     LayerScores,
+    Site,
     SubjectSummary,
 )
 from integrated_reliability.analysis.subject import Subject
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.common.progress import progress
 
-Components = Mapping[str, RegionComponents]
+Components = Mapping[Site, RegionComponents]
 
 
 class _Joined:
@@ -72,14 +73,14 @@ class _Scorer:
         """Score the named layer, which `opened` gives on any set of images."""
         layer, images = opened(self.own).anchored(opened(self._anchor)), len(self.own.images)
         for measurement in self._basis.measure(layer):
-            key = self._key._replace(region=measurement.region, layer=name)
+            key = self._key._replace(layer=name)
             self.scores.append(
                 layer_scores(
                     key, measurement, layer, images, self._training, synthetic=self._synthetic
                 )
             )
             if measurement.summary:
-                self.summary.arrays[measurement.region, name] = measurement.summary
+                self.summary.arrays[measurement.site, name] = measurement.summary
 
 
 def _within_subjects(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from integrated_reliability.analysis.control import Control
 from integrated_reliability.stats.asymptote.powers import PooledPowers, Powers
+from integrated_reliability.stats.inference.sketches import Sketch
 from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.uncertainty import Estimates
 
@@ -78,6 +79,7 @@ class LayerScores:
         estimates: their correlations and covariances.
         control: what a right model would score.
         powers: those behind their asymptotes.
+        sketch: see `Measurement`. Stored ones are read by `store.sketch_readers` alone.
     """
 
     dimensions: pd.DataFrame
@@ -85,6 +87,7 @@ class LayerScores:
     control: Control
     pools: Pools
     powers: Powers
+    sketch: Sketch | None = None
 
 
 def one_pool(count: int) -> dict[str, np.ndarray]:

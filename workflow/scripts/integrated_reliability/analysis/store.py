@@ -1,8 +1,9 @@
 """Scores, and the summaries that subjects are compared on, on disk."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -15,10 +16,12 @@ from integrated_reliability.analysis.released import pooled_powers_of_version_2,
 from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers
+from integrated_reliability.stats.inference.sketches import Sketch
 from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.uncertainty import Estimates
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.sketches import SketchWriter, read_sketch
 
 FORMAT_VERSION = 3
 _SUMMARY_VERSION = 2
@@ -97,6 +100,7 @@ def _read_pooled_powers(group: h5py.Group | None, count: int) -> list[PooledPowe
 
 def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: AnalysisSettings) -> None:
     """Store scores, with the settings that made them."""
+    sketches = SketchWriter()
     with container.create(path, "scores", FORMAT_VERSION, {"analysis": asdict(settings)}) as file:
         for position, scored in enumerate(scores):
             group, pools = file.create_group(str(position)), scored.pools
@@ -111,6 +115,8 @@ def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: Analys
             container.write_names(group, "clusters", pools.clusters)
             if any(pools.powers):
                 _write_powers(group.create_group("asymptotes"), scored.powers, pools.powers)
+            if scored.sketch:
+                sketches.write(group.create_group("sketch"), scored.sketch)
 
 
 def _groups(paths: FilePath | Iterable[FilePath]) -> Iterator[tuple[int, h5py.Group]]:
@@ -125,13 +131,17 @@ def _numbered(group: h5py.Group, names: Iterable[str]) -> dict[str, np.ndarray]:
     return {name: group[str(position)][()] for position, name in enumerate(names)}
 
 
+def _read_key(group: h5py.Group) -> Key:
+    *names, time = (group.attrs.get(name, np.nan) for name in Key._fields)
+    return Key(*names)._replace(time=None if np.isnan(time) else float(time))
+
+
 def _read_pools(version: int, group: h5py.Group) -> Pools:
     if version == 1:
         key, rows = Key(*json.loads(group.attrs["key"])), "pool_facts"
         influence = _numbered(group["influence"], _INFLUENCE_1)
     else:
-        *names, time = (group.attrs.get(name, np.nan) for name in Key._fields)
-        key, rows = Key(*names)._replace(time=None if np.isnan(time) else float(time)), "pools"
+        key, rows = _read_key(group), "pools"
         influence = _read_fields(group["influence"])
     table = _read_frame(group, rows)
     return Pools(
@@ -190,6 +200,17 @@ def read_scores(paths: FilePath | Iterable[FilePath]) -> Iterator[LayerScores]:
     """Read stored scores of any version, one layer and region at a time."""
     for version, group in _groups(paths):
         yield _read_version_1(group) if version == 1 else _read_layer(version, group)
+
+
+def sketch_readers(paths: FilePath | Iterable[FilePath]) -> dict[Key, Callable[[], Sketch]]:
+    """Give a function that reads each stored sketch. Scores before format version 3 have none."""
+
+    def read(path: str, name: str) -> Sketch:
+        with container.open_stored(path, "scores", FORMAT_VERSION) as file:
+            return read_sketch(file[name]["sketch"])
+
+    groups = (group for _, group in _groups(paths) if "sketch" in group)
+    return {_read_key(group): partial(read, group.file.filename, group.name) for group in groups}
 
 
 def write_summary(path: FilePath, summary: SubjectSummary) -> None:

@@ -86,6 +86,7 @@ def analyse_all(
     twins: Literal["together", "apart"] | None = None,
     drift: Literal["remove"] | None = None,
     predictions: bool = False,
+    baselines: Sequence[str] = (),
     missing_values: Sequence[float] = (),
     real_values: Sequence[float] = (),
     joint: bool = False,
@@ -126,6 +127,7 @@ def analyse_all(
         twins: whether near twins stay in one fold, as for a config's dataset.
         drift: "remove" vouches that the order was random and that responses do not overlap.
         predictions: also keep the held-out predictions of every channel.
+        baselines: the populations that `added` sets every other against, however many there are.
         missing_values: codes for missing data among the responses, such as -9999.
         real_values: values that look like such a code, but were measured.
         joint: also fit all of each population's layers at once, as the layer `joint`.
@@ -172,6 +174,8 @@ def analyse_all(
     if isinstance(tested, list):
         require_shown(tested, (own.images for own in recordings.values()), "test_images")
     populations = read_features(features, population)
+    for name in baselines:
+        _require_choice("baselines", name, *populations)
     firsts = [seeds[0] for seeds in populations.values() if seeds]
     sets = _twin_sets(next(iter(firsts), None), stimuli, twins)
     first, analysis = next(iter(recordings.values())), chosen.analysis
@@ -194,7 +198,8 @@ def analyse_all(
     ]
     networks = [one for one in models if isinstance(one, Population)]
     predicted = _predict_all(subjects, networks) if predictions else {}
-    return Results(_score_all(subjects, models, chosen), chosen, predicted)
+    baselines = [*baselines, *(one.name for one in models if isinstance(one, OtherBrains))]
+    return Results(_score_all(subjects, models, chosen), chosen, predicted, baselines)
 
 
 def _predict_all(

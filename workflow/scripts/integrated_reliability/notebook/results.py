@@ -1,6 +1,7 @@
 """What `analyse_all` returns: each table when it is asked for, and a short view of them."""
 
 from base64 import b64encode
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
@@ -17,13 +18,16 @@ from integrated_reliability.analysis.scored import (
 )
 from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.storage.predictions import Predictions
+from integrated_reliability.tables.added import added_table
 from integrated_reliability.tables.comparison import comparison_table
 from integrated_reliability.tables.dimensions import dimension_table
 from integrated_reliability.tables.forecast import forecast_table, learning_table
 from integrated_reliability.tables.groups import JUDGED
 from integrated_reliability.tables.means import with_means
+from integrated_reliability.tables.missed import missed_table
 from integrated_reliability.tables.pooled import gap_table, pooled_table
 from integrated_reliability.tables.ranking import ranking_table
+from integrated_reliability.tables.sketched import Sketched
 from integrated_reliability.tables.time_course import time_course_table
 
 _LABELS = ["subject", "region", "population", "layer", "basis", "replicates"]
@@ -38,11 +42,13 @@ class Results:
 
     Attributes:
         predictions: by subject, population and layer, if they were asked for.
+        baselines: the populations that every other is set against.
     """
 
     scores: list[LayerScores]
     options: AnalysisOptions
     predictions: dict[tuple[str, str, str], Predictions] = field(default_factory=dict)
+    baselines: Collection[str] = ()
 
     @cached_property
     def _pools(self) -> list[Pools]:
@@ -82,6 +88,20 @@ class Results:
     def ranking(self) -> pd.DataFrame:
         """The populations in order, each with its best layer."""
         return ranking_table(self._pools)
+
+    @cached_property
+    def _sketched(self) -> Sketched:
+        return Sketched.in_memory(self._pools, self.scores, self.options.verdicts.summary_window)
+
+    @cached_property
+    def added(self) -> pd.DataFrame:
+        """The share of reliable variance that each population adds to another."""
+        return added_table(self._sketched, self.ranking, self.baselines)
+
+    @cached_property
+    def missed(self) -> pd.DataFrame:
+        """The images with the largest reliable error of each region's best population."""
+        return missed_table(self._sketched, self.ranking)
 
     @cached_property
     def time_course(self) -> pd.DataFrame:

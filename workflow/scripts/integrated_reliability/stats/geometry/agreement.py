@@ -29,16 +29,23 @@ class Side:
         count: the number of matrices that know each cell.
         sizes: (instances, stimuli) the known cells in each row.
         squares: the sum of their squared z-scores.
+        samples: what `sample` makes of all matrices, stacked.
     """
 
     def __init__(
-        self, makers: Sequence[Callable[[], ScoredCells]], stimuli: int, *, kept: bool
+        self,
+        makers: Sequence[Callable[[], ScoredCells]],
+        stimuli: int,
+        *,
+        kept: bool,
+        sample: Callable[[ScoredCells], np.ndarray] | None = None,
     ) -> None:
         self._makers = makers
         self._kept = [make() for make in makers] if kept else None
         self.total, self.total_squares = np.zeros((2, stimuli, stimuli), np.float32)
         self.count = np.zeros((stimuli, stimuli), np.min_scalar_type(len(makers)))
         self.sizes, self.squares = np.zeros((2, len(makers), stimuli))
+        samples = []
         for number, matrix in self.matrices():
             for rows in row_blocks(len(matrix.stimuli)):
                 cells = matrix.within(rows, stimuli)
@@ -47,7 +54,9 @@ class Side:
                 self.count[cells] += matrix.known[rows]
             self.sizes[number, matrix.stimuli] = np.count_nonzero(matrix.known, axis=1)
             self.squares[number, matrix.stimuli] = np.vecdot(matrix.scores, matrix.scores)
+            samples += [sample(matrix)] if sample else []
             del matrix
+        self.samples = np.array(samples)
 
     def matrices(self) -> Iterator[tuple[int, ScoredCells]]:
         """Yield the numbered matrices. Drop each before the next, or two are in memory."""
