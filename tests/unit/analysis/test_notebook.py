@@ -104,3 +104,19 @@ def test_the_registry_and_the_settings_import_nothing_heavy():
         "sys.exit(bool({'scipy', 'pandas', 'torch'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.slow
+def test_results_show_a_short_table_and_the_overview_and_no_progress_bar(capsys):
+    populations = {"<b>three": MADE.features, "two": MADE.features[:2]}
+    results = analyse_all(populations, SUBJECTS, MADE.images, bases=["channel", "cka"])
+    assert capsys.readouterr().err == ""
+    short = results.summary
+    pooled = results.pooled.query("subject == 'all subjects' and basis == 'channel'")
+    assert short["asymptote"].tolist() == pooled["asymptote"].tolist()
+    assert len(short.columns) == 12
+    assert len(repr(results).splitlines()) == 4
+    page = results._repr_html_()
+    assert "data:image/png;base64,iVBOR" in page
+    assert "&lt;b&gt;three" in page
+    assert "<b>" not in page

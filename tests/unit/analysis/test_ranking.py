@@ -150,3 +150,14 @@ def test_many_layers_are_compared_with_the_best_only():
     alone = comparison_table([pools[7], pools[27]])
     pair = table.query("population_a == '0' and population_b == '1'").reset_index(drop=True)
     pd.testing.assert_frame_equal(pair, alone)
+
+
+def test_further_bases_do_not_widen_the_first_and_decoding_names_no_winner():
+    models = {"poor": POOR, "full": FULL}
+    alone = analysed(models).ranking
+    among = analysed(models, bases=["model_pc", "channel", "cka"]).ranking
+    pd.testing.assert_frame_equal(among.query("primary").reset_index(drop=True), alone)
+    assert among.query("basis == 'cka'")["n_comparisons"].tolist() == [3, 3]
+    decoded = among.query("basis == 'model_pc'")
+    assert set(decoded["standing"]) == {"untested"}
+    assert decoded["statement"].str.startswith("No winner is named").all()

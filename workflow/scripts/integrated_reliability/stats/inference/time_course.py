@@ -10,8 +10,13 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
+from integrated_reliability.stats.inference.differences import (
+    half_width,
+    instance_error,
+    stimulus_error,
+)
 from integrated_reliability.stats.reliability.correlations import XY, Influence
-from integrated_reliability.stats.reliability.uncertainty import LEVEL, summarise
+from integrated_reliability.stats.reliability.uncertainty import LEVEL
 
 # So many find a critical value to about 0.03 standard errors.
 _DRAWS = 4000
@@ -35,11 +40,10 @@ def _each_level(stimuli: np.ndarray, level: float) -> float:
     return np.clip(special.ndtr(-np.quantile(largest, 1 - level)), level / len(units), level)
 
 
-def _chances(rows: Influence, widening: float) -> np.ndarray:
-    """Give the (rows,) p-values for an r_xy above zero."""
-    estimates = summarise(Influence(rows.values, rows.stimuli * widening, *rows.parts()[2:]), 1)
-    error = estimates.error(np.tile(np.eye(3)[XY], (len(rows.values), 1)))
-    return error.probability_below(-rows.values[:, XY])
+def _is_positive(rows: Influence, widening: float, level: float) -> np.ndarray:
+    """Test each row's r_xy against zero, at this one-sided level."""
+    errors = [stimulus_error(rows.stimuli * widening), *map(instance_error, rows.parts()[2:])]
+    return rows.values[:, XY] > half_width(errors, (1 - LEVEL) / 2 / level)[:, XY]
 
 
 def above_zero(courses: Sequence[Influence], widening: float) -> list[np.ndarray]:
@@ -52,7 +56,7 @@ def above_zero(courses: Sequence[Influence], widening: float) -> list[np.ndarray
         widening: the factor on a standard error that allows for the stimuli that were fitted.
     """
     level = _each_level(np.vstack([one.stimuli[:, XY] for one in courses]), (1 - LEVEL) / 2)
-    return [_chances(one, widening) <= level for one in courses]
+    return [_is_positive(one, widening, level) for one in courses]
 
 
 def may_be_peak(course: Influence, widening: float) -> np.ndarray:
@@ -63,4 +67,4 @@ def may_be_peak(course: Influence, widening: float) -> np.ndarray:
     """
     peak = course.values[:, XY].argmax()
     below = Influence(*(part[[peak]] - part for part in course.parts()))
-    return ~(_chances(below, widening) <= _each_level(below.stimuli[:, XY], 1 - LEVEL))
+    return ~_is_positive(below, widening, _each_level(below.stimuli[:, XY], 1 - LEVEL))
