@@ -27,6 +27,7 @@ _QUARTERS = 4
 _COLUMNS = [
     "subject",
     "region",
+    "time",
     "population",
     "layer",
     "pilot",
@@ -83,9 +84,14 @@ def _more_seeds_and_trials(
     )
     forecast = forecast_table(pilot, PlannerSettings((len(features.seeds),), (trials,), ()))
     forecast = forecast[(forecast["seeds"] == len(features.seeds)) & (forecast["trials"] == trials)]
+    columns = subject.responses.region_columns()
     measured = [
-        _measured(whole, features.layer(layer).seeds, subject.responses.regions[region])
-        for region, layer in zip(forecast["region"], forecast["layer"], strict=True)
+        _measured(
+            whole, features.layer(layer).seeds, columns[region, None if np.isnan(time) else time]
+        )
+        for region, time, layer in forecast[["region", "time", "layer"]]
+        .astype({"time": float})
+        .values
     ]
     return forecast.assign(pilot=f"{_PILOT_SEEDS} seeds, {pilot_trials} trials", measured=measured)
 

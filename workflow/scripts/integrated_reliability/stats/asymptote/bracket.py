@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from integrated_reliability.stats.asymptote.control import RightModel
 from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers
@@ -186,9 +187,9 @@ def asymptotes(
         least_exponent: readouts whiter than this are ruled out.
     """
     defined = np.all([one.defined for one in samples], axis=0)
-    shares, found = np.zeros((len(defined), len(families)), np.float32), None
-    for position, members in enumerate(families):
-        shares[members, position] = defined[members] / max(defined[members].sum(), 1)
+    weights = np.hstack([defined[own] / max(defined[own].sum(), 1) for own in families])
+    layout = weights, np.hstack(families), np.cumsum([0, *map(len, families)])
+    shares, found = sparse.csc_array(layout, (len(defined), len(families)), "f4").tocsr(), None
     if defined.any() and min(len(one.clusters) for one in samples) >= FEWEST_STIMULI:
         for sample, own in zip(samples, spectra, strict=True):
             more = multiply(sample, own, units, shares, found)

@@ -92,7 +92,7 @@ def multiply(
     sample: Sample,
     spectra: Iterable[Spectrum],
     units: int,
-    shares: np.ndarray,
+    shares: sparse.csr_array,
     like: Products | None,
 ) -> Products:
     """Fit the sample from each seed in turn. The first seed decides on twins and penalties.
@@ -107,21 +107,23 @@ def multiply(
     seeds = islice(spectra, MOST_SEEDS)
     first = first_fits(next(seeds), sample.clusters, like.first.penalties if like else None)
     (count, rank), size = first.spectrum.left.shape, len(first.penalties) + 1
-    means, covariance = np.zeros((len(shares), size)), np.empty((len(shares), size, size))
+    width = shares.shape[0]
+    means, covariance = np.zeros((width, size)), np.empty((width, size, size))
     power, pooled, learnt, pairs, previous = np.zeros((shares.shape[1], rank)), [], [], [], None
     others = (LeaveOutFits.of(own, first.left_out, first.penalties) for own in seeds)
     for fits in chain([first], others):
         pooled.append(np.zeros((shares.shape[1], size, count), np.float32))
         for run, terms, coordinates in _terms(sample, fits):
-            touched = np.flatnonzero(shares[run].any(axis=0))
-            pooled[-1][touched] += (terms @ shares[run, touched]).transpose(2, 0, 1)
+            touched = np.unique(shares[run].indices)
+            weights = shares[run][:, touched].toarray()
+            pooled[-1][touched] += (terms @ weights).transpose(2, 0, 1)
             mean = np.full(count, 1 / count, np.float32) @ terms
             means[run] += mean.T
             if fits is first:
                 terms -= mean[:, None]
                 cells = sum_clusters(terms.transpose(2, 0, 1).copy(), sample.clusters)
                 covariance[run] = np.vecdot(cells[:, None], cells[:, :, None]) / count**2
-                power[touched] += (np.square(coordinates) @ shares[run, touched]).T
+                power[touched] += (np.square(coordinates) @ weights).T
         predicted = fits.own_components[0]
         # Twins teach a fit no more than one stimulus does.
         freedom = fits.kept.sum(1) * np.mean(1 / (fits.together * fits.together.T).sum(axis=1))

@@ -1,5 +1,6 @@
 """Say whether a model is wrong, or the data too noisy to tell."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -44,12 +45,13 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Case:
-    """One family of rows to be judged. All arrays are (rows,).
+    """Rows to be judged. All arrays are (rows,).
 
     Attributes:
         method: how the fitting error was dealt with, which decides what is tested.
         scores: those of the `estimates`, before the `order` of the trials widens them.
         attainable: the score that the whole region's geometry would get on these few channels.
+        families: the rows at which a further family of tests starts.
     """
 
     method: str
@@ -58,6 +60,7 @@ class Case:
     scores: Scores
     order: OrderEffects
     attainable: np.ndarray
+    families: Sequence[int] = ()
 
     @property
     def single(self) -> np.ndarray:
@@ -98,16 +101,21 @@ def _corrected_chances(estimates: Estimates, level: np.ndarray) -> np.ndarray:
     return np.maximum([error.probability_below(side) for side in (distance, -distance)], no_ceiling)
 
 
-def discoveries(chances: np.ndarray, allowed: np.ndarray, rate: float) -> np.ndarray:
-    """Apply Benjamini and Hochberg's procedure, to rows whose interval agrees.
+def discoveries(
+    chances: np.ndarray, allowed: np.ndarray, rate: float, families: Sequence[int] = ()
+) -> np.ndarray:
+    """Apply Benjamini and Hochberg's procedure in each family, to rows whose interval agrees.
 
     Rows that are not `allowed` stay in the family: the same data ruled them out.
     """
     # SciPy has this, but importing scipy.stats would double the time of most table jobs.
     chances = np.where(allowed & np.isfinite(chances), chances, np.inf)
-    ordered = np.sort(chances)
-    passes = ordered * len(ordered) <= rate * np.arange(1, len(ordered) + 1)
-    return chances <= ordered[passes].max(initial=-1)
+    found = []
+    for own in np.split(chances, families):
+        ordered = np.sort(own)
+        passes = ordered * len(ordered) <= rate * np.arange(1, len(ordered) + 1)
+        found.append(own <= ordered[passes].max(initial=-1))
+    return np.concatenate(found)
 
 
 class Judgement(NamedTuple):
@@ -145,8 +153,9 @@ def judge(case: Case, margin: float, false_discovery_rate: float) -> Judgement:
     score, bracket = case.score, case.powers.bracket
     (_, low, high), (least, most) = case.order.widen(score), case.order.factors
     (chance_below, _), (_, chance_above) = case.chances(margin * least), case.chances(margin * most)
-    below = discoveries(chance_below, high < margin * case.attainable, false_discovery_rate)
-    above = discoveries(chance_above, low > margin, false_discovery_rate)
+    tests = false_discovery_rate, case.families
+    below = discoveries(chance_below, high < margin * case.attainable, *tests)
+    above = discoveries(chance_above, low > margin, *tests)
     verdict = np.select(
         [below & case.single, below, above],
         [NETWORK_MISMATCH, MISMATCH, RELIABILITY_LIMITED],
