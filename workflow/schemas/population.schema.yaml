@@ -149,6 +149,7 @@ properties:
   joint:
     description: >-
       Also fit all layers at once, each scaled to the same total variance, as the layer `joint`.
+      A single layer gets none.
     type: boolean
   pooling:
     description: How a layer's map is reduced to units.

@@ -1,7 +1,6 @@
 """Precomputed features: an .npz for each seed, with `image` and an array for each layer."""
 
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from integrated_reliability.errors import InputError, listing, suggestion
-from integrated_reliability.networks.npz import NpzArray
+from integrated_reliability.networks.npz import NpzArray, reading
 from integrated_reliability.stats.blocks import Rows
 from integrated_reliability.storage.activations import (
     check_units,
@@ -22,39 +21,20 @@ from integrated_reliability.storage.activations import (
 from integrated_reliability.storage.atomic import FilePath
 
 
-@contextmanager
-def _reading(where: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{where} cannot be read ({error}). Save numbers, and names as "
-            "np.array(names, dtype=str): pickled objects are never loaded."
-        ) from error
-
-
 def _batches(images: int, units: int) -> list[slice]:
     step = images_at_once(units)
     return [slice(at, at + step) for at in range(0, images, step)]
 
 
-class FeatureLayer:
+class FeatureLayer(NpzArray):
     """A layer on disk, whose parts are read as float32 (images, units)."""
-
-    def __init__(self, where: str, stored: NpzArray) -> None:
-        self.where, self.shape, self._stored = where, stored.shape, stored
-
-    def verify(self) -> None:
-        """Refuse values that were damaged after they were saved."""
-        with _reading(self.where):
-            self._stored.verify()
 
     @cached_property
     def _offsets(self) -> np.ndarray:
         """Give each unit's lowest value if float32 would round its changes away, and else 0."""
-        lowest = highest = self._stored[:1, :][0]
+        lowest = highest = self.as_saved(np.s_[:1, :])[0]
         for rows in _batches(*self.shape):
-            values = self._stored[rows, :]
+            values = self.as_saved((rows, slice(None)))
             lowest = np.minimum(lowest, values.min(axis=0))
             highest = np.maximum(highest, values.max(axis=0))
         spread = highest.astype(np.float64) - lowest
@@ -62,8 +42,8 @@ class FeatureLayer:
         return np.where((spread > 0) & (np.abs(lowest) > 1000 * spread), lowest, 0)
 
     def __getitem__(self, index: tuple[Rows, slice]) -> np.ndarray:
-        with _reading(self.where), np.errstate(over="ignore", invalid="ignore"):
-            values = self._stored[index]
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = self.as_saved(index)
             if not np.can_cast(values.dtype, np.float32):
                 values -= self._offsets[index[1]]
             return values.astype(np.float32, copy=False)
@@ -92,28 +72,26 @@ class FeatureFile:
         self._layers = {layer: self._open_layer(layer) for layer in self.layers}
         self.units = {layer: values.shape[1] for layer, values in self._layers.items()}
 
-    def _open(self, key: str) -> NpzArray:
-        with _reading(f"{key!r} in {self._path}"):
-            stored = NpzArray(self._arrays.zip, key, self._files)
+    def _open(self, key: str) -> FeatureLayer:
+        stored = FeatureLayer(self._arrays.zip, key, self._files)
         check_units(key, stored.shape[1], f" in {self._path}")
         if not stored.is_whole:
-            raise InputError(f"{key!r} in {self._path} is cut short. Save the file again.")
+            raise InputError(f"{stored.where} is cut short. Save the file again.")
         return stored
 
     def _open_layer(self, layer: str) -> FeatureLayer:
-        stored, where, rows = self._open(layer), f"{layer!r} in {self._path}", len(self.images)
+        stored, rows = self._open(layer), len(self.images)
         if len(stored.axes) < 2 or stored.axes[0] != rows or 0 in stored.axes:
             raise InputError(
-                f"{where} has the shape {stored.axes}, but `image` names "
+                f"{stored.where} has the shape {stored.axes}, but `image` names "
                 f"{rows:,} images. Save images x units, or leave the array out with `layers`."
             )
         if stored.dtype.kind not in "fiub":
-            raise InputError(f"{where} holds {stored.dtype}. Save real numbers.")
-        return FeatureLayer(where, stored)
+            raise InputError(f"{stored.where} holds {stored.dtype}. Save real numbers.")
+        return stored
 
     def _read_names(self) -> list[str]:
-        self._open("image")
-        with _reading(f"'image' in {self._path}"):
+        with reading(self._open("image").where):
             values = np.atleast_1d(np.asarray(self._arrays["image"]).squeeze())
         if values.dtype.kind == "f" and np.all(values % 1 == 0):
             values = values.astype(np.int64)

@@ -5,18 +5,33 @@ import shutil
 import struct
 import tempfile
 import zipfile
-from contextlib import ExitStack
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
+from integrated_reliability.errors import InputError
 from integrated_reliability.stats.blocks import Rows
 
 _MAPPED_BYTES = 2**26
 # A member starts with 26 bytes, then the lengths of its name and its extra field, then those two.
 _LOCAL_HEADER = struct.Struct("<26xHH")
+
+
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    """Name the array in any error of the archive or of NumPy's format."""
+    try:
+        yield
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{where} cannot be read ({error}). Save numbers, and names as "
+            "np.array(names, dtype=str): pickled objects are never loaded."
+        ) from error
 
 
 class NpzArray:
@@ -30,9 +45,9 @@ class NpzArray:
     """
 
     def __init__(self, archive: zipfile.ZipFile, key: str, files: ExitStack) -> None:
-        self._archive, self._files = archive, files
+        self._archive, self._files, self.where = archive, files, f"{key!r} in {archive.filename}"
         self._member = archive.getinfo(key if key in archive.namelist() else f"{key}.npy")
-        with archive.open(self._member) as file:
+        with reading(self.where), archive.open(self._member) as file:
             is_first = npy.read_magic(file) == (1, 0)
             read_header = npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0
             self.axes, self._by_column, self.dtype = read_header(file)
@@ -44,7 +59,7 @@ class NpzArray:
     def verify(self) -> None:
         """Compare the values with their checksum. Unpacking does that for compressed ones."""
         if self._member.compress_type == zipfile.ZIP_STORED:
-            with self._archive.open(self._member) as member:
+            with reading(self.where), self._archive.open(self._member) as member:
                 while member.read(2**20):
                     pass
 
@@ -53,7 +68,7 @@ class NpzArray:
         """Give an open file and the position of the values."""
         if self._member.compress_type != zipfile.ZIP_STORED:
             unpacked = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            with self._archive.open(self._member) as member:
+            with reading(self.where), self._archive.open(self._member) as member:
                 shutil.copyfileobj(member, unpacked)
             unpacked.flush()
             return unpacked, self._header_bytes
@@ -62,7 +77,8 @@ class NpzArray:
         lengths = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
         return file, file.tell() + sum(lengths) + self._header_bytes
 
-    def __getitem__(self, index: tuple[Rows, slice]) -> np.ndarray:
+    def as_saved(self, index: tuple[Rows, slice]) -> np.ndarray:
+        """Read [rows, columns] in the type that they were saved in."""
         file, start = self._values
         # A line is a row or a column, whichever is stored in one piece.
         order = -1 if self._by_column else 1

@@ -13,6 +13,7 @@ from integrated_reliability.errors import InputError, listing
 _ENDING = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|avif|p[bgpn]m)$", re.IGNORECASE)
 
 
+@cache
 def _as_path(name: str) -> str:
     # macOS decomposes accents in file names, and Windows writes backslashes.
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
@@ -129,17 +130,17 @@ def match_stimuli(wanted: Sequence[str], available: Sequence[str], where: str) -
         for folder in _folders_of(name):
             inside[folder].append(position)
     folders, distinct = list(inside), list(dict.fromkeys(wanted))
+    # The images and then the folders, each with its images' positions.
     entries = [*available, *folders]
     rows = [*([position] for position in range(len(available))), *inside.values()]
     fitting = dict(zip(distinct, fitting_names(distinct, available), strict=True))
-    for name, own in zip(
-        distinct, fitting_names([*map(_as_folder, distinct)], folders), strict=True
-    ):
-        images = fitting[name]
-        if not (images and _as_path(available[images[0]]) == _as_path(name)):
-            # cat/ with only cat.png in it is that image.
-            others = (len(available) + at for at in own if rows[len(available) + at] != images)
-            fitting[name] = [*images, *others]
+    exact = set(map(_as_path, available))
+    loose = [name for name in distinct if folders and _as_path(name) not in exact]
+    for name, own in zip(loose, fitting_names([*map(_as_folder, loose)], folders), strict=True):
+        # cat/ with only cat.png in it is that image.
+        fitting[name] = fitting[name] + [
+            len(available) + at for at in own if inside[folders[at]] != fitting[name]
+        ]
     found = _only_fits(fitting, entries, where)
     owners: dict[int, str] = {}
     for name, entry in found.items():

@@ -279,7 +279,8 @@ class NetworkSource(ModelSource):
         first = self.seeds[0]
         # What a rule trains is yet to be made, or may be made again.
         is_made = any(file and file.made for file in given.values())
-        is_ready = not is_made or (paths[first] in self.downloads and os.path.exists(paths[first]))
+        is_download = paths[first] in self.downloads
+        is_ready = os.path.exists(paths[first]) if is_download else not is_made
 
         def load(seed: str, /, **changes: int) -> Any:
             return self.load(self.architecture, self.weights(seed) | changes, paths[seed])
@@ -292,8 +293,8 @@ class NetworkSource(ModelSource):
             extractor = describe(network, job, found)
         if is_ready and len(paths) > 1:
             self._note_copies(*compare_seeds(extractor, load, paths, found), found)
-        if not is_ready and self.downloads:
-            found.findings.append("Its download is not there yet, so the weights are not checked.")
+        if is_download and not is_ready:
+            found.findings.append("The weights are not downloaded yet, so they are not checked.")
         if extractor and self.if_random and not found.problems:
             expected = extractor.of_seed(network if len(paths) == 1 else load(first)).probe()
             if not extractor.of_seed(load(first, seed=1)).gives(expected, 1e-5):
