@@ -140,7 +140,9 @@ rule write_tables:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        **sized(lambda w: costs.summarise(PLAN[w.dataset].workloads)),
+        **sized(
+            lambda w: costs.write_tables(PLAN[w.dataset].workloads, len(PLAN[w.dataset].subjects))
+        ),
     params:
         settings={key: asdict(STUDY.options)[key] for key in ("verdicts", "planner")},
         baselines=STUDY.baselines,

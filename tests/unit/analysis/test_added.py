@@ -186,5 +186,15 @@ def test_neither_noise_nor_shrinkage_is_a_miss():
     for _ in range(200):
         signal = rng.gamma(2, size=300)
         found = misses(rng.poisson(3 * signal, (3, 300)).astype(float), 0.1 * signal[None], 0)
-        runs_with_any += (np.abs(found.observed - found.predicted) > found.half_width).any()
+        runs_with_any += found.reliable.any()
     assert runs_with_any <= 10
+
+
+def test_an_error_that_drift_could_explain_has_zero_in_its_interval():
+    rng = np.random.default_rng(0)
+    signal = rng.standard_normal(100)
+    trials = signal + np.eye(100)[0] + 0.3 * rng.standard_normal((4, 100))
+    for share, spans_zero in ((0, False), (0.3, True)):
+        found = misses(trials, signal[None], share).rows([0])
+        assert found.reliable
+        assert (found.observed - found.predicted < found.half_width) == spans_zero

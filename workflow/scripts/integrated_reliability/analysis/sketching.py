@@ -15,12 +15,15 @@ from integrated_reliability.stats.inference.sketches import (
 from integrated_reliability.stats.reliability.correlations import YY
 from integrated_reliability.stats.reliability.statistics import Aligned, Statistics
 
+# A region's bins of time share the room of one sketch. More regions than this share theirs too.
+_REGIONS = 4
+
 
 class ChannelSketches:
-    """`sites` has the positions of each one's channels. A region's bins of time share its room."""
+    """`sites` has the positions of each one's channels."""
 
     def __init__(self, sites: Mapping[Site, np.ndarray], split: Split) -> None:
-        values = len(split.tested) * len({time for _, time in sites})
+        values = len(split.tested) * max(len({time for _, time in sites}), len(sites) // _REGIONS)
         self._sites, self._split = sites, split
         self._kept = {
             site: sampled_channels(inside, values, site[1]) for site, inside in sites.items()

@@ -16,6 +16,8 @@ _OPERATIONS_PER_MINUTE = 2e12
 _UNITS = 1024
 # As in stats/blocks.py, stats/fit/workspace.py and analysis/channel.py, which import slowly.
 _BLOCK_UNITS, _KEPT_VALUES, _CHANNEL_BLOCK = 2048, 1e8, 2.5e8
+# The float16 values in one seed's sketch of a layer and region, as in stats/inference/sketches.py.
+_SKETCH = 400_000
 # Operations for each cell of a matrix and each of its eigenvectors, in float64.
 _EIGENVECTORS = 20
 # NSD's shared images.
@@ -139,6 +141,7 @@ def score_channels(work: Workload) -> Cost:
     trials, images, channels = work.recording
     values, operations = _fits(work, channels)
     summaries = (2.5 * images + trials * work.tested / images) * channels
+    values += work.seeds * work.layers * min(work.tested * channels, 5 * _SKETCH) / 2
     # The trials are let go before the first layer is opened.
     return _cost(summaries + max(trials * channels + _blocks(images), values), operations)
 
@@ -172,6 +175,7 @@ def score_geometry(work: Workload) -> Cost:
     trials, images, channels = work.recording
     matrices, cells = work.seeds + trials / images, images**2
     held = 8 * cells + min(1.25 * matrices * cells, 400e6) + (trials + 4 * images) * channels
+    held += work.seeds * work.layers * min(cells, _SKETCH) / 2
     units = min(max(work.widths, default=0), images)
     products = 2 * cells * (work.seeds * units + trials / images * channels)
     return _cost(
@@ -209,6 +213,16 @@ def summarise(works: list[Workload]) -> Cost:
     influences = sum(150 * work.layers * work.seeds * work.tested for work in works)
     rows = sum(work.recording.channels * work.layers for work in works)
     return _cost(influences, 1e6 * rows + 1e3 * influences)
+
+
+def write_tables(works: list[Workload], subjects: int) -> Cost:
+    """Size the job that also multiplies one subject's sketches, of a few layers of each model."""
+    sizes = (
+        work.seeds * min(work.layers, 4) * min(work.tested * max(work.recording[1:]), _SKETCH)
+        for work in works
+    )
+    cost = summarise(works)
+    return cost._replace(mem_mb=cost.mem_mb + _cost(4 * sum(sizes) / subjects, 0).mem_mb - _BASE_MB)
 
 
 def predict_responses(work: Workload) -> Cost:

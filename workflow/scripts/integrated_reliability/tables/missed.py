@@ -18,7 +18,7 @@ _DIRECTIONS = {"under-predicted": 1, "over-predicted": -1}
 _COLUMNS = [
     *("subject", "region", "window", "population", "layer", "direction", "rank", "image"),
     *("observed", "predicted", "error", "error_low", "error_high"),
-    *("n_reliable", "n_stimuli", "synthetic"),
+    *("may_be_drift", "n_reliable", "n_stimuli", "synthetic"),
 ]
 
 
@@ -40,8 +40,8 @@ def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
     names, error = sketch.brain.names[shown], found.observed - found.predicted
     for direction, sign in _DIRECTIONS.items():
         least = sign * error - found.half_width
-        reliable = np.count_nonzero(least > 0)
-        for rank, at in enumerate(np.argsort(-least)[: min(reliable, _LISTED)], start=1):
+        reliable = [at for at in np.argsort(-least) if found.reliable[at] and sign * error[at] > 0]
+        for rank, at in enumerate(reliable[:_LISTED], start=1):
             yield pools.key._asdict() | {
                 "window": pools.window,
                 "direction": direction,
@@ -52,7 +52,8 @@ def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
                 "error": error[at],
                 "error_low": error[at] - found.half_width[at],
                 "error_high": error[at] + found.half_width[at],
-                "n_reliable": reliable,
+                "may_be_drift": least[at] <= 0,
+                "n_reliable": len(reliable),
                 "n_stimuli": len(names),
                 "synthetic": pools.synthetic,
             }

@@ -190,7 +190,10 @@ class Gain:
     def interval(self, for_fitting: float) -> Interval:
         """Give the share that A adds, with this factor on the variance from the stimuli.
 
-        The share and each bound are the largest over the weights. A small weight tests d alone.
+        The share and each bound are the largest over the weights.
+
+        The least weight tests d alone. That test must pass, since a few seeds agree by luck at some
+        weight or other.
         """
         u, d, r_yy = np.maximum(self.row.values[0], [1e-12, -np.inf, 1e-12])
         t = np.append(_WEIGHTS * r_yy**0.5, np.clip(d / u, 0, r_yy**0.5))
@@ -201,5 +204,6 @@ class Gain:
         estimates.stimuli[0, XY, XY] += self.sampling
         half = estimates.rows(np.zeros(len(shares), int)).error(slopes).half_width
         # Rounding alone must not set two copies of a model apart.
-        ends = np.array([shares, shares - half - 1e-6, shares + half])
+        low = (shares - half - 1e-6) * (shares[0] > half[0])
+        ends = np.array([shares, low, shares + half])
         return Interval(*np.clip(ends.max(axis=1, keepdims=True), 0, 1) + 0.0)

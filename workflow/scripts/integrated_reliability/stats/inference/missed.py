@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from integrated_reliability.stats.inference.verdicts import discoveries
 from integrated_reliability.stats.reliability.uncertainty import LEVEL
 from integrated_reliability.stats.rows import RowArrays
 
@@ -14,12 +15,14 @@ class Misses(RowArrays):
     """Each (stimuli,), in standard deviations of the observed response.
 
     Attributes:
-        half_width: of the error's interval. All stimuli's intervals hold at once (Bonferroni).
+        reliable: whether the error holds across repeats, at a false discovery rate of 5%.
+        half_width: of the error's interval, which allows for that selection and for drift.
     """
 
     observed: np.ndarray
     predicted: np.ndarray
     half_width: np.ndarray
+    reliable: np.ndarray
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -42,9 +45,13 @@ def misses(trials: np.ndarray, seeds: np.ndarray, shared_noise: float) -> Misses
     own, levels = scatter / freedom, np.array([observed, slope * mean])
     rise, usual = np.polyfit(observed, np.nan_to_num(own), 1, w=np.sqrt(freedom))
     noise = np.fmax(own, usual + (rise * levels).max(axis=0, initial=0)) / counts
-    variance = noise + shared_noise * max(observed.var() - noise.mean(), 0)
+    drift, variance = shared_noise * max(observed.var() - noise.mean(), 0), noise
     if len(seeds) > 1:
-        variance += slope**2 * seeds.var(axis=0, ddof=1) / len(seeds)
-    quantile = -special.stdtrit(freedom.sum(), (1 - LEVEL) / (2 * len(observed)))
-    parts = observed, slope * mean, quantile * np.sqrt(variance)
-    return Misses(*(part / observed.std() for part in parts))
+        variance = noise + slope**2 * seeds.var(axis=0, ddof=1) / len(seeds)
+    sizes = np.abs(observed - slope * mean) / np.sqrt(variance)
+    reliable = discoveries(2 * special.stdtr(freedom.sum(), -sizes), sizes > 0, 1 - LEVEL)
+    # Intervals of the chosen few must be wider, by the same share as their threshold.
+    tail = (1 - LEVEL) / 2 * max(reliable.sum(), 1) / len(sizes)
+    quantile = -special.stdtrit(freedom.sum(), tail)
+    parts = observed, slope * mean, quantile * np.sqrt(variance + drift)
+    return Misses(*np.divide(parts, observed.std()), reliable)
