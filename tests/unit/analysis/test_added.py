@@ -149,6 +149,16 @@ def test_only_the_stated_window_counts():
     assert not early[1] > 0
 
 
+def test_a_silent_bin_dilutes_nothing():
+    drawn = draw_two_models(PLANTED, 0)
+    responses, bases = drawn["responses"]["subject 0"], ["channel", "cka"]
+    timed = {"axes": ["trials", "channels", "time"], "times": [10, 30]}
+    timed |= {"responses": {"subject 0": np.stack([0 * responses, responses], 2)}}
+    plain, found = analysed(drawn, bases=bases), analysed(drawn | timed, bases=bases)
+    np.testing.assert_allclose(found.added[SCORES], plain.added[SCORES], atol=1e-3)
+    assert found.missed["image"].tolist() == plain.missed["image"].tolist() != []
+
+
 def test_drift_raises_the_upper_bound_far_enough():
     drawn = draw_two_models(TwoModels(0.3, images=300, channels=10), 0)
     steady, responses = first_row(drawn), drawn["responses"]["subject 0"]

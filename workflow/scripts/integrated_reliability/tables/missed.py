@@ -24,12 +24,14 @@ _COLUMNS = [
 
 def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
     """Compare the mean response of a region, over its channels and bins, with the model's."""
-    trials = seeds = np.zeros(())
+    each, seeds = [], np.zeros(())
     for read in bins:
         sketch = read()
         channels = np.maximum(np.count_nonzero(sketch.brain.counts, axis=0), 1)
-        trials = trials + sketch.brain.trials
+        each.append(sketch.brain.trials)
         seeds = seeds + sketch.seeds.sum(axis=1, dtype=np.float32) / channels
+    # A bin without spikes has no z-scores, which must not cost the other bins their trials.
+    trials = np.where(np.isnan(each).all(axis=0), np.nan, np.nansum(each, axis=0))
     repeats = np.isfinite(trials).sum(axis=0)
     if np.count_nonzero(repeats > 1) < FEWEST_STIMULI:
         return

@@ -1,5 +1,9 @@
-"""Whether `added` is 0 for two populations of one recipe, and right for a planted share."""
+"""Whether `added` is 0 for two populations of one recipe, and right for a planted share.
 
+On trained seeds: python -m integrated_reliability.validation.added RESPONSES.h5 SEED*.h5
+"""
+
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import combinations
@@ -9,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from integrated_reliability.notebook import analyse_all
+from integrated_reliability.storage.activations import SeedActivations
+from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.validation.evidence import Evidence
 
 _Seed = Mapping[str, np.ndarray]
@@ -145,10 +151,8 @@ def _geometry(design: TwoModels, draws: int) -> Iterator[Evidence]:
         )
         rows.append(first.assign(truth=rest["added"]))
     for basis, own in pd.concat(rows).groupby("basis"):
-        case, covered = (
-            f"{basis}: {design}",
-            own["truth"].between(own["added_low"], own["added_high"]),
-        )
+        case = f"{basis}: {design}"
+        covered = own["truth"].between(own["added_low"], own["added_high"])
         yield Evidence(case, "bias", (own["added"] - own["truth"]).mean(), draws, -0.04, 0.04)
         yield Evidence(case, "coverage", covered.mean(), draws, at_least=0.92)
 
@@ -176,21 +180,21 @@ def added_shares(draws: int = 100) -> Iterator[Evidence]:
     yield from _geometry(TwoModels(0.3, images=150), draws)
 
 
-def real_seeds(
-    seeds: Sequence[_Seed], responses: np.ndarray, images: Sequence[str]
-) -> Iterator[Evidence]:
-    """Split trained seeds into two populations in every way that leaves two or more in each."""
-    numbers = range(len(seeds))
+def real_seeds(responses: str, *activations: str) -> Iterator[Evidence]:
+    """Split stored seeds into two populations, in every way that leaves two or more in each."""
+    recorded = read_responses(responses)
+    names = sorted(set(recorded.images))
+    stored = (SeedActivations([path], names) for path in activations)
+    seeds = [{"image": np.array(names)} | {name: own[name] for name in own} for own in stored]
+    numbers = set(range(len(seeds)))
     runs = [
-        {
-            "features": {
-                "A": [seeds[at] for at in own],
-                "B": [seeds[at] for at in numbers if at not in own],
-            },
-            "responses": responses,
-            "images": images,
-        }
+        {"responses": recorded.values, "images": recorded.images}
+        | {"features": {"A": [seeds[at] for at in a], "B": [seeds[at] for at in numbers - set(a)]}}
         for size in range(2, len(seeds) - 1)
-        for own in combinations(numbers, size)
+        for a in combinations(numbers, size)
     ]
     return _false_gains("real seeds", runs, "channel", "cka", "rsa")
+
+
+if __name__ == "__main__":
+    pd.DataFrame(real_seeds(*sys.argv[1:])).to_csv(sys.stdout, sep="\t", index=False)

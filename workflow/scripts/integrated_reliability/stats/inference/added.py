@@ -48,7 +48,8 @@ class Residual:
 
     @classmethod
     def mean(cls, parts: Sequence[Self]) -> Self:
-        """Average subjects or bins of time."""
+        """Average subjects or bins of time. Those with nothing usable are left out."""
+        parts = [one for one in parts if one.row.values[0, YY] > 0] or parts
         if len(parts) == 1:
             return parts[0]
         rows, clusters = Influence.aligned([(one.row, one.clusters) for one in parts])
@@ -68,7 +69,7 @@ class WeighedBrain:
         totals = counts.sum(axis=None if brain.is_geometry else 1, keepdims=True)
         self.roots = np.sqrt(counts / np.maximum(totals, 1))
         self.mean, self.shares = brain.mean * self.roots, self.products(self.roots, self.roots)
-        r_yy = np.ones(1) if brain.is_geometry else brain.r_yy
+        r_yy = np.where(totals[0] > 0, 1, np.nan) if brain.is_geometry else brain.r_yy
         self.usable = np.isfinite(r_yy)
         # As in any pool, a channel counts for the ceiling by the root of its reliability.
         self.weights = np.sqrt(np.fmax(r_yy, 0)) + 1e-6
