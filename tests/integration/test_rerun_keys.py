@@ -72,6 +72,9 @@ CONFIGS = {
     "volumes": one_subject(responses="betas.nii", trials="m1.csv", atlas="atlas.nii"),
     "text": one_subject(responses="rates.csv", trials="m1.csv"),
     "trained": projects.lab_config(projects.TRAINED),
+    "others": projects.lab_config(
+        {"name": "others", "architecture": "baseline/other-subjects"}, subjects=("m1", "m2")
+    ),
     "own": projects.lab_config(networks.LAB_POPULATION),
     "zoo": projects.lab_config(
         {"name": "zoo", "architecture": networks.ZOO, "seeds": [1, 6], "zoo": {"source": SERVER}}
@@ -205,6 +208,8 @@ CASES = {
            flip=False),
     "population.seeds": Case("trained", [1, 2, 3], TRAINING),
     "population.allow_copies": Case("features", True, LAYERS),
+    "population.joint": Case("features", True, LAYERS),
+    "population.allow_shared_noise": Case("others", True, {"score_between_subjects"} | SCORES),
     "population.features": Case("features", "later/seed*.npz", FEATURES),
     **each("trained", ACTIVATIONS, "population.pooling.",
            kind="max", grid=2, tokens="class", channel_axis="first"),
