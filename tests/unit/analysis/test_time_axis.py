@@ -127,3 +127,17 @@ def test_stored_scores_keep_their_times(results, tmp_path):
 def test_mistakes_are_named(keys, message):
     with pytest.raises(InputError, match=message):
         analysed(**keys)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("basis", ["channel", "brain_pc", "model_pc", "rsa"])
+def test_silent_bins_gaps_and_subjects_with_images_of_their_own(basis):
+    made = simulate_time_course(Experiment(120, 0, 6, 4, 3), bump(TIMES, 20, 100), 0, 1, subjects=3)
+    shown = {name: np.arange(360) % 120 >= (10 if name != "a" else 0) for name in "abc"}
+    responses = {n: y[shown[n]][..., [0, 1, 4]] for n, y in zip(shown, made.responses, strict=True)}
+    responses["a"][..., 0] = 0
+    responses["b"][:12, 1] = responses["b"][110:122, 1] = responses["b"][220:232, 1] = np.nan
+    images = {name: np.array(made.images)[own] for name, own in shown.items()}
+    found = analyse_all(made.features, responses, images, times=[-60, -20, 100], bases=[basis])
+    assert set(found.time_course["spans"]) == {"100 to 100"}
+    assert set(found.ranking["window"]) == {"100 to 100 ms"}

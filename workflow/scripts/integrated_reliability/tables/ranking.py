@@ -127,7 +127,8 @@ def _contests(pools: Iterable[Pools]) -> Iterator[_Contests]:
     """Yield the rankings of each basis in one dataset. The first is about all of its regions."""
     layers = [one for one in pools if one.key.layer != ALL_LAYERS]
     # Of several bins, only their stated window is ranked.
-    layers = [one for one in [one for one in layers if one.window] or layers if scored_ranks(one)]
+    has_bins = len({one.key.time for one in layers}) > 1
+    layers = [one for one in layers if (one.window or not has_bins) and scored_ranks(one)]
     bases = defaultdict(list)
     for key, members in grouped(layers, subject="", population="", layer="").items():
         if entries := _entries(members):

@@ -25,10 +25,15 @@ def read_spans(text: str) -> list[tuple[float, float]]:
     return [(float(first), float(last)) for first, _, last in spans if first]
 
 
-def _course(bins: Sequence[Pools]) -> Influence:
-    """Give each bin's whole pool. One without a score is never credible, and never the peak."""
-    rows = Influence.concatenate([one.influence.rows(slice(1)) for one in bins])
-    return Influence(*map(np.nan_to_num, rows.parts()))
+def _courses(layers: Sequence[Sequence[Pools]]) -> list[Influence]:
+    """Give each layer a row for each bin's whole pool. An undefined score counts as exactly 0."""
+    # A group's bins differ in their images if a subject is silent in some.
+    rows, _ = Influence.aligned(
+        [(one.influence.rows(slice(1)), one.clusters) for bins in layers for one in bins]
+    )
+    rows = Influence(*(np.nan_to_num(part, copy=False) for part in rows.parts()))
+    ends = np.cumsum([0, *map(len, layers)])
+    return list(map(rows.rows, map(slice, ends, ends[1:])))
 
 
 def _timing(
@@ -63,7 +68,7 @@ def _rows(family: Sequence[Pools]) -> Iterator[dict[str, Any]]:
         key: sorted(bins, key=lambda one: one.key.time or 0)
         for key, bins in grouped(family, time=None).items()
     }
-    courses, widening = list(map(_course, layers.values())), max(map(for_fitting, family)) ** 0.5
+    courses, widening = _courses(list(layers.values())), max(map(for_fitting, family)) ** 0.5
     marks = above_zero(courses, widening)
     for (key, bins), course, credible in zip(layers.items(), courses, marks, strict=True):
         times = np.array([one.key.time for one in bins])
