@@ -49,6 +49,8 @@ def test_by_default_drift_is_spanned_and_a_right_model_is_no_mismatch(design):
     assert pool.r_yy_low < R_YY < 0.4 < pool.r_yy
     assert pool.asymptote < 0.9 < pool.asymptote_high == 1
     assert "`drift: remove`" in pool.reason
+    assert results.learning["brain_asymptote_high"][0] == pytest.approx(pool.brain_asymptote_high)
+    assert results.gap["mismatch_low"][0] < 0.02 < results.gap["mismatch"][0]
     assert "mismatch" not in {*results.reliability.verdict, *results.pooled.verdict}
 
 

@@ -1,7 +1,8 @@
 """The outcome of an analysis, before any verdict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -88,6 +89,12 @@ class LayerScores:
     pools: Pools
     powers: Powers
     sketch: Sketch | None = None
+
+
+def by_layer(scores: Iterable[LayerScores]) -> Iterator[list[LayerScores]]:
+    """Collect the consecutive scores of one layer: those of all its regions and bins."""
+    layers = groupby(scores, lambda one: one.pools.key._replace(region="", time=None))
+    return (list(sites) for _, sites in layers)
 
 
 def one_pool(count: int) -> dict[str, np.ndarray]:

@@ -1,19 +1,18 @@
 """Scores, and the summaries that subjects are compared on, on disk."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from functools import partial
 from os import PathLike
 from typing import Any
 
 import h5py
-import numpy as np
 import pandas as pd
 
 from integrated_reliability.analysis.control import Control
-from integrated_reliability.analysis.released import pooled_powers_of_version_2, powers_of_version_2
-from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary
+from integrated_reliability.analysis.released import read_fields, released_pools, released_scores
+from integrated_reliability.analysis.scored import Key, LayerScores, Pools, SubjectSummary, by_layer
 from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.stats.asymptote.powers import Bracket, PooledPowers, Powers
 from integrated_reliability.stats.inference.sketches import Sketch
@@ -21,196 +20,134 @@ from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.uncertainty import Estimates
 from integrated_reliability.storage import container
 from integrated_reliability.storage.atomic import FilePath
+from integrated_reliability.storage.packed import Record, read_packed, write_packed
 from integrated_reliability.storage.sketches import SketchWriter, read_sketch
 
 FORMAT_VERSION = 3
 _SUMMARY_VERSION = 2
 _POOL_ATTRIBUTES = ("folds", "synthetic", "method", "features", "images")
-# Version 1 stored these arrays as "0", "1" and so on.
-_ESTIMATES_1 = ("values", "stimuli", "excess", "freedom", "overlap")
-_INFLUENCE_1 = ("values", "stimuli", "seeds", "subjects")
-# Its controls were planted, and it had no asymptotes.
-_METHOD_1 = "planted"
+# The parts of a stored record that `Pools` are made from.
+_POOL_PARTS = ("about", "pools", "influence", "pooled_powers", "pooled_bracket")
+Paths = FilePath | Iterable[FilePath]
 
 
-def _write_frame(group: h5py.Group, name: str, frame: pd.DataFrame) -> None:
-    """Store a table as one array of records, which is read many times faster than its columns."""
-    if len(frame.columns):
-        text = frame.select_dtypes(exclude=["number", "bool"])
-        group[name] = frame.to_records(
-            index=False, column_dtypes=dict.fromkeys(text, h5py.string_dtype())
-        )
+def _columns(table: pd.DataFrame) -> dict[str, Any]:
+    columns = {str(name): column.to_numpy() for name, column in table.items()}
+    return {name: own.tolist() if own.dtype == object else own for name, own in columns.items()}
 
 
-def _read_frame(group: h5py.Group, name: str) -> pd.DataFrame:
-    stored = group.get(name, {})
-    if isinstance(stored, h5py.Dataset):
-        records = stored[()]
-        columns = {column: records[column] for column in records.dtype.names}
-    else:
-        # Version 1 has an array for each column.
-        columns = {column: values[()] for column, values in stored.items()}
-    return pd.DataFrame(
-        {
-            column: [cell.decode() for cell in values] if values.dtype == object else values
-            for column, values in columns.items()
-        }
-    )
-
-
-def _write_fields(group: h5py.Group, fields: Mapping[str, np.ndarray | str]) -> None:
-    for name, value in fields.items():
-        (group.attrs if isinstance(value, str) else group)[name] = value
-
-
-def _read_fields(group: h5py.Group) -> dict[str, Any]:
-    return {**group.attrs, **{name: array[()] for name, array in group.items()}}
-
-
-def _write_powers(group: h5py.Group, powers: Powers, pools: list[PooledPowers | None]) -> None:
-    """Store the dimensions' powers, and those of the pools that have any as one block of rows."""
-    known = [one for one in pools if one]
-    influence, clusters = Influence.aligned([(one.influence, one.clusters) for one in known])
-    bracket = Bracket.concatenate([one.bracket for one in known])
-    parts = {"estimates": powers.estimates, "bracket": powers.bracket}
-    for name, part in (parts | {"influence": influence, "pooled_bracket": bracket}).items():
-        # One array of records is read many times faster than its fields.
-        fields = vars(part)
-        kinds = [(key, own.dtype, own.shape[1:]) for key, own in fields.items() if own.size]
-        group[name] = np.rec.fromarrays([fields[key] for key, *_ in kinds], kinds)
-    group["pools"] = np.flatnonzero(list(map(bool, pools)))
-    container.write_names(group, "clusters", clusters)
-
-
-def _read_records(stored: h5py.Dataset) -> dict[str, np.ndarray]:
-    records = stored[()]
-    return {name: records[name] for name in records.dtype.names}
-
-
-def _read_pooled_powers(group: h5py.Group | None, count: int) -> list[PooledPowers | None]:
-    found: list[PooledPowers | None] = [None] * count
-    if group is not None:
-        clusters, parts = container.read_names(group, "clusters"), _read_records(group["influence"])
-        influence = Influence(**parts, subjects=parts["seeds"][:, :, :0])
-        bracket = Bracket(**_read_records(group["pooled_bracket"]))
-        for row, pool in enumerate(group["pools"][()]):
-            found[pool] = PooledPowers(influence.rows([row]), clusters, bracket.rows([row]))
-    return found
+def _record(scored: LayerScores, lists: dict[tuple[str, ...], int]) -> Record:
+    """Lay out one site. Its clusters' names are added to the `lists`, which sites share."""
+    pools, known = scored.pools, [one for one in scored.pools.powers if one]
+    about = {name: getattr(pools, name) for name in _POOL_ATTRIBUTES} | {"key": pools.key}
+    about["clusters"] = lists.setdefault(tuple(pools.clusters), len(lists))
+    about["with_powers"] = [at for at, one in enumerate(pools.powers) if one]
+    record = {
+        "about": about,
+        "pools": _columns(pools.rows),
+        "influence": vars(pools.influence),
+        "dimensions": _columns(scored.dimensions),
+        "estimates": vars(scored.estimates),
+        "control": {key: own for key, own in vars(scored.control).items() if key != "powers"},
+    }
+    if known:
+        influence, clusters = Influence.aligned([(one.influence, one.clusters) for one in known])
+        about["power_clusters"] = lists.setdefault(tuple(clusters), len(lists))
+        record["pooled_powers"] = vars(influence)
+        record["pooled_bracket"] = vars(Bracket.concatenate([one.bracket for one in known]))
+        record["powers"] = vars(scored.powers.estimates)
+        record["bracket"] = vars(scored.powers.bracket)
+    return record
 
 
 def write_scores(path: FilePath, scores: Iterable[LayerScores], settings: AnalysisSettings) -> None:
-    """Store scores, with the settings that made them."""
+    """Store scores, with the settings that made them, in a group for each layer."""
     sketches = SketchWriter()
     with container.create(path, "scores", FORMAT_VERSION, {"analysis": asdict(settings)}) as file:
-        for position, scored in enumerate(scores):
-            group, pools = file.create_group(str(position)), scored.pools
-            attributes = {name: getattr(pools, name) for name in _POOL_ATTRIBUTES}
-            group.attrs.update(pools.labels | attributes)
-            _write_frame(group, "dimensions", scored.dimensions)
-            _write_fields(group.create_group("estimates"), vars(scored.estimates))
-            control = {key: own for key, own in vars(scored.control).items() if key != "powers"}
-            _write_fields(group.create_group("control"), control)
-            _write_frame(group, "pools", pools.rows)
-            _write_fields(group.create_group("influence"), vars(pools.influence))
-            container.write_names(group, "clusters", pools.clusters)
-            if any(pools.powers):
-                _write_powers(group.create_group("asymptotes"), scored.powers, pools.powers)
-            if scored.sketch:
-                sketches.write(group.create_group("sketch"), scored.sketch)
+        for position, sites in enumerate(by_layer(scores)):
+            group = file.create_group(str(position))
+            lists: dict[tuple[str, ...], int] = {}
+            write_packed(group, [_record(scored, lists) for scored in sites])
+            group["clusters"] = json.dumps(list(lists))
+            for site, scored in enumerate(sites):
+                if scored.sketch:
+                    sketches.write(group.create_group(f"sketches/{site}"), scored.sketch)
 
 
-def _groups(paths: FilePath | Iterable[FilePath]) -> Iterator[tuple[int, h5py.Group]]:
-    """Yield each layer and region's group, with its file's format version."""
+def _groups(paths: Paths) -> Iterator[tuple[int, h5py.Group]]:
+    """Yield each group, with its file's format version."""
     for path in [paths] if isinstance(paths, str | PathLike) else paths:
         with container.open_stored(path, "scores", FORMAT_VERSION) as file:
             for position in range(len(file)):
                 yield int(file.attrs["format_version"]), file[str(position)]
 
 
-def _numbered(group: h5py.Group, names: Iterable[str]) -> dict[str, np.ndarray]:
-    return {name: group[str(position)][()] for position, name in enumerate(names)}
-
-
-def _read_key(group: h5py.Group) -> Key:
-    *names, time = (group.attrs.get(name, np.nan) for name in Key._fields)
-    return Key(*names)._replace(time=None if np.isnan(time) else float(time))
-
-
-def _read_pools(version: int, group: h5py.Group) -> Pools:
-    if version == 1:
-        key, rows = Key(*json.loads(group.attrs["key"])), "pool_facts"
-        influence = _numbered(group["influence"], _INFLUENCE_1)
-    else:
-        key, rows = _read_key(group), "pools"
-        influence = _read_fields(group["influence"])
-    table = _read_frame(group, rows)
+def _pools(record: Record, lists: list[list[str]]) -> Pools:
+    about, rows = record["about"], pd.DataFrame(record["pools"])
+    powers: list[PooledPowers | None] = [None] * len(rows)
+    for row, pool in enumerate(about["with_powers"]):
+        powers[pool] = PooledPowers(
+            Influence(**record["pooled_powers"]).rows([row]),
+            lists[about["power_clusters"]],
+            Bracket(**record["pooled_bracket"]).rows([row]),
+        )
     return Pools(
-        key=key,
-        rows=table,
-        influence=Influence(**influence),
-        clusters=container.read_names(group, "clusters"),
-        folds=int(group.attrs["folds"]),
-        synthetic=bool(group.attrs["synthetic"]),
-        method=group.attrs.get("method", _METHOD_1),
-        features=group.attrs.get("features", ""),
-        images=float(group.attrs.get("images", np.nan)),
-        powers=pooled_powers_of_version_2(table)
-        if version == 2
-        else _read_pooled_powers(group.get("asymptotes"), len(table)),
+        key=Key(*about["key"]),
+        rows=rows,
+        influence=Influence(**record["influence"]),
+        clusters=lists[about["clusters"]],
+        powers=powers,
+        **{name: about[name] for name in _POOL_ATTRIBUTES},
     )
 
 
-def _read_version_1(group: h5py.Group) -> LayerScores:
-    dimensions, curve = _read_frame(group, "facts"), group["control_curve"][()]
-    score, error = (dimensions.pop(name).to_numpy() for name in ("control", "control_error"))
+def _scores(record: Record, lists: list[list[str]]) -> LayerScores:
+    dimensions = pd.DataFrame(record["dimensions"])
     return LayerScores(
         dimensions,
-        Estimates(**_numbered(group["estimates"], _ESTIMATES_1)),
-        Control(_METHOD_1, score, error, curve),
-        _read_pools(1, group),
-        Powers.unknown(len(score)),
+        Estimates(**record["estimates"]),
+        Control(**record["control"]),
+        _pools(record, lists),
+        Powers(Estimates(**record["powers"]), Bracket(**record["bracket"]))
+        if "powers" in record
+        else Powers.unknown(len(dimensions)),
     )
 
 
-def read_pools(paths: FilePath | Iterable[FilePath]) -> Iterator[Pools]:
+def read_pools(paths: Paths) -> Iterator[Pools]:
     """Read only the pooled part of stored scores."""
-    return (_read_pools(version, group) for version, group in _groups(paths))
-
-
-def _read_layer(version: int, group: h5py.Group) -> LayerScores:
-    dimensions, notes = _read_frame(group, "dimensions"), _read_frame(group, "powers")
-    powers = Powers.unknown(len(dimensions))
-    if version == 2 and "signal" in notes:
-        powers = powers_of_version_2(notes)
-    elif version == 2:
-        dimensions = dimensions.join(notes)
-    elif stored := group.get("asymptotes"):
-        estimates = Estimates(**_read_records(stored["estimates"]))
-        powers = Powers(estimates, Bracket(**_read_records(stored["bracket"])))
-    return LayerScores(
-        dimensions,
-        Estimates(**_read_fields(group["estimates"])),
-        Control(**_read_fields(group["control"]), powers=notes),
-        _read_pools(version, group),
-        powers,
-    )
-
-
-def read_scores(paths: FilePath | Iterable[FilePath]) -> Iterator[LayerScores]:
-    """Read stored scores of any version, one layer and region at a time."""
     for version, group in _groups(paths):
-        yield _read_version_1(group) if version == 1 else _read_layer(version, group)
+        if version < 3:
+            yield released_pools(version, group)
+        else:
+            lists = json.loads(group["clusters"][()])
+            yield from (_pools(record, lists) for record in read_packed(group, _POOL_PARTS))
 
 
-def sketch_readers(paths: FilePath | Iterable[FilePath]) -> dict[Key, Callable[[], Sketch]]:
+def read_scores(paths: Paths) -> Iterator[LayerScores]:
+    """Read stored scores of any version, one layer, region and bin of time after another."""
+    for version, group in _groups(paths):
+        if version < 3:
+            yield released_scores(version, group)
+        else:
+            lists = json.loads(group["clusters"][()])
+            yield from (_scores(record, lists) for record in read_packed(group))
+
+
+def sketch_readers(paths: Paths) -> dict[Key, Callable[[], Sketch]]:
     """Give a function that reads each stored sketch. Scores before format version 3 have none."""
 
     def read(path: str, name: str) -> Sketch:
         with container.open_stored(path, "scores", FORMAT_VERSION) as file:
-            return read_sketch(file[name]["sketch"])
+            return read_sketch(file[name])
 
-    groups = (group for _, group in _groups(paths) if "sketch" in group)
-    return {_read_key(group): partial(read, group.file.filename, group.name) for group in groups}
+    return {
+        Key(*record["about"]["key"]): partial(read, group.file.filename, name)
+        for _, group in _groups(paths)
+        if "sketches" in group
+        for site, record in enumerate(read_packed(group, ["about"]))
+        if (name := f"{group.name}/sketches/{site}") in group
+    }
 
 
 def write_summary(path: FilePath, summary: SubjectSummary) -> None:
@@ -219,7 +156,7 @@ def write_summary(path: FilePath, summary: SubjectSummary) -> None:
         container.write_names(file, "pictures", summary.pictures)
         container.write_names(file, "keys", map(json.dumps, summary.arrays))
         for position, arrays in enumerate(summary.arrays.values()):
-            _write_fields(file.create_group(str(position)), arrays)
+            file.create_group(str(position)).update(arrays)
 
 
 def read_summary(path: FilePath) -> SubjectSummary:
@@ -230,5 +167,5 @@ def read_summary(path: FilePath) -> SubjectSummary:
         keys = [((at, None) if isinstance(at, str) else tuple(at), layer) for at, layer in stored]
         return SubjectSummary(
             container.read_names(file, "pictures"),
-            {key: _read_fields(file[str(position)]) for position, key in enumerate(keys)},
+            {key: read_fields(file[str(position)]) for position, key in enumerate(keys)},
         )

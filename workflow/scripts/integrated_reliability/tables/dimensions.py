@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores
+from integrated_reliability.analysis.scored import COUNTS, Key, LayerScores, by_layer
 from integrated_reliability.common.analysis_settings import VerdictSettings
 from integrated_reliability.stats.asymptote.powers import Powers
 from integrated_reliability.stats.reliability.uncertainty import Estimates
 from integrated_reliability.tables.groups import without_subjects
-from integrated_reliability.tables.stacking import by_layer, joined, labelled
+from integrated_reliability.tables.stacking import joined, labelled
 from integrated_reliability.tables.verdicts import reliability_rows
 
 _BOUNDED = ("r_xx", "r_yy", "r_xy", "brain_ceiling", "integrated_reliability")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import Key, LayerScores
+from integrated_reliability.analysis.scored import Key, LayerScores, by_layer
 from integrated_reliability.common.analysis_settings import PlannerSettings
 from integrated_reliability.stats.asymptote.control import grown, read_curve
 from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Powers
@@ -22,7 +22,7 @@ from integrated_reliability.tables.columns import (
     score_columns,
     with_bounds,
 )
-from integrated_reliability.tables.stacking import by_layer, stacked
+from integrated_reliability.tables.stacking import stacked
 
 _STEPS = ("seeds", "trials", "images")
 _ENDS = ("", "_low", "_high")
@@ -109,8 +109,9 @@ def _fits(scores: Iterable[LayerScores]) -> Iterator[_Fit]:
         powers = Powers.concatenate([one.asymptotes.rows(slice(1)) for one in pools])
         rows = pd.concat([one.rows for one in pools]).loc[[0]]
         columns = {name: rows[name].to_numpy(float) for name in ("n_models", "repeats")}
-        columns |= score_columns(Scores.of(pooled, columns["repeats"])) | asymptote_columns(powers)
-        columns["drift"] = order_effects(rows).removed
+        order = order_effects(rows)
+        columns |= score_columns(Scores.of(pooled, columns["repeats"]).spanning(order))
+        columns |= asymptote_columns(powers, order) | {"drift": order.removed}
         for at, scored in enumerate(sites):
             own = {name: values[at] for name, values in columns.items()}
             yield _Fit(scored, pooled.rows([at]), powers.rows(slice(at, at + 1)), own)

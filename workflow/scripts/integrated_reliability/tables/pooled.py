@@ -14,7 +14,7 @@ from integrated_reliability.stats.asymptote.powers import Powers
 from integrated_reliability.stats.reliability.correlations import XX, XY, YY
 from integrated_reliability.stats.reliability.intervals import ceiling, gradient, root
 from integrated_reliability.stats.reliability.uncertainty import Error, Estimates, summarise
-from integrated_reliability.tables.columns import with_bounds
+from integrated_reliability.tables.columns import order_effects, with_bounds
 from integrated_reliability.tables.dimensions import SCORE_COLUMNS
 from integrated_reliability.tables.groups import (
     NEW_SUBJECTS,
@@ -80,6 +80,8 @@ def _gap_rows(estimates: Estimates, rows: pd.DataFrame) -> pd.DataFrame:
         gradient(0, levels[0], 0),
     ]
     of_control = Error(integrated * rows["control_error"].to_numpy(), np.full(len(r_xy), np.inf))
+    # The three inner steps are proportional to sqrt(r_yy), which the trials' order may have moved.
+    spanned = [levels[0], *(order_effects(rows).factors * own for own in levels[1:4]), r_xy]
     columns = {"r_xy": r_xy, "gap": 1 - r_xy}
     for step, name in enumerate(GAP_PARTS):
         error = estimates.error(slopes[step] - slopes[step + 1])
@@ -87,7 +89,8 @@ def _gap_rows(estimates: Estimates, rows: pd.DataFrame) -> pd.DataFrame:
         part = levels[step] - levels[step + 1]
         if name == "seed_variation":
             part[single] = np.nan
-        columns |= with_bounds(name, part, part - half, part + half)
+        ends = spanned[step] - spanned[step + 1]
+        columns |= with_bounds(name, part, ends.min(axis=0) - half, ends.max(axis=0) + half)
     return rows[_LABELS].assign(**columns, synthetic=rows["synthetic"])
 
 

@@ -1,19 +1,12 @@
 """Join the small blocks of many regions or bins, so that each table is computed in one pass."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.scored import LayerScores, Pools
-
-
-def by_layer(scores: Iterable[LayerScores]) -> Iterator[list[LayerScores]]:
-    """Collect the consecutive scores of one layer: those of all its regions and bins."""
-    layers = groupby(scores, lambda one: one.pools.key._replace(region="", time=None))
-    return (list(sites) for _, sites in layers)
+from integrated_reliability.analysis.scored import Pools
 
 
 def joined(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

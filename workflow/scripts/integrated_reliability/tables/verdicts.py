@@ -47,15 +47,7 @@ def reliability_rows(
     scores = Scores.of(estimates, labels["repeats"].to_numpy(float), order.removed)
     attainable = labels["channel_ceiling"].fillna(1).to_numpy(float)
     families = np.flatnonzero(np.diff(labels["family"].factorize()[0])) + 1
-    case = Case(method, estimates, powers, scores, order, attainable)
-    if len(families):
-        each = [
-            reliability_rows(
-                estimates.rows(own), labels.loc[own], method, settings, powers.rows(own)
-            )
-            for own in np.split(np.arange(len(labels)), families)
-        ]
-        return pd.concat(each, ignore_index=True)
+    case = Case(method, estimates, powers, scores, order, attainable, families.tolist())
     judged, single = judge(case, settings.margin, settings.false_discovery_rate), case.single
     columns = score_columns(scores.spanning(order)) | asymptote_columns(powers, order)
     rows = pd.concat([pd.DataFrame(columns), labels.drop(columns=columns, errors="ignore")], axis=1)

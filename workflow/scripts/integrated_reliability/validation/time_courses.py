@@ -88,6 +88,10 @@ def run_course(
         "verdict before onset": (before["verdict"] != UNDETERMINED).any(),
         "has a peak": row["n_credible"] > 0,
     }
+    window = results.pooled.query("window != ''").iloc[0]
+    if np.isfinite(window["asymptote"]):
+        truth = design.experiment.similarity
+        found["window covered"] = window["asymptote_low"] <= truth <= window["asymptote_high"]
     if found["has a peak"]:
         found["peak within a bin"] = abs(row["peak_time"] - peak) <= _STEP
         found["peak covered"] = row["peak_time_low"] <= peak <= row["peak_time_high"]
