@@ -35,4 +35,4 @@ with logged(snakemake.log[0]):
     write_table(files.ranking, ranking := ranking_table(pools))
     sketched = Sketched.of(pools, sketch_readers(scores), verdicts.summary_window)
     write_table(files.added, added_table(sketched, ranking, snakemake.params.baselines))
-    write_table(files.missed, missed_table(sketched, ranking))
+    write_table(files.missed, missed_table(sketched, ranking, snakemake.params.baselines))

@@ -111,6 +111,13 @@ def test_many_models_meet_the_best_and_the_baselines_with_unchanged_numbers():
         analysed(drawn, baselines=["pixels"])
 
 
+def test_a_baseline_is_not_taken_for_the_best_model():
+    results = analysed(draw_two_models(PLANTED, 0), baselines=["A"])
+    assert results.ranking["population"][0] == "A"
+    assert results.added.query("beyond_is_best")["beyond"].tolist() == ["B"]
+    assert set(results.missed["population"]) == {"B"}
+
+
 def test_a_group_is_surer_than_its_subjects():
     table = analysed(draw_two_models(TwoModels(0.3, images=200, channels=2, subjects=3), 0)).added
     rows = table[table["population"] == "A"].set_index("subject")[SCORES]

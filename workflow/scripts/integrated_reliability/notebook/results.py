@@ -101,7 +101,7 @@ class Results:
     @cached_property
     def missed(self) -> pd.DataFrame:
         """The images with the largest reliable error of each region's best population."""
-        return missed_table(self._sketched, self.ranking)
+        return missed_table(self._sketched, self.ranking, self.baselines)
 
     @cached_property
     def time_course(self) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from integrated_reliability.stats.reliability.pools import is_clear
 from integrated_reliability.tables.best_layer import for_fitting, halves
 from integrated_reliability.tables.columns import order_effects
 from integrated_reliability.tables.means import grouped
-from integrated_reliability.tables.sketched import Reader, Sketched
+from integrated_reliability.tables.sketched import Reader, Sketched, best_models
 
 # With more models, each is set only against the best and the baselines.
 _ALL_PAIRS = 5
@@ -157,12 +157,11 @@ def added_table(
     sketched: Sketched, ranking: pd.DataFrame, baselines: Collection[str] = ()
 ) -> pd.DataFrame:
     """Set the populations of one dataset against each other. `ranking` names the best."""
-    first = ranking[ranking["rank"] == 1]
-    best = first.set_index(["region", "basis", "replicates"])["population"].to_dict()
+    best = best_models(ranking, baselines)
     regions = grouped(sketched.pools.values(), subject="", population="", layer="")
     rows = (
         row
         for key, pools in regions.items()
-        for row in _rows(sketched, pools, best[key.region, key.basis, key.replicates], baselines)
+        for row in _rows(sketched, pools, best[key][0], baselines)
     )
     return pd.DataFrame(rows, columns=_COLUMNS)

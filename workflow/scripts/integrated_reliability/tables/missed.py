@@ -1,6 +1,6 @@
 """missed.tsv: the images with the largest reliable error of each region's best model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from integrated_reliability.analysis.scored import Pools
 from integrated_reliability.stats.inference.missed import misses
 from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI
 from integrated_reliability.tables.columns import order_effects
-from integrated_reliability.tables.sketched import Reader, Sketched
+from integrated_reliability.tables.sketched import Reader, Sketched, best_models
 
 # Images that are listed in each direction.
 _LISTED = 8
@@ -61,15 +61,16 @@ def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
             }
 
 
-def missed_table(sketched: Sketched, ranking: pd.DataFrame) -> pd.DataFrame:
+def missed_table(
+    sketched: Sketched, ranking: pd.DataFrame, baselines: Collection[str] = ()
+) -> pd.DataFrame:
     """List them for each subject, with the model and layer that lead the `ranking`."""
-    first = ranking.loc[ranking["rank"] == 1, ["region", "population", "layer", "basis"]]
-    best = set(first.itertuples(index=False, name=None))
+    best = best_models(ranking, baselines)
     rows = (
         row
         for key, pools in sketched.pools.items()
         if key.basis == "channel" and key in sketched.bins
-        if (key.region, key.population, key.layer, key.basis) in best
+        if best[key._replace(subject="", population="", layer="")] == (key.population, key.layer)
         for row in _rows(pools, sketched.bins[key])
     )
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -1,10 +1,12 @@
-"""Find the sketches behind pools, in the window of time that is ranked."""
+"""What added.tsv and missed.tsv start from: the best models, and the ranked layers' sketches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
+
+import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, Key, LayerScores, Pools
 from integrated_reliability.common.analysis_settings import summary_times
@@ -13,6 +15,15 @@ from integrated_reliability.tables.means import scored_ranks
 
 # All of a large dataset's sketches would not fit into memory, so each is read when it is needed.
 Reader = Callable[[], Sketch]
+
+
+def best_models(ranking: pd.DataFrame, baselines: Collection[str]) -> dict[Key, tuple[str, str]]:
+    """Give each ranking's best population and its layer: a baseline only if all of them are."""
+    rows = ranking.assign(is_baseline=ranking["population"].isin(baselines))
+    return {
+        Key("", row.region, "", "", row.basis, row.replicates): (row.population, row.layer)
+        for row in rows.sort_values(["is_baseline", "rank"], ascending=False).itertuples()
+    }
 
 
 @dataclass(frozen=True)
