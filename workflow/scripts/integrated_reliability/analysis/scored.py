@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -61,7 +61,7 @@ class Pools:
     window: str = ""
 
     @property
-    def labels(self) -> dict[str, str | float]:
+    def labels(self) -> dict[str, Any]:
         """The key as a table's cells."""
         return self.key._asdict() | {"time": np.nan if self.key.time is None else self.key.time}
 

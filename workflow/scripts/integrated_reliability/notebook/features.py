@@ -33,7 +33,8 @@ def _seed(given: Mapping[str, ArrayLike], where: str) -> SeedArrays:
 def _seeds(given: Seeds | str, where: str) -> list[SeedArrays]:
     if isinstance(given, str) and given == OTHER_SUBJECTS:
         return []
-    if not (isinstance(given, Sequence) and given and all(hasattr(one, "keys") for one in given)):
+    is_list = isinstance(given, Sequence) and given and all(hasattr(one, "keys") for one in given)
+    if isinstance(given, str) or not is_list:
         raise InputError(
             f"{where} must be a list with a dict for each seed: `image`, and its layers."
         )

@@ -105,7 +105,7 @@ def read_responses(
     names = _labels(range(count) if channels is None else channels, "channels", count, "channels")
     values = values.reshape(trials, -1)
     # Codes and blanks are masked in place, and the array may be the caller's.
-    if len(keys.missing_values) or BLANK in images or not values.flags.writeable:
+    if len(keys.missing_values) or BLANK in images:
         values = values.copy()
     opened = OpenedFiles(
         Matrix(trials, count, lambda _: values, bins=bins),

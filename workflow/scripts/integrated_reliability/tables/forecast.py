@@ -63,7 +63,7 @@ class _Fit:
     scored: LayerScores
     pooled: Estimates
     powers: Powers
-    scores: Mapping[str, float]
+    scores: Mapping[str, Any]
 
     @property
     def is_known(self) -> bool:

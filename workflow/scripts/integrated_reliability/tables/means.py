@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from integrated_reliability.stats.reliability.pools import PoolSums, ceiling_sha
 from integrated_reliability.tables.groups import group_labels, group_powers, subjects_at_hand
 
 
-def grouped(pools: Iterable[Pools], **labels: str | None) -> dict[Key, list[Pools]]:
+def grouped(pools: Iterable[Pools], **labels: Any) -> dict[Key, list[Pools]]:
     """Collect the pools whose keys are the same once these fields get these labels."""
     groups = defaultdict(list)
     for one in pools:
