@@ -223,3 +223,19 @@ def test_the_analysis_seed_alone_decides_the_randomness():
     assert not np.allclose(first["r_xy"], other["r_xy"])
     # It leaves out one image at a time, whatever the folds.
     assert_allclose(first["asymptote"], other["asymptote"])
+
+
+def test_what_each_seed_has_of_its_own_is_not_restored_beyond_doubt():
+    """A fit leaves the private dimensions out, so the seeds' variation costs nothing."""
+    rng, names = np.random.default_rng(0), np.arange(500)
+    shared, foreign = rng.standard_normal((2, 500, 5))
+    seeds = [
+        {"image": names, "layer": np.c_[shared, own] @ rng.standard_normal((10, 10))}
+        for own in rng.standard_normal((3, 500, 5))
+    ]
+    weights = np.linalg.qr(rng.standard_normal((30, 5)))[0].T
+    signal = np.tile((0.8 * shared + 0.6 * foreign) @ weights, (4, 1))
+    responses = signal + 0.5 * rng.standard_normal(signal.shape)
+    row = analyse_all(seeds, responses, np.tile(names, 4), bases=["channel"]).pooled.iloc[0]
+    assert row["asymptote"] > 0.9
+    assert row["asymptote_low"] < 0.8

@@ -52,7 +52,20 @@ def layer_scores(
     }
     table |= zip(["control", "control_error", *numbers], pooled.T, strict=True)
     means, folds = statistics.pool_means(), len(statistics.stimuli.fold_sizes)
+    pooled_powers = [
+        families[name].pooled if name in families else None for name in statistics.pools
+    ]
     if families:
+        powers = replace(
+            powers,
+            bracket=powers.bracket.spanning(
+                powers.estimates.values, statistics.estimates.values[:, XX]
+            ),
+        )
+        pooled_powers = [
+            one and replace(one, bracket=one.bracket.spanning(one.influence.values, r_xx))
+            for one, r_xx in zip(pooled_powers, means.values[:, [XX]], strict=True)
+        ]
         # In one call, which takes as long for many rows as for one.
         scores = _no_worse(
             np.append(control.score, table["control"]),
@@ -70,7 +83,7 @@ def layer_scores(
         control.method,
         layer.description,
         images,
-        [families[name].pooled if name in families else None for name in statistics.pools],
+        pooled_powers,
     )
     dimensions = numbers | {"dimension": measurement.dimensions, "usable": statistics.usable}
     return LayerScores(

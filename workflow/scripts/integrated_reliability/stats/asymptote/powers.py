@@ -59,6 +59,15 @@ class Bracket(RowArrays):
         one, two = np.full(rows, np.nan), np.full((rows, 2), np.nan)
         return cls(one, one, two, two, one, one, one, one)
 
+    def spanning(self, values: np.ndarray, r_xx: np.ndarray) -> "Bracket":
+        """Let SHARED of (rows, 3) `values` reach down to HELD / r_xx, the paper's correction.
+
+        The seeds' gain is too large where a fit can leave out what each seed has of its own.
+        """
+        least = (values[:, HELD] - self.below[:, HELD]) / np.clip(np.nan_to_num(r_xx), 0.1, 1)
+        below = np.fmax(self.below[:, SHARED], values[:, SHARED] - least)
+        return replace(self, below=np.c_[below, self.below[:, HELD]])
+
     def mean(self, weights: np.ndarray) -> "Bracket":
         """Average the rows into one, by (rows,) weights that sum to 1."""
         mean = Bracket(**{name: weights[None] @ part for name, part in vars(self).items()})
