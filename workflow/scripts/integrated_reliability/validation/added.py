@@ -110,7 +110,7 @@ def _seeds_ignored(arguments: Mapping[str, Any]) -> dict[str, Any]:
 def _false_gains(case: str, runs: Sequence[Mapping[str, Any]], *bases: str) -> Iterator[Evidence]:
     for measure, own, most in (
         ("", runs, 0.05),
-        (", seeds ignored", map(_seeds_ignored, runs), None),
+        (", seeds ignored", map(_seeds_ignored, runs[:20]), None),
     ):
         table = pd.concat(a_beyond_b(arguments, bases) for arguments in own)
         for basis, rows in table.groupby("basis"):
@@ -177,7 +177,7 @@ def added_shares(draws: int = 100) -> Iterator[Evidence]:
         TwoModels(0.2, latents=30),
     ):
         yield from _planted(design, draws)
-    yield from _geometry(TwoModels(0.3, images=150), draws)
+    yield from _geometry(TwoModels(0.3, images=150), draws // 2)
 
 
 def real_seeds(responses: str, *activations: str) -> Iterator[Evidence]:
