@@ -139,7 +139,7 @@ def _rows(
     }
     groups = [one for one in everyone if one.key not in sketched.bins]
     shared = dict.fromkeys(layers for group in groups for layers in wanted[group])
-    each = defaultdict(list)
+    each: dict[_Layers, list[Residual]] = defaultdict(list)
     for models in everyone:
         if models in groups:
             found = {layers: Residual.mean(own) for layers, own in each.items()}

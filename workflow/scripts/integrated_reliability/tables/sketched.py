@@ -35,7 +35,7 @@ class Sketched:
         bins: a subject's sketch of each bin in the window, or the only one.
     """
 
-    pools: dict[Key, LayerScores, Pools]
+    pools: dict[Key, Pools]
     bins: dict[Key, list[Reader]]
 
     @classmethod

@@ -82,7 +82,7 @@ def paired_errors(
     ]
 
 
-def half_width(errors: Sequence[Error], comparisons: int) -> np.ndarray:
+def half_width(errors: Sequence[Error], comparisons: float) -> np.ndarray:
     """Add independent errors, for intervals of which this many hold all at once (Bonferroni).
 
     The degrees of freedom are Welch's. Adding half-widths in squares, as single scores do, would

@@ -53,5 +53,5 @@ def misses(trials: np.ndarray, seeds: np.ndarray, shared_noise: float) -> Misses
     # Intervals of the chosen few must be wider, by the same share as their threshold.
     tail = (1 - LEVEL) / 2 * max(reliable.sum(), 1) / len(sizes)
     quantile = -special.stdtrit(freedom.sum(), tail)
-    parts = observed, slope * mean, quantile * np.sqrt(variance + drift)
-    return Misses(*np.divide(parts, observed.std()), reliable)
+    half, unit = quantile * np.sqrt(variance + drift), observed.std()
+    return Misses(observed / unit, slope * mean / unit, half / unit, reliable)
