@@ -64,6 +64,30 @@ def averaged():
     return analyse_all(features, means.to_numpy(), means.index, bases=["channel"], synthetic=True)
 
 
+def over_time(responses, peak=2):
+    """Give (trials, channels, 6 bins): noise, and the responses around one bin."""
+    gains = np.array([0, 0, 0.4, 0.4, 0.4, 0])
+    gains[peak] = 1.5
+    noise = np.random.default_rng(0).normal(size=(*responses.shape, len(gains)))
+    return responses[..., None] * gains + noise * responses.std()
+
+
+@functools.cache
+def timed():
+    """Results with a time axis, whose peak is at 40 ms, for a model and a poorer single network."""
+    full, drawn = recording(("early", "late"), 2, 0.7)
+    poor = [{"image": full[0]["image"], "only": full[0]["late"][:, :4]}]
+    return analyse_all(
+        {"rival": poor, "full": full},
+        over_time(drawn.responses[0], peak=3),
+        drawn.images,
+        times={"start": -80, "step": 40},
+        test_images=drawn.test_images,
+        bases=["channel"],
+        synthetic=True,
+    )
+
+
 def project(folder, layers=("early", "late"), seeds=4, similarity=1.0, subjects=2):
     """Write such an experiment into `folder`, and give its config."""
     features, drawn = recording(layers, seeds, similarity, subjects)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -30,6 +30,7 @@ from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.tables import write_table
 
 Target = Figure | SubFigure | None
+Item = TypeVar("Item")
 PANEL = (2.35, 2.4)
 # In inches: the narrowest figure, and what a panel's title and axis take of its height.
 _NARROWEST, AROUND = 4.2, 0.85
@@ -58,9 +59,9 @@ class Panel(NamedTuple):
     draw: Callable[[Axes], object]
 
 
-def wrapped(lines: Iterable[str]) -> str:
+def wrapped(lines: Iterable[str], letters: int = _TITLE_LETTERS) -> str:
     """Join the lines that are not empty, breaking those that are wider than a panel."""
-    return "\n".join(textwrap.fill(line, _TITLE_LETTERS) for line in lines if line)
+    return "\n".join(textwrap.fill(line, letters) for line in lines if line)
 
 
 def _legend_columns(labels: list[str], width: float) -> int:
@@ -123,6 +124,13 @@ class Drawing:
         others = table[~table["population"].isin(self.baselines)]
         return others if len(others) else table
 
+    def first(self, items: list[Item], noun: str) -> list[Item]:
+        """Keep as many items as the setting `rows` allows."""
+        if len(items) > (limit := self.style.rows):
+            note = f"Showing {limit} of {len(items)} {noun}; the setting `rows` allows more."
+            self.notes.append(note)
+        return items[:limit]
+
     def leading(
         self, table: pd.DataFrame, keys: list[str], needed: str, score: str | None = None
     ) -> pd.DataFrame:
@@ -132,19 +140,18 @@ class Drawing:
         layer has the highest `score` in the table's first basis come first.
         """
         table = table.merge(table.loc[table[needed].notna(), keys + VIEW].drop_duplicates())
-        cases, limit = table[keys].drop_duplicates(), self.style.rows
-        if len(cases) <= limit:
+        cases = table[keys].drop_duplicates()
+        if len(cases) <= self.style.rows:
             return table
-        note = f"Showing {limit} of {len(cases)} cases"
+        noun = "cases"
         if score and cases["region"].duplicated().any():
             first = table[table["basis"] == table["basis"].iloc[0]]
             layers = first.groupby([*keys, "layer"], observed=True)[score].mean()
             best = layers.groupby(keys, observed=True).max().reset_index()
             cases = cases.merge(best, how="left").sort_values(score, ascending=False, kind="stable")
-            note += ", each region's highest scoring"
-        self.notes.append(f"{note}; the setting `rows` allows more.")
+            noun = "cases, each region's highest scoring"
         turn = cases.groupby("region", observed=True).cumcount().to_numpy()
-        return table.merge(cases[keys].iloc[turn.argsort(kind="stable")[:limit]])
+        return table.merge(cases[keys].iloc[self.first(list(turn.argsort(kind="stable")), noun)])
 
     def grid(
         self,
@@ -193,6 +200,7 @@ class Drawing:
             empty: what to say instead, if there is no panel.
         """
         width, heights, note = max(size[0], _NARROWEST), size[1], " ".join(self.notes)
+        letters = _TITLE_LETTERS if any(len(line) > 1 for line in lines) else int(11 * width)
         with themed(self.style):
             figure = self.figure or plt.figure(layout="constrained")
             if lines:
@@ -205,7 +213,7 @@ class Drawing:
                     if panel:
                         axes = figure.add_subplot(places[row, column])
                         titles = (text[:1].upper() + text[1:] for text in panel.title)
-                        axes.set_title(wrapped(titles), loc="left")
+                        axes.set_title(wrapped(titles, letters), loc="left")
                         panel.draw(axes)
             if self.synthetic:
                 mark_synthetic(figure)

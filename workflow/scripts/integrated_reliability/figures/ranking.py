@@ -115,12 +115,9 @@ def plot_ranking(ranking: pd.DataFrame, figure: Target = None, **options: Any) -
     table = tested_if_any(table if "dataset" in table else drawing.at_one_time(table, "r_xy"))
     alone = table["population"].nunique() == 1
     rankings = groups(table, VIEW if alone else [*VIEW, *places])
-    rankings = [rows for rows in rankings if rows["r_xy"].notna().any()]
-    if len(rankings) > (limit := drawing.style.rows):
-        note = f"Showing {limit} of {len(rankings)} rankings; the setting `rows` allows more."
-        drawing.notes.append(note)
-    numbers = joined(rankings[:limit], table.head(0))
-    shown = [_labelled(drawing, rows, alone=alone) for rows in rankings[:limit]]
+    rankings = drawing.first([rows for rows in rankings if rows["r_xy"].notna().any()], "rankings")
+    numbers = joined(rankings, table.head(0))
+    shown = [_labelled(drawing, rows, alone=alone) for rows in rankings]
     lines = [_ranking_panels(drawing, rows, alone=alone) for rows in shown]
     labels = (line for rows in shown for label in rows["label"] for line in label.split("\n"))
     width = LETTER * max(map(len, labels), default=0) + WIDTH * (1.5 if alone else 2)
