@@ -88,6 +88,15 @@ def timed():
     )
 
 
+def additions():
+    """A made-up `added` table: the best model adds to a baseline, which adds nothing credible."""
+    rows = [("net", "gabor", 0.21, 0.15, 0.27, False), ("gabor", "net", 0.01, 0, 0.03, True)]
+    columns = ["population", "beyond", "added", "added_low", "added_high", "beyond_is_best"]
+    shared = {"subject": "s", "region": "V4", "basis": "channel", "replicates": "trials"}
+    table = pd.DataFrame(rows, columns=columns).assign(**shared, n_models_beyond=1, synthetic=True)
+    return table.assign(beyond_is_baseline=~table["beyond_is_best"])
+
+
 def project(folder, layers=("early", "late"), seeds=4, similarity=1.0, subjects=2):
     """Write such an experiment into `folder`, and give its config."""
     features, drawn = recording(layers, seeds, similarity, subjects)

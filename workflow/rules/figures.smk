@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from integrated_reliability.figures.bases import traits
 
 BASELINES = [name for name, source in POPULATIONS.items() if source.is_baseline]
@@ -20,6 +22,17 @@ def optional_figures(folder):
         for name in layout.OPTIONAL_FIGURES
         for key, ending in endings.items()
     }
+
+
+def shown_stimuli(name):
+    """Each image file that is at hand, with its names' prefix. None is fetched for a figure."""
+    dataset, found = DATASETS[name], []
+    for stimulus_set in PLAN[name].stimulus_sets(dataset.subjects):
+        with suppress(InputError):
+            file = dataset.image_source(stimulus_set)
+            if STUDY.needs_images or (not file.made and os.path.exists(file.path)):
+                found.append((dataset.image_prefix(stimulus_set), file))
+    return found
 
 
 rule simulate:
@@ -74,6 +87,7 @@ rule draw_figures:
         # In parts, so that no more than one is held with all its columns.
         dimensions=lambda w: PLAN[w.dataset].subject_tables,
         simulation=rules.simulate.output.table,
+        stimuli=lambda w: as_inputs(file for _, file in shown_stimuli(w.dataset)),
     output:
         **figure_outputs("results/{dataset}/figures", *layout.FIGURES),
         **optional_figures("results/{dataset}/figures"),
@@ -90,6 +104,10 @@ rule draw_figures:
         baselines=BASELINES,
         traits=TRAITS,
         order=lambda w: PLAN[w.dataset].subject_tables,
+        prefixes=lambda w: [prefix for prefix, _ in shown_stimuli(w.dataset)],
+        images=lambda w: [
+            fingerprint(file.path) for _, file in shown_stimuli(w.dataset) if not file.made
+        ],
         code=drawing_code("draw_figures.py"),
     script:
         "../scripts/draw_figures.py"

@@ -16,5 +16,6 @@ with logged(snakemake.log[0]):
     names = {*TABLES, "simulation"} - {"reliability"}
     tables = {name: read_table(files[name]) for name in names}
     options = params.settings | {"margin": params.margin, "baselines": params.baselines}
-    for name, plot in dataset_plots(tables, files.dimensions, options):
+    stimuli = list(zip(params.prefixes, files.stimuli, strict=True))
+    for name, plot in dataset_plots(tables, files.dimensions, stimuli, options):
         write_plot(plot, snakemake.output[name], optional=name in OPTIONAL_FIGURES)

@@ -6,10 +6,11 @@ from integrated_reliability.figures.selection import with_one_asymptote
 from integrated_reliability.report import wording
 from integrated_reliability.report.findings import findings_table
 from integrated_reliability.report.methods import population_methods, recording_methods
+from integrated_reliability.report.summary import additions as said_to_add
 from integrated_reliability.report.summary import summary, summary_across
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.ranking import ranking_across
-from tests.support.figures import averaged, results, rivals
+from tests.support.figures import additions, averaged, results, rivals, timed
 
 
 def findings_of(tables):
@@ -41,6 +42,7 @@ def test_three_short_sentences_name_the_winner_its_verdict_and_the_score_behind_
         (lambda: results(bases=("channel",), control=False), "gets no verdict"),
         (lambda: rivals(bases=("cka", "channel")), "brain-corrected CKA score"),
         (lambda: rivals(bases=("model_pc",)), "tests no model"),
+        (timed, "From 0 to 120 ms, model full wins"),
         (averaged, "noise is unknown, so there is no verdict"),
     ],
 )
@@ -57,6 +59,16 @@ def test_a_wide_layer_opens_with_what_would_settle_it():
     text = summary(findings_of(tables).assign(**wide), tables.ranking, margin=0.9)
     assert "too wide for a verdict" in text
     assert text.endswith("About 2,400 images, or fewer units, may settle it.")
+
+
+def test_what_the_best_model_adds_is_said_and_nothing_is_called_nothing():
+    assert said_to_add(additions()) == [
+        "As a share of the reliable variance in region V4, net adds 0.21 (0.15 to 0.27) to gabor. "
+        "No other model is shown to add to net: each adds at most 0.03."
+    ]
+    (text,) = said_to_add(additions().assign(added_low=0.01))
+    assert "To net, gabor adds 0.01 (0.01 to 0.03). Another seed of net" in text
+    assert said_to_add(additions().head(0)) == []
 
 
 def test_the_sentence_across_datasets_is_about_their_mean():

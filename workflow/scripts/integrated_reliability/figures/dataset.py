@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from integrated_reliability.figures.added import plot_added, plot_missed
 from integrated_reliability.figures.bases import primary
 from integrated_reliability.figures.figure1 import plot_figure1
 from integrated_reliability.figures.files import read_dimensions
@@ -24,6 +25,7 @@ from integrated_reliability.figures.selection import (
     with_like_controls,
 )
 from integrated_reliability.figures.similarity import plot_similarity
+from integrated_reliability.figures.time_course import plot_time_course
 from integrated_reliability.storage.atomic import FilePath
 
 
@@ -38,14 +40,23 @@ def drawn_layers(pooled: pd.DataFrame, *, every_layer: bool = False) -> pd.DataF
 
 
 def dataset_plots(
-    tables: Mapping[str, pd.DataFrame], dimensions: Sequence[FilePath], options: Mapping[str, Any]
+    tables: Mapping[str, pd.DataFrame],
+    dimensions: Sequence[FilePath],
+    stimuli: Sequence[tuple[str, FilePath]],
+    options: Mapping[str, Any],
 ) -> Iterator[tuple[str, Plot]]:
-    """Yield each of a dataset's figures with its name. `dimensions` has the reliability table."""
+    """Yield each of a dataset's figures with its name.
+
+    `dimensions` has the parts of the reliability table, and `stimuli` is as for `plot_missed`.
+    """
     pooled, ranking = tables["pooled"], tables["ranking"]
     layers = drawn_layers(pooled, every_layer=options["colour_by"] == "layer")
     reliability = read_dimensions(dimensions, layers)
     learning, plan = (tables[name].merge(layers[["time"]].head(1)) for name in ("learning", "plan"))
     yield "overview", plot_overview(ranking, pooled, **options)
+    yield "time_course", plot_time_course(tables["time_course"], pooled=pooled, **options)
+    yield "added", plot_added(tables["added"], **options)
+    yield "missed", plot_missed(tables["missed"], stimuli=stimuli, **options)
     yield "ranking", plot_ranking(ranking, **options)
     yield "curves", plot_curves(pooled, **options)
     yield "layers", plot_layers(pooled, **options)

@@ -130,7 +130,10 @@ def plot_time_course(
     numbers = joined(map(_where_credible, groups(bins, LAYER)), bins)
     keys, windows = with_subject(numbers, ["region"]), list(window["window"].unique())
     sets = [
-        (case_name(rows.iloc[0], keys), _by_model(drawing, rows, window if len(window) else rows))
+        (
+            ", ".join(filter(None, ["best layers", case_name(rows.iloc[0], keys)])),
+            _by_model(drawing, rows, window if len(window) else rows),
+        )
         for rows in groups(numbers, keys)
         if rows["population"].nunique() > 1
     ]

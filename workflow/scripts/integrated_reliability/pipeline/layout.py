@@ -25,6 +25,6 @@ TABLE = "results/{dataset}/{table}.tsv"
 FIGURES = ("overview", "figure1")
 # These are left out where they would show nothing.
 OPTIONAL_FIGURES = (
-    *("ranking", "curves", "layers", "similarity", "learning"),
+    *("time_course", "added", "missed", "ranking", "curves", "layers", "similarity", "learning"),
     *("gap", "ranks", "plan", "comparison"),
 )

@@ -118,6 +118,7 @@ def steps_taken(pooled: pd.DataFrame, ranking: pd.DataFrame) -> dict[str, Any]:
         "unfitted": [basis for basis in bases.values() if not basis.fits],
         "between_subjects": (scored["replicates"] == "subjects").any(),
         "group": (scored["subject"] == ALL_SUBJECTS).any(),
+        "windows": list(ranking["window"].replace("", None).dropna().unique()),
         "joint": (scored["layer"] == JOINT).any(),
         **{name: scored[name].notna().any() for name in (*known, "new_subjects_low")},
         "layer_choice": (ranking["n_layers"] > 1).any(),

@@ -22,7 +22,7 @@ from integrated_reliability.figures.selection import (
 from integrated_reliability.report import methods, wording
 from integrated_reliability.report.findings import findings_table
 from integrated_reliability.report.provenance import read_provenance
-from integrated_reliability.report.summary import summary
+from integrated_reliability.report.summary import additions, summary
 from integrated_reliability.storage.atomic import FilePath, write_text
 from integrated_reliability.storage.tables import read_table, write_table
 from integrated_reliability.tables.ranking import ALL_REGIONS
@@ -117,8 +117,8 @@ def write_findings(
         tables: the names of the tables.
         figures: the names of the figures that may lie beside the overview.
     """
-    pooled, gap, plan, ranking = (
-        read_table(files[name]) for name in ("pooled", "gap", "plan", "ranking")
+    pooled, gap, plan, ranking, added = (
+        read_table(files[name]) for name in ("pooled", "gap", "plan", "ranking", "added")
     )
     record = read_provenance(files["provenance"])
     margin, baselines = record["settings"]["verdicts"]["margin"], record["settings"]["baselines"]
@@ -142,6 +142,7 @@ def write_findings(
         sentence=sentence,
         synthetic=list(pooled.loc[pooled["synthetic"], "population"].unique()),
         rankings=rankings,
+        additions=additions(added),
         cases=_cases(findings, pools),
         figures=_drawn(Path(files["overview"]).parent, figures),
         slices=_slices(files["slices"], min(models, key=baselines.__contains__)),

@@ -6,7 +6,7 @@ import pandas as pd
 
 from integrated_reliability.figures.bases import primary, primary_ranking, traits
 from integrated_reliability.figures.names import region_name, when
-from integrated_reliability.figures.selection import with_one_asymptote
+from integrated_reliability.figures.selection import VIEW, groups, over_subjects, with_one_asymptote
 from integrated_reliability.report import wording
 from integrated_reliability.report.wording import SCORE_NAMES, Row, interval, listed, number
 from integrated_reliability.stats.inference.verdicts import (
@@ -16,6 +16,8 @@ from integrated_reliability.stats.inference.verdicts import (
 )
 from integrated_reliability.tables.ranking import ALL_DATASETS, TIED, WINNER
 
+# A sentence on what models add names this many of them, for this many regions.
+_NAMED = 3
 _UNTESTED = (
     "Only the models' PCs were decoded from the brain, which tests no model. For a winner and a "
     "verdict, add channel to the bases."
@@ -102,3 +104,38 @@ def summary_across(ranking: pd.DataFrame, baselines: Collection[str] = ()) -> st
     if not traits(overall["basis"].iloc[0]).tests_model:
         return _joined(ranking, _UNTESTED)
     return _joined(ranking, f"Across datasets, {_standing(overall, baselines)}")
+
+
+def _amount(row: Row) -> str:
+    return (
+        interval(row, "added") if row["added_low"] > 0 else f"at most {number(row['added_high'])}"
+    )
+
+
+def _addition(rows: pd.DataFrame) -> str:
+    """Say what one region's best model adds to the others, and they to it."""
+    to_best = rows[rows["beyond_is_best"]].sort_values("added", ascending=False)
+    if to_best.empty:
+        return ""
+    best, region = to_best["beyond"].iloc[0], to_best["region"].iloc[0]
+    own = rows[rows["population"] == best].sort_values(["beyond_is_baseline", "added"])
+    gives = [f"{_amount(row)} to {row['beyond']}" for row in own.tail(_NAMED).to_dict("records")]
+    where = when(region != "all", f" in {region_name(region)}")
+    text = when(
+        bool(gives), f"As a share of the reliable variance{where}, {best} adds {listed(gives)}. "
+    )
+    credible = to_best[to_best["added_low"] > 0].head(_NAMED).to_dict("records")
+    if not credible:
+        most = number(to_best["added_high"].max())
+        return f"{text}No other model is shown to add to {best}: each adds at most {most}."
+    takes = listed([f"{row['population']} adds {_amount(row)}" for row in credible])
+    single = credible[0]["n_models_beyond"] == 1 and not credible[0]["beyond_is_baseline"]
+    caveat = f" Another seed of {best}, which is a single network, would add something too."
+    return f"{text}To {best}, {takes}.{when(single, caveat)}"
+
+
+def additions(added: pd.DataFrame) -> list[str]:
+    """Say for the first regions what the best model adds, in the first basis that can tell."""
+    known = added[added["added"].notna()].astype({"beyond_is_best": bool})
+    rows = over_subjects(known.merge(known[VIEW].head(1)))
+    return list(filter(None, map(_addition, groups(rows, ["region"])[:_NAMED])))
