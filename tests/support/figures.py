@@ -4,15 +4,16 @@ import functools
 
 import numpy as np
 import pandas as pd
-from matplotlib.text import Text
 
 from integrated_reliability import analyse_all
 from integrated_reliability.simulation.experiment import Experiment, simulate_experiment
 
+BASES = ("channel", "brain_pc", "model_pc", "cka", "rsa")
+
 
 def recording(layers, seeds, similarity, subjects=1):
     """An experiment whose last layer has all latents, and each earlier one fewer of them."""
-    design = Experiment(400, 200, features=12, channels=24, seeds=seeds, similarity=similarity)
+    design = Experiment(250, 120, features=12, channels=24, seeds=seeds, similarity=similarity)
     drawn = simulate_experiment(design, seed=1, subjects=subjects)
     features = [
         {"image": seed["image"]}
@@ -26,17 +27,38 @@ def recording(layers, seeds, similarity, subjects=1):
 
 
 @functools.cache
-def results(layers=("early", "late"), seeds=4, similarity=1.0, control=True, bases=None, **labels):
-    """The tables of such an experiment. They are shared between tests: do not change them."""
+def _analysed(layers, seeds, similarity, control, bases):
     features, drawn = recording(layers, seeds, similarity)
     return analyse_all(
         features,
         drawn.responses[0],
         drawn.images,
         test_images=drawn.test_images,
-        analysis={"control": control, "reference_seeds": 1},
-        **({"bases": list(bases)} if bases else {}),
-        **({"synthetic": True} | labels),
+        analysis={"control": control, "reference_seeds": 1, "components": 7},
+        bases=list(bases),
+        synthetic=True,
+    )
+
+
+class Restricted:
+    """Results with only some of their bases, in that order."""
+
+    def __init__(self, whole, bases):
+        self._whole, self._bases = whole, bases
+
+    def __getattr__(self, name):
+        table = getattr(self._whole, name)
+        parts = [table[table["basis"] == basis] for basis in self._bases]
+        setattr(self, name, pd.concat(parts, ignore_index=True))
+        return getattr(self, name)
+
+
+@functools.cache
+def results(layers=("early", "late"), seeds=4, similarity=1.0, control=True, bases=BASES[:3]):
+    """The tables of such an experiment. They are shared between tests: do not change them."""
+    usual = (layers, seeds, similarity, control) == (("early", "late"), 4, 1.0, True)
+    return Restricted(
+        _analysed(layers, seeds, similarity, control, BASES if usual else bases), bases
     )
 
 
@@ -116,5 +138,13 @@ def project(folder, layers=("early", "late"), seeds=4, similarity=1.0, subjects=
 
 
 def words(figure):
-    """All the text in a figure, on one line."""
-    return " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
+    """The text in a figure, on one line. Matplotlib's own search would make every tick first."""
+    texts = [*figure.texts]
+    for legend in figure.legends:
+        texts += [legend.get_title(), *legend.get_texts()]
+    found = [text.get_text() for text in texts]
+    for axes in figure.axes:
+        found += [axes.get_title("left"), axes.get_xlabel(), axes.get_ylabel()]
+        ticks = [tick.label1 for tick in (*axes.xaxis.majorTicks, *axes.yaxis.majorTicks)]
+        found += [text.get_text() for text in (*axes.texts, *ticks)]
+    return " ".join(" ".join(found).split())

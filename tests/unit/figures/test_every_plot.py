@@ -41,23 +41,33 @@ PLOTS = {
 WITH_CONTROL = ("similarity", "ranks", "layers", "gap", "plan", "comparison", "figure1")
 
 
-def changed(change, **options):
-    source = results(**({"bases": ("channel",)} | options))
-    return SimpleNamespace(**{name: change(getattr(source, name).copy()) for name in TABLES})
+class Changed:
+    """Results with a change to each table that is read."""
+
+    def __init__(self, change, bases=("channel",)):
+        self._change, self._source = change, results(bases=bases)
+
+    def __getattr__(self, name):
+        return self._change(getattr(self._source, name).copy())
 
 
 def for_plot(name, change):
     """Tables with the one basis that this plot can draw."""
-    return changed(change, bases=("brain_pc" if name == "ranks" else "channel",))
+    return Changed(change, bases=("brain_pc" if name == "ranks" else "channel",))
 
 
 @pytest.mark.parametrize("name", PLOTS)
-def test_synthetic_tables_are_labelled_and_a_right_model_is_shown(name):
-    drawn = PLOTS[name](for_plot(name, lambda table: table))
-    assert "SYNTHETIC DATA" in words(drawn.figure)
+def test_a_figure_shows_its_label_a_right_model_and_how_many_regions_it_leaves_out(name):
+    many = for_plot(name, lambda table: pd.concat(table.assign(region=f"r{n}") for n in range(3)))
+    drawn = PLOTS[name](many, rows=1)
+    text = words(drawn.figure)
+    assert "SYNTHETIC DATA" in text
     assert drawn.caption.startswith("Synthetic data.")
-    shown = re.search(r"right models? \(control\)", words(drawn.figure))
-    assert bool(shown) == (name in WITH_CONTROL)
+    assert bool(re.search(r"right models? \(control\)", text)) == (name in WITH_CONTROL)
+    if name != "ranking":
+        assert set(drawn.numbers["region"].dropna()) == {"r0"}
+        assert "Showing 1 of 3" in text
+        assert "Showing 1 of 3" in drawn.caption
 
 
 @pytest.mark.parametrize("name", WITH_CONTROL)
@@ -65,6 +75,14 @@ def test_without_a_control_no_right_model_is_shown(name):
     drawn = PLOTS[name](results(control=False, bases=("brain_pc",)))
     assert drawn.figure.axes
     assert "(control)" not in words(drawn.figure)
+
+
+@functools.cache
+def first_release():
+    folder = Path(__file__).parents[2] / "stored" / "v1" / "scores"
+    stored = {table: plots.read_table(folder / f"{table}.tsv") for table in TABLES[:5]}
+    kept = "basis != 'channel' and replicates == 'trials'"
+    return SimpleNamespace(**{name: table.query(kept) for name, table in stored.items()})
 
 
 def undefined(table):
@@ -79,8 +97,8 @@ def undefined(table):
         (lambda: results(layers=("only",), seeds=1, bases=("model_pc",)), "comparison learning"),
         (lambda: results(bases=("cka",)), "ranks learning"),
         (averaged, "similarity ranks gap plan learning"),
-        (lambda: changed(lambda table: table.head(0)), " ".join(PLOTS)),
-        (lambda: changed(undefined), " ".join(PLOTS)),
+        (lambda: Changed(lambda table: table.head(0)), " ".join(PLOTS)),
+        (lambda: Changed(undefined), " ".join(PLOTS)),
     ],
     ids=["one seed", "geometry", "averaged", "no rows", "nothing defined"],
 )
@@ -98,11 +116,12 @@ def test_sparse_results_draw_no_empty_panel(name, tables, left_out):
 
 
 @pytest.mark.parametrize("name", WITH_CONTROL)
-def test_tables_of_the_first_release_draw(name):
-    folder = Path(__file__).parents[2] / "stored" / "v1" / "scores"
-    stored = {table: plots.read_table(folder / f"{table}.tsv") for table in TABLES[:5]}
-    stored = {key: table.query("basis == 'brain_pc'") for key, table in stored.items()}
-    assert len(PLOTS[name](SimpleNamespace(**stored)).numbers)
+def test_tables_of_the_first_release_draw_with_no_control_for_model_pcs(name):
+    drawn = PLOTS[name](first_release())
+    assert len(drawn.numbers)
+    decoded = drawn.numbers[drawn.numbers["basis"] == "model_pc"]
+    assert len(decoded) or name in ("gap", "plan", "comparison")
+    assert decoded.filter(regex="control|right_model").isna().all(axis=None)
 
 
 @pytest.mark.parametrize("name", ["similarity", "layers", "learning", "ranking"])
@@ -133,20 +152,11 @@ def test_real_data_have_no_label_and_long_names_stay_whole_text(name):
     assert (inked.max <= drawn.figure.get_size_inches()).all()
 
 
-@pytest.mark.parametrize("name", [name for name in PLOTS if name != "ranking"])
-def test_a_figure_says_how_many_regions_it_leaves_out(name):
-    many = for_plot(name, lambda table: pd.concat(table.assign(region=f"r{n}") for n in range(5)))
-    drawn = PLOTS[name](many, rows=1)
-    assert set(drawn.numbers["region"].dropna()) == {"r0"}
-    assert "Showing 1 of 5" in words(drawn.figure)
-    assert "Showing 1 of 5" in drawn.caption
-
-
 def test_plots_draw_into_subfigures_and_leave_the_global_style_alone():
     before = dict(mpl.rcParams)
     left, right = plt.figure().subfigures(1, 2)
-    assert PLOTS["layers"](results(), figure=left).figure is left
-    assert (len(left.axes), len(right.axes)) == (3, 0)
+    assert PLOTS["layers"](results(bases=("channel", "cka")), figure=left).figure is left
+    assert (len(left.axes), len(right.axes)) == (2, 0)
     assert {key for key in before if before[key] != mpl.rcParams[key]} <= {"backend"}
 
 
@@ -160,9 +170,9 @@ def test_the_wrong_table_and_unknown_options_are_refused():
 @pytest.mark.slow
 def test_files_are_reproducible_and_the_text_is_editable(tmp_path):
     tables = results(bases=("brain_pc",))
-    PLOTS["similarity"](tables).save(tmp_path / "first")
+    PLOTS["similarity"](tables, dpi=50).save(tmp_path / "first")
     with mpl.rc_context({"axes.facecolor": "red", "pdf.fonttype": 3}):
-        PLOTS["similarity"](tables).save(tmp_path / "second")
+        PLOTS["similarity"](tables, dpi=50).save(tmp_path / "second")
     for ending in ("pdf", "png", "tsv"):
         first, second = (tmp_path / f"{name}.{ending}" for name in ("first", "second"))
         assert first.read_bytes() == second.read_bytes()

@@ -120,7 +120,8 @@ def test_universality_is_averaged_over_subjects_and_set_beside_the_published_val
     assert (numbers["mark"] == "dimension").sum() == len(own)
     at = numbers[numbers["universality"].round(6) == 0.8].groupby("mark")["brain_similarity"].mean()
     assert at.to_dict() == pytest.approx({"dimension": 0.3, "mean": 0.3, "published": 0.21})
-    assert "unknown" in words(plots.plot_universality(results(seeds=1).reliability).figure)
+    single = results(layers=("only",), seeds=1, bases=("model_pc",)).reliability
+    assert "unknown" in words(plots.plot_universality(single).figure)
 
 
 def test_only_the_layers_that_are_drawn_are_kept_in_memory(tmp_path):

@@ -57,7 +57,7 @@ def test_unlike_controls_are_not_averaged(colour_by):
     plot = plots.plot_similarity(table, colour_by=colour_by)
     (mean,) = plot.numbers.query("mark == 'mean'").itertuples()
     assert (mean.r_xy, mean.right_model) == pytest.approx((table["r_xy"][late].mean(), 0.45))
-    assert "Layer late" in words(plot.figure.axes[0])
+    assert "Layer late" in words(plot.figure)
 
 
 def test_dense_points_are_sampled_and_rasterised_while_lines_use_them_all():
@@ -71,7 +71,7 @@ def test_dense_points_are_sampled_and_rasterised_while_lines_use_them_all():
 
 
 def test_a_single_network_gets_the_brain_only_ceiling():
-    table = only(results(layers=("only",), seeds=1).reliability)
+    table = only(results(bases=("channel",), seeds=1).reliability.query("layer == 'late'"))
     plot = plots.plot_similarity(table)
     (axes,) = plot.figure.axes
     assert axes.get_xlabel().startswith("Brain-only ceiling")

@@ -83,13 +83,15 @@ def _time_axis(drawing: Drawing, axes: Axes, rows: pd.DataFrame, windows: list[s
 def _draw_scores(
     drawing: Drawing, curves: Curves, score: str, windows: list[str], axes: Axes
 ) -> None:
-    rows, first = pd.concat(own for _, own, _ in curves), curves[0][1]
-    ceiling = first["brain_ceiling"] if score == "r_xy" else first["time"] * 0 + 1
+    rows = pd.concat(own for _, own, _ in curves)
+    ceiling = (
+        rows.assign(brain_corrected=1, r_xy=rows["brain_ceiling"]).groupby("time")[score].mean()
+    )
     axes.set_ylim(marks.limits(np.append(rows[score], ceiling), rows[bounded([score])], top=0.1))
     marks.level(axes, 0)
     if ceiling.notna().any():
         (drawing.legend["Brain-only ceiling"],) = axes.plot(
-            first["time"], ceiling, color="0.75", linewidth=2, zorder=1
+            ceiling.index, ceiling, color="0.75", linewidth=2, zorder=1
         )
     for _, own, look in curves:
         # The dots show a bin that has no neighbour to be joined to.
@@ -97,7 +99,7 @@ def _draw_scores(
         if len(curves) <= _MOST_BANDS:
             marks.band(axes, own["time"], own, score, look["color"])
     axes.set_ylabel(_SCORES[score])
-    _time_axis(drawing, axes, first, windows)
+    _time_axis(drawing, axes, rows, windows)
 
 
 def _draw_peaks(drawing: Drawing, curves: Curves, windows: list[str], axes: Axes) -> None:
