@@ -18,7 +18,7 @@ def optional_figures(folder):
     """Outputs that stay empty where a figure would show nothing. `write_findings` removes those."""
     endings = {"": "png", "_pdf": "pdf", "_numbers": "tsv", "_caption": "caption.html"}
     return {
-        name + key: touch(f"{folder}/{name}.{ending}")
+        name + key: f"{folder}/{name}.{ending}"
         for name in layout.OPTIONAL_FIGURES
         for key, ending in endings.items()
     }

@@ -1,6 +1,12 @@
 report: "../report/workflow.rst"
 
 
+def twins_kept(dataset):
+    """Whether twins were found, or left for the jobs to find."""
+    given = PLAN[dataset].twins.params
+    return {"twins_kept": bool(given["twins"] or given["twins_in"])}
+
+
 rule write_provenance:
     """Record the settings, inputs, weights and software behind a dataset's tables."""
     input:
@@ -15,7 +21,7 @@ rule write_provenance:
     resources:
         **sized(lambda w: costs.write_provenance(PLAN[w.dataset].workloads)),
     params:
-        settings=lambda w: PLAN[w.dataset].provenance_params,
+        settings=lambda w: PLAN[w.dataset].provenance_params | twins_kept(w.dataset),
         code=code("write_provenance.py"),
     script:
         "../scripts/write_provenance.py"

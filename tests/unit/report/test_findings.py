@@ -43,7 +43,7 @@ def test_a_single_network_gets_a_verdict_and_is_not_told_to_get_seeds():
 
 def test_a_baseline_is_no_network():
     row = finding(baselines=["population"], seeds=1, similarity=0.6)
-    say = (wording.verdict, wording.phrase, wording.gap, wording.next_step, wording.forecast)
+    say = (wording.verdict, wording.phrase, wording.scores, wording.next_step)
     said = " ".join(each(row) for each in say)
     assert said.startswith("mismatch")
     assert [word for word in ("network", "seed", "training run") if word in said] == []

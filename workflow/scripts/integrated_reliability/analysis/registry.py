@@ -93,7 +93,7 @@ BASES = {
     "channel": BasisEntry(
         "score_channels",
         "Channels",
-        "Each network's features were mapped to each channel.",
+        "Each model's features were mapped to each channel.",
         _channels,
         costs.score_channels,
         ignores=("components", "reference_seeds", *_OF_RSA),
@@ -101,7 +101,7 @@ BASES = {
     "brain_pc": BasisEntry(
         "score_brain_pcs",
         "Brain PCs",
-        "Each network's features were mapped to at most {components} principal components (PCs) "
+        "Each model's features were mapped to at most {components} principal components (PCs) "
         "of the responses.",
         _brain_pcs,
         costs.score_brain_pcs,
@@ -112,7 +112,7 @@ BASES = {
     "model_pc": BasisEntry(
         "score_model_pcs",
         "Decoded model PCs",
-        "At most {components} principal components of a network were decoded from the responses.",
+        "At most {components} principal components of a model were decoded from the responses.",
         _model_pcs,
         costs.score_model_pcs,
         between_subjects=_model_pcs_between_subjects,

@@ -125,7 +125,7 @@ def plot_missed(
     """
     drawing = Drawing(figure, options)
     files = [("", stimuli)] if isinstance(stimuli, str | PathLike) else stimuli
-    table = drawing.read(missed, "missed", _MISSED).astype({"image": str})
+    table = drawing.read(missed, "missed", _MISSED)
     parts = groups(table, ["subject", "region", "direction"]) if files else []
     parts = drawing.first(parts, "lines of images")
     numbers, count = joined(parts, table.head(0)), max(map(len, parts), default=0)
@@ -138,8 +138,8 @@ def plot_missed(
         )
         lines.append([Panel([title], partial(_draw_missed, rows, pictures, count))])
     words = [
-        "The images with the largest error of the best model's best layer, among those whose error "
-        "holds across repeats. The number is the region's mean response less its prediction, in "
+        "The images with the largest errors that hold across repeats, for the best model's "
+        "best layer. The number is the region's mean response less its prediction, in "
         "standard deviations of that response over images. Under-predicted images drive the brain "
         "more than the model expects."
     ]

@@ -35,6 +35,9 @@ def write_plot(plot: Plot, png: FilePath, *, optional: bool = False) -> None:
     """Write a plot's PNG, PDF, numbers and caption; an `optional` one only if it shows anything."""
     stem = Path(png).with_suffix("")
     if optional and not plot.figure.axes:
+        # Snakemake needs them to exist. The findings page removes them.
+        for ending in ("png", "pdf", "tsv", "caption.html"):
+            write_text(f"{stem}.{ending}", "")
         logging.info("Left out %s. %s", stem, plot.caption)
     else:
         plot.save(stem)

@@ -36,7 +36,7 @@ def _preprocessing(steps: Record, *, normalised: bool = True) -> str:
         done.append("turned to grey")
     if normalised:
         done.append(f"normalised (mean {_values(steps['mean'])}; SD {_values(steps['std'])})")
-    return f"Images were {listed(done, most=len(done))}."
+    return f"Its images were {listed(done, most=len(done))}."
 
 
 def _layers(record: Record) -> str:

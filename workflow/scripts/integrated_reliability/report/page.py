@@ -93,10 +93,7 @@ def _rankings(ranking: pd.DataFrame, findings: pd.DataFrame) -> list[Rows]:
 
 
 def _drawn(folder: Path, figures: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Read the figures that show anything, and remove the empty files that stand for the others.
-
-    Snakemake needs every output of a job to exist when it ends.
-    """
+    """Read the figures that show anything, and remove the empty files that stand for the rest."""
     for file in (file for name in figures for file in folder.glob(f"{name}.*")):
         if not file.stat().st_size:
             file.unlink()

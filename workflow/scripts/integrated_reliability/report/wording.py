@@ -199,7 +199,7 @@ def gap(row: Row) -> str:
     if "mismatch" not in known:
         rest = 1 - row["r_xy"] - sum(row[part] for part in known)
         return f"{text}; the other {number(rest)} cannot be split."
-    if "seed_variation" not in known and not row["is_baseline"]:
+    if "seed_variation" not in known:
         return f"{text}, which includes any seed variation."
     beaten = " A negative mismatch means that the model beat the control."
     return f"{text}.{when(round(row['mismatch'], 2) < 0, beaten)}"
@@ -217,7 +217,7 @@ def next_step(row: Row) -> str:
 
 def forecast(row: Row) -> str:
     """Say what doubling the images, trials or seeds would add, largest first."""
-    steps = [s for s in STEPS if s != "seeds" or (row["n_models"] > 1 and not row["is_baseline"])]
+    steps = [s for s in STEPS if s != "seeds" or row["n_models"] > 1]
     gains = {step: row[f"gain_from_doubling_{step}"] for step in steps}
     known = sorted((s for s in steps if not math.isnan(gains[s])), key=lambda step: -gains[step])
     parts = [f"{number(gains[step], 3)} for {step}" for step in known]
