@@ -110,6 +110,11 @@ def test_layers_show_the_group_and_mark_an_unbounded_interval():
     assert [len(line.get_xdata()) for line in axes.lines if line.get_marker() == "^"] == [2]
 
 
+def test_no_control_stands_beside_a_raw_score_alone():
+    pooled = only(results().pooled).assign(brain_corrected=np.nan, corrected=np.nan)
+    assert "(control)" not in words(plots.plot_layers(pooled).figure)
+
+
 def test_subjects_without_a_group_row_get_a_panel_each():
     own = only(results().pooled)
     figure = plots.plot_layers(pd.concat([own, own.assign(subject="other")])).figure

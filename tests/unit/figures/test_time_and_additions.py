@@ -68,6 +68,7 @@ def test_the_sheet_shows_each_missed_image_by_its_name(tmp_path):
             "image": ["b.png", "block", "a.png"],
             "direction": ["under-predicted", "under-predicted", "over-predicted"],
             "rank": [1, 2, 1],
+            "may_be_drift": [False, True, False],
             "error": [2.0, 1.5, -1.0],
         }
     ).assign(subject="s", region="V4", population="net", layer="late", synthetic=True)
@@ -75,6 +76,7 @@ def test_the_sheet_shows_each_missed_image_by_its_name(tmp_path):
     under, over = plots.plot_missed(missed, stimuli=tmp_path).figure.axes
     shades = [[image.get_array()[80, 80, 0] for image in axes.images] for axes in (under, over)]
     assert shades == [[120, 240], [10]]
-    assert under.get_xticklabels()[0].get_text() == "b.png\n+2.0"
+    assert [one.get_text() for one in under.get_xticklabels()] == ["b.png\n+2.0", "block\n+1.5 †"]
+    assert "† The order of the trials" in words(under.figure)
     assert over.get_title("left").startswith("Over-predicted")
     assert not plots.plot_missed(missed, stimuli=[]).figure.axes

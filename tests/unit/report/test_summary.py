@@ -61,6 +61,14 @@ def test_a_wide_layer_opens_with_what_would_settle_it():
     assert text.endswith("About 2,400 images, or fewer units, may settle it.")
 
 
+def test_if_a_baseline_wins_the_verdict_is_the_highest_models():
+    tables = rivals()
+    findings = findings_table(tables.pooled, tables.gap, tables.plan, tables.ranking, ["full"])
+    text = summary(findings, tables.ranking, margin=0.9)
+    assert "The baseline full wins" in text
+    assert "Model rival's best layer, only, falls short" in text
+
+
 def test_what_the_best_model_adds_is_said_and_nothing_is_called_nothing():
     assert said_to_add(additions()) == [
         "As a share of the reliable variance in region V4, net adds 0.21 (0.15 to 0.27) to gabor. "

@@ -138,8 +138,8 @@ BASES = {
         "score_rsa",
         "RSA",
         "Dissimilarity matrices were compared by representational similarity analysis (RSA), which "
-        "fits nothing. The comparison was {rsa_comparison}, and the distance between two images' "
-        "features {rsa_distance}.",
+        "fits nothing, with the {rsa_comparison} correlation. Two images' features were compared "
+        "by the {rsa_distance} distance.",
         _rsa,
         costs.score_geometry,
         between_subjects=_rsa,

@@ -30,7 +30,7 @@ from integrated_reliability.storage.image_names import match_stimuli
 _ADDED = ["subject", "region", *VIEW, "population", "beyond", *bounded(["added"])]
 _MISSED = [
     *("subject", "region", "population", "layer", "direction", "rank", "image"),
-    *(*bounded(["error"]), "n_reliable", "n_stimuli"),
+    *(*bounded(["error"]), "may_be_drift", "n_reliable", "n_stimuli"),
 ]
 _MOST_PAIRS = 30
 # A thumbnail's side in pixels, and the room that it takes in inches.
@@ -102,8 +102,8 @@ def _draw_missed(rows: pd.DataFrame, pictures: Mapping[str, Any], count: int, ax
     for place, name in enumerate(rows["image"]):
         axes.imshow(pictures[name], extent=(place - 0.46, place + 0.46, 0, 0.92))
     labels = [
-        f"{name if len(name) <= 14 else '…' + name[-13:]}\n{error:+.1f}"
-        for name, error in zip(rows["image"], rows["error"], strict=True)
+        f"{name if len(name) <= 14 else '…' + name[-13:]}\n{error:+.1f}{when(doubted, ' †')}"
+        for name, error, doubted in rows[["image", "error", "may_be_drift"]].to_numpy()
     ]
     axes.set_xticks(range(len(rows)), labels, size="small", parse_math=False)
     axes.set(xlim=(-0.5, count - 0.5), ylim=(0, 0.92), yticks=[], anchor="W")
@@ -137,11 +137,12 @@ def plot_missed(
             f"{first['n_reliable']:,} of {first['n_stimuli']:,} images"
         )
         lines.append([Panel([title], partial(_draw_missed, rows, pictures, count))])
+    drawing.notes += [when(numbers["may_be_drift"], "† The order of the trials could explain it.")]
     words = [
         "The images with the largest errors that hold across repeats, for the best model's "
         "best layer. The number is the region's mean response less its prediction, in "
         "standard deviations of that response over images. Under-predicted images drive the brain "
-        "more than the model expects."
+        "more than the model expects.",
     ]
     size = (_INCHES * count, [_INCHES + 0.6] * len(lines))
     empty = "There is no sheet: it takes the image files, and errors that hold across repeats."

@@ -80,7 +80,7 @@ def plot_learning(learning: pd.DataFrame, figure: Target = None, **options: Any)
         "which more images remove; what lies between the asymptote and 1, they do not.",
         _CHOICE,
     ]
-    empty = "There is no learning curve: it takes a fit to the brain, whose noise is unknown."
+    empty = "There is no learning curve: it takes channel or brain_pc, and the brain's noise."
     return drawing.grid(joined(curves, table), CASE, _draw_learning, words, empty)
 
 

@@ -199,7 +199,7 @@ class Drawing:
             words: the caption's sentences, of which some may be empty.
             empty: what to say instead, if there is no panel.
         """
-        width, heights, note = max(size[0], _NARROWEST), size[1], " ".join(self.notes)
+        width, heights, note = max(size[0], _NARROWEST), size[1], " ".join(filter(None, self.notes))
         letters = _TITLE_LETTERS if any(len(line) > 1 for line in lines) else int(11 * width)
         with themed(self.style):
             figure = self.figure or plt.figure(layout="constrained")

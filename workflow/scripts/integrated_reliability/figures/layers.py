@@ -83,6 +83,8 @@ def plot_layers(pooled: pd.DataFrame, figure: Target = None, **options: Any) -> 
     drawing = Drawing(figure, options)
     table = drawing.read(pooled, "pooled", [*_COLUMNS, "verdict"], marks.ASYMPTOTES)
     table = by_layer(drawing.at_one_time(table, "r_xy"))
+    # The control is on the scale of the corrected scores.
+    table = table.assign(control=table["control"].where(table["brain_corrected"].notna()))
     keys = with_subject(table, CASE)
     models = drawing.models(table)
     numbers = drawing.leading(models, keys, "r_xy", "r_xy")

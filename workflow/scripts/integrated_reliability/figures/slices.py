@@ -51,14 +51,16 @@ def draw_slices(
     time = responses.bins[at]
     shown = layer if time is None else f"{layer} at {time:g} ms"
     measures = _OF_SEEDS if rows["r_xx"].notna().any() else _OF_ONE_NETWORK
+    drawn = {name: label for name, label in measures.items() if rows[name].notna().any()}
+    drawn = {"r_xy": measures["r_xy"]} | drawn
     with figure_files(
         outputs["pdf"],
         outputs["png"],
         style=style,
         synthetic=bool(rows["synthetic"].any()),
-        size=(max(1.25 * len(levels) + 1.2, 4.5), 6),
+        size=(max(1.25 * len(levels) + 1.2, 4.5), 0.8 + 1.3 * len(drawn)),
     ) as figure:
-        _draw(figure, rows, measures, "xyz"[directions[:, 0].argmax()], shown)
+        _draw(figure, rows, drawn, "xyz"[directions[:, 0].argmax()], shown)
     names = ["subject", "population", "layer", "dimension", *"xyz", *measures, "synthetic"]
     write_table(outputs["table"], rows[names if time is None else [*names, "time"]])
 
@@ -73,9 +75,9 @@ def _draw(
     )
     colours = mpl.colormaps["viridis"].with_extremes(bad=(0, 0, 0, 0))
     undefined = mpl.colors.ListedColormap(["0.75"])
-    # Similarity shares its ceiling's scale, so that the two rows can be compared by eye.
-    ceiling = max(0.1, rows[list(measures)[1]].fillna(0).max())
-    tops = (ceiling, ceiling, 1, 1)
+    # The raw score shares its ceiling's scale, so that the two rows can be compared by eye.
+    ceiling = max(0.1, rows[list(measures)[:2][-1]].fillna(0).max())
+    tops = (ceiling, ceiling, 1, 1)[: len(measures)]
     for line, top, (measure, label) in zip(grid, tops, measures.items(), strict=True):
         limits = {"vmin": 0, "vmax": top}
         for axes, (_, voxels) in zip(line, rows.groupby("up"), strict=True):

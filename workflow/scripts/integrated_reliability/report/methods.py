@@ -122,6 +122,6 @@ def steps_taken(pooled: pd.DataFrame, ranking: pd.DataFrame) -> dict[str, Any]:
         "joint": (scored["layer"] == JOINT).any(),
         **{name: scored[name].notna().any() for name in (*known, "new_subjects_low")},
         "layer_choice": (ranking["n_layers"] > 1).any(),
-        "comparisons": max(ranking["n_comparisons"][ranking["rank"] > 1].head(1), default=0),
+        "comparisons": max(ranking.query("primary and rank > 1")["n_comparisons"], default=0),
         "drift": (scored["drift"] > 0).any(),
     }

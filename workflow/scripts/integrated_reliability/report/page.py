@@ -22,7 +22,7 @@ from integrated_reliability.figures.selection import (
 from integrated_reliability.report import methods, wording
 from integrated_reliability.report.findings import findings_table
 from integrated_reliability.report.provenance import read_provenance
-from integrated_reliability.report.summary import additions, summary
+from integrated_reliability.report.summary import additions, highest_model, summary
 from integrated_reliability.storage.atomic import FilePath, write_text
 from integrated_reliability.storage.tables import read_table, write_table
 from integrated_reliability.tables.ranking import ALL_REGIONS
@@ -131,10 +131,11 @@ def write_findings(
     )
     environment.filters["grouped"] = "{:,}".format
     environment.tests |= {"judged": wording.verdict, "tested": wording.tested_score}
+    environment.tests["known_in"] = lambda name, rows: any(pd.notna(row[name]) for row in rows)
     environment.globals |= {"say": wording, "names": names, "methods": methods, "margin": margin}
     environment.globals |= {"traits": traits, "view_name": view_name, "baselines": baselines}
-    environment.globals["scores"] = [s for s in wording.SCORE_NAMES if pools[s].notna().any()]
     models = [row["population"] for row in next(iter(rankings), [])] or list(table["population"])
+    highest = highest_model(models, baselines)
     text = environment.get_template("page.html").render(
         sentence=sentence,
         synthetic=list(pooled.loc[pooled["synthetic"], "population"].unique()),
@@ -142,7 +143,8 @@ def write_findings(
         additions=additions(added),
         cases=_cases(findings, pools),
         figures=_drawn(Path(files["overview"]).parent, figures),
-        slices=_slices(files["slices"], min(models, key=baselines.__contains__)),
+        highest=highest,
+        slices=_slices(files["slices"], highest),
         layers=layers.head(_MOST_ROWS).to_dict("records"),
         layer_count=len(layers),
         files=[_attachment(Path(files[name])) for name in [*tables, "provenance"]],

@@ -1,10 +1,11 @@
 """The two or three sentences that the findings open on, and that a run ends with."""
 
+import math
 from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from integrated_reliability.figures.bases import primary, primary_ranking, traits
+from integrated_reliability.figures.bases import primary, primary_ranking, traits, view_name
 from integrated_reliability.figures.names import region_name, when
 from integrated_reliability.figures.selection import VIEW, groups, over_subjects, with_one_asymptote
 from integrated_reliability.report import wording
@@ -48,18 +49,21 @@ def _outcome(row: Row) -> str:
     return "falls short of the brain" if traits(row["basis"]).fits else "differs from the brain"
 
 
-def _verdicts(rows: Sequence[Row], margin: float) -> list[str]:
+def _verdicts(rows: Sequence[Row], margin: float, *, is_first: bool) -> list[str]:
     """Say how one model's best layer fares, given its findings in each region."""
     first = rows[0]
     if all(row["reason_code"] == Reason.NO_REPEATS for row in rows):
         return ["Without repeats the brain's noise is unknown, so there is no verdict."]
+    what = "It" if is_first else f"The highest model, {first['population']},"
     if len(rows) > 1:
         regions: dict[str, list[str]] = {}
         for row in rows:
             regions.setdefault(_outcome(row), []).append(row["region"])
         parts = [f"{outcome} in {listed(names)}" for outcome, names in regions.items()]
-        return [f"It {', and '.join(parts)}."]
-    what = "It" if first["is_baseline"] else f"Its best layer, {first['layer']},"
+        return [f"{what} {', and '.join(parts)}."]
+    if not first["is_baseline"]:
+        whose = "Its" if is_first else f"Model {first['population']}'s"
+        what = f"{whose} best layer, {first['layer']},"
     if first["reason_code"] == Reason.EXTRAPOLATED:
         score = interval(first, "asymptote", margin)
         text = f"{what} {_outcome(first)}: its asymptote of {score} is partly extrapolated."
@@ -67,6 +71,11 @@ def _verdicts(rows: Sequence[Row], margin: float) -> list[str]:
     agreeing = wording.agreement(first)
     text = f"{what} {_outcome(first)}{when(bool(agreeing), f' ({agreeing})')}."
     return [text, wording.tested(first, margin) or wording.reason(first)]
+
+
+def highest_model(names: Sequence[str], baselines: Collection[str]) -> str:
+    """Give the first of these names that is no baseline's, if there is one."""
+    return min(names, key=lambda name: name in baselines)
 
 
 def _joined(table: pd.DataFrame, *sentences: str) -> str:
@@ -83,7 +92,9 @@ def summary(findings: pd.DataFrame, ranking: pd.DataFrame, margin: float) -> str
         unfair = "the models share no scores that can be compared"
         reason = unfair if view["r_xy"].notna().any() else view["reason"].iloc[0]
         return _joined(findings, f"There is no ranking: {reason}.")
-    rows = view[view["population"] == models["population"].iloc[0]].to_dict("records")
+    names, baselines = list(models["population"]), set(view["population"][view["is_baseline"]])
+    name = highest_model(names, baselines)
+    rows = view[view["population"] == name].to_dict("records")
     region, window, time = (rows[0][key] for key in ("region", "window", "time"))
     opening = [
         f"over {len(rows)} regions"
@@ -91,9 +102,10 @@ def summary(findings: pd.DataFrame, ranking: pd.DataFrame, margin: float) -> str
         else when(region != "all", f"in {region_name(region)}"),
         when(isinstance(window, str) and bool(window), f"from {window}"),
         when(pd.notna(time), f"at {time:g} ms"),
-        _standing(models, set(view.loc[view["is_baseline"], "population"])),
+        _standing(models, baselines),
     ]
-    return _joined(findings, ", ".join(filter(None, opening)), *_verdicts(rows, margin))
+    verdicts = _verdicts(rows, margin, is_first=name == names[0])
+    return _joined(findings, ", ".join(filter(None, opening)), *verdicts)
 
 
 def summary_across(ranking: pd.DataFrame, baselines: Collection[str] = ()) -> str:
@@ -106,10 +118,12 @@ def summary_across(ranking: pd.DataFrame, baselines: Collection[str] = ()) -> st
     return _joined(ranking, f"Across datasets, {_standing(overall, baselines)}")
 
 
+def _at_most(high: float) -> str:
+    return f"at most {number(max(math.ceil(100 * high), 1) / 100)}"
+
+
 def _amount(row: Row) -> str:
-    return (
-        interval(row, "added") if row["added_low"] > 0 else f"at most {number(row['added_high'])}"
-    )
+    return interval(row, "added", 0) if row["added_low"] > 0 else _at_most(row["added_high"])
 
 
 def _addition(rows: pd.DataFrame) -> str:
@@ -121,13 +135,15 @@ def _addition(rows: pd.DataFrame) -> str:
     own = rows[rows["population"] == best].sort_values(["beyond_is_baseline", "added"])
     gives = [f"{_amount(row)} to {row['beyond']}" for row in own.tail(_NAMED).to_dict("records")]
     where = when(region != "all", f" in {region_name(region)}")
+    basis, replicates = to_best[VIEW].iloc[0]
+    where += when(not traits(basis).fits, f" ({view_name(basis, replicates)})")
     text = when(
         bool(gives), f"As a share of the reliable variance{where}, {best} adds {listed(gives)}. "
     )
     credible = to_best[to_best["added_low"] > 0].head(_NAMED).to_dict("records")
     if not credible:
-        most = number(to_best["added_high"].max())
-        return f"{text}No other model is shown to add to {best}: each adds at most {most}."
+        most = _at_most(to_best["added_high"].max())
+        return f"{text}No other model is shown to add to {best}: each adds {most}."
     takes = listed([f"{row['population']} adds {_amount(row)}" for row in credible])
     single = credible[0]["n_models_beyond"] == 1 and not credible[0]["beyond_is_baseline"]
     caveat = f" Another seed of {best}, which is a single network, would add something too."

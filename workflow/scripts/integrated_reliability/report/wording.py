@@ -123,6 +123,8 @@ def phrase(row: Row) -> str:
         return "the brain's noise is unknown" if unknown else "decoding does not test the model"
     if verdict(row) in (MISMATCH, NETWORK_MISMATCH) and not traits(row["basis"]).fits:
         return "its geometry differs from the brain's"
+    if verdict(row) != row["verdict"]:
+        return "this baseline, with any noise of its own, falls short"
     return VERDICT_PHRASES[verdict(row)]
 
 
