@@ -13,7 +13,7 @@ BASES = ("channel", "brain_pc", "model_pc", "cka", "rsa")
 
 def recording(layers, seeds, similarity, subjects=1):
     """An experiment whose last layer has all latents, and each earlier one fewer of them."""
-    design = Experiment(250, 120, features=12, channels=24, seeds=seeds, similarity=similarity)
+    design = Experiment(400, 200, features=12, channels=24, seeds=seeds, similarity=similarity)
     drawn = simulate_experiment(design, seed=1, subjects=subjects)
     features = [
         {"image": seed["image"]}

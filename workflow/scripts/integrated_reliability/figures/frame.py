@@ -220,7 +220,7 @@ class Drawing:
             below = self._add_legend(figure, textwrap.fill(note, int(width * 17)), width)
         if self.figure is None:
             inches = np.array([width, sum(heights) + 0.16 * below + 0.25 + 0.2 * self.synthetic])
-            figure.figure.set_size_inches(*inches * self.style.font_size / 8, forward=False)
+            figure.figure.set_size_inches(*inches * self.style.font_size / 8)
         sentences = [when(self.synthetic, "Synthetic data."), *(words if lines else [empty]), note]
         return Plot(figure, numbers, " ".join(filter(None, sentences)), self.style)
 

@@ -58,7 +58,7 @@ def _draw_layers(drawing: Drawing, rows: pd.DataFrame, axes: Axes, others: pd.Da
     marks.level(axes, 0)
     # A single network's control is on the scale of the brain-corrected score.
     controlled = "corrected" if "corrected" in names else score
-    tick = marks.RIGHT_TICK | {"marker": "_", "markersize": 8, "zorder": 1.5}
+    tick: marks.Look = marks.RIGHT_TICK | {"marker": "_", "markersize": 8, "zorder": 1.5}
     if len(rows) <= _MOST_LAYERS_APART:
         places = marks.side_by_side(drawing, axes, rows, {name: name for name in names})[controlled]
         # A dotted stalk ties the control to its own score, and not to the asymptote beside it.

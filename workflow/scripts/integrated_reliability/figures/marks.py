@@ -95,7 +95,8 @@ def limits(values: ArrayLike, bounds: ArrayLike = (), top: float = 1) -> tuple[f
 def level(axes: Axes, value: float, *, upright: bool = True, **look: Any) -> Line2D:
     """Draw a line across a panel at one value; by default a faint one."""
     line = axes.axhline if upright else axes.axvline
-    return line(value, **({"color": "0.85", "linewidth": 0.6, "zorder": 0.5} | look))
+    faint: Look = {"color": "0.85", "linewidth": 0.6, "zorder": 0.5}
+    return line(value, **(faint | look))
 
 
 def margin(drawing: Drawing, axes: Axes, *, upright: bool = True) -> None:
@@ -131,7 +132,8 @@ def band(axes: Axes, places: ArrayLike, rows: pd.DataFrame, name: str, colour: A
 
 def _points(axes: Axes, places: ArrayLike, values: ArrayLike, upright: bool, look: Look) -> Line2D:
     pair = (places, values) if upright else (values, places)
-    return axes.plot(*pair, **({"marker": "o", "linestyle": ""} | look))[0]
+    dots: Look = {"marker": "o", "linestyle": ""}
+    return axes.plot(*pair, **(dots | look))[0]
 
 
 def estimates(

@@ -164,7 +164,7 @@ def _draw_comparison(drawing: Drawing, rows: pd.DataFrame, axes: Axes) -> None:
     labelled = rows.assign(label=[name(*entry) for entry in rows[_A].to_numpy()])
     lanes = _draw_differences(drawing, labelled, axes, list(marks.SCORES)[:3])
     if rows["control_difference"].notna().any():
-        look = marks.RIGHT_TICK | {"marker": "|", "markersize": 7, "zorder": 1.5}
+        look: marks.Look = marks.RIGHT_TICK | {"marker": "|", "markersize": 7, "zorder": 1.5}
         (drawing.legend["Two right models (control)"],) = axes.plot(
             rows["control_difference"], lanes["corrected"], **look
         )

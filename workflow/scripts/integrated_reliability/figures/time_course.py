@@ -95,7 +95,7 @@ def _draw_scores(
         )
     for _, own, look in curves:
         # The dots show a bin that has no neighbour to be joined to.
-        axes.plot(own["time"], own[score], **({"linewidth": 1.1} | look), marker=".", ms=1.5)
+        axes.plot(own["time"], own[score], marker=".", ms=1.5, **look)
         if len(curves) <= _MOST_BANDS:
             marks.band(axes, own["time"], own, score, look["color"])
     axes.set_ylabel(_SCORES[score])
