@@ -104,6 +104,7 @@ rule draw_figures:
         baselines=BASELINES,
         traits=TRAITS,
         order=lambda w: PLAN[w.dataset].subject_tables,
+        optional=list(layout.OPTIONAL_FIGURES),
         prefixes=lambda w: [prefix for prefix, _ in shown_stimuli(w.dataset)],
         images=lambda w: [
             fingerprint(file.path) for _, file in shown_stimuli(w.dataset) if not file.made

@@ -56,6 +56,7 @@ rule write_findings:
     params:
         settings=lambda w: {"templates": fingerprint(str(layout.LIBRARY / "report" / "templates"))},
         traits=TRAITS,
+        figures=[*layout.FIGURES, *layout.OPTIONAL_FIGURES],
         code=drawing_code("write_findings.py"),
     script:
         "../scripts/write_findings.py"

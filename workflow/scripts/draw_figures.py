@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from integrated_reliability.figures.dataset import dataset_plots
 from integrated_reliability.figures.files import write_plot
 from integrated_reliability.pipeline.jobs import logged
-from integrated_reliability.pipeline.layout import OPTIONAL_FIGURES, TABLES
+from integrated_reliability.pipeline.layout import TABLES
 from integrated_reliability.storage.tables import read_table
 
 if TYPE_CHECKING:
@@ -18,4 +18,4 @@ with logged(snakemake.log[0]):
     options = params.settings | {"margin": params.margin, "baselines": params.baselines}
     stimuli = list(zip(params.prefixes, files.stimuli, strict=True))
     for name, plot in dataset_plots(tables, files.dimensions, stimuli, options):
-        write_plot(plot, snakemake.output[name], optional=name in OPTIONAL_FIGURES)
+        write_plot(plot, snakemake.output[name], optional=name in params.optional)

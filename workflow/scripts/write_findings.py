@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from integrated_reliability.pipeline.jobs import logged
-from integrated_reliability.pipeline.layout import FIGURES, OPTIONAL_FIGURES, TABLES
+from integrated_reliability.pipeline.layout import TABLES
 from integrated_reliability.report.page import write_findings
 
 if TYPE_CHECKING:
@@ -11,4 +11,4 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     outputs, files = dict(snakemake.output.items()), dict(snakemake.input.items())
-    write_findings(outputs, files, TABLES, FIGURES + OPTIONAL_FIGURES)
+    write_findings(outputs, files, TABLES, snakemake.params.figures)

@@ -1,10 +1,13 @@
 """The figures that set models side by side."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 from integrated_reliability import plots
 from integrated_reliability.analysis import population
+from integrated_reliability.analysis.registry import BASES
 from integrated_reliability.figures.dataset import drawn_layers
 from integrated_reliability.figures.files import read_dimensions
 from integrated_reliability.figures.overview import plot_overview
@@ -86,6 +89,13 @@ def test_the_joint_layer_has_no_depth():
     assert plot.numbers["depth"].tolist() == pytest.approx([0, 1, float("nan")], nan_ok=True)
     assert sorted(len(line.get_xdata()) for line in plot.figure.axes[0].lines) == [1, 2]
     assert "one fit" in plot.caption
+
+
+def test_a_new_basis_is_drawn_as_its_entry_says(monkeypatch):
+    monkeypatch.setitem(BASES, "toy", replace(BASES["cka"], heading="Mean activity"))
+    figure = plots.plot_similarity(results(bases=("cka",)).reliability.assign(basis="toy")).figure
+    assert "Mean activity" in words(figure)
+    assert "2 scores" in words(figure)
 
 
 def test_decoding_has_no_winner():
