@@ -17,7 +17,8 @@ PACKAGE = "integrated_reliability"
 ORDER = [
     *("version", "errors", "stats", "guards", "storage", "common", "download", "images"),
     *("networks", "datasets"),
-    *("analysis", "tables", "simulation", "figures", "report", "notebook", "plots", "validation"),
+    *("analysis", "tables", "simulation", "figures", "report", "interactive", "notebook", "plots"),
+    "validation",
     "pipeline",
 ]
 

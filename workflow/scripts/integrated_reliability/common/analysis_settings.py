@@ -1,11 +1,10 @@
 """The config keys that shape an analysis, typed. The config's schema has their defaults."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import inf
 from typing import Any, Self
 
-from integrated_reliability.errors import InputError
+from integrated_reliability.stats.design.window import summary_times as summary_times
 
 
 @dataclass(frozen=True)
@@ -58,15 +57,3 @@ class AnalysisOptions:
             VerdictSettings(**config["verdicts"]),
             PlannerSettings(**{key: tuple(counts) for key, counts in config["planner"].items()}),
         )
-
-
-def summary_times(times: Iterable[float], window: Sequence[float] | None) -> list[float]:
-    """Choose the bins in [start, stop): by default those from 0 ms on, or else all."""
-    times, (start, stop) = sorted(times), window or (0, inf)
-    inside = [time for time in times if start <= time < stop]
-    if window and not inside:
-        raise InputError(
-            f"`verdicts.summary_window` is {list(window)}, but the bins are from "
-            f"{times[0]:g} to {times[-1]:g} ms. Give a start and a later stop that hold some."
-        )
-    return inside or times

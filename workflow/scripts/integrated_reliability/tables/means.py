@@ -10,8 +10,8 @@ import pandas as pd
 
 from integrated_reliability.analysis.population import JOINT
 from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
-from integrated_reliability.common.analysis_settings import summary_times
 from integrated_reliability.stats.asymptote.powers import PooledPowers
+from integrated_reliability.stats.design.window import summary_times
 from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.pools import PoolSums, ceiling_shares, is_clear
 from integrated_reliability.tables.groups import group_labels, group_powers, subjects_at_hand

@@ -22,21 +22,22 @@ from integrated_reliability.analysis.registry import list_analyses
 from integrated_reliability.analysis.score import Components, score_population
 from integrated_reliability.analysis.scored import LayerScores
 from integrated_reliability.analysis.subject import Subject
-from integrated_reliability.common.analysis_settings import AnalysisOptions, summary_times
+from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.datasets.files.fixed_split import require_shown
 from integrated_reliability.datasets.files.subject import REPEATED, SubjectFiles
 from integrated_reliability.datasets.time_bins import Times
 from integrated_reliability.errors import InputError
-from integrated_reliability.notebook.features import Seeds, read_features
-from integrated_reliability.notebook.recordings import (
+from integrated_reliability.interactive.features import Seeds, read_features
+from integrated_reliability.interactive.recordings import (
     Labels,
     TestSet,
     read_rdms,
     read_responses,
     read_subjects,
 )
-from integrated_reliability.notebook.results import Results
+from integrated_reliability.interactive.results import Results
+from integrated_reliability.stats.design.window import summary_times
 from integrated_reliability.storage.predictions import Predictions
 
 # The same for all subjects, or a dict with each subject's own.
