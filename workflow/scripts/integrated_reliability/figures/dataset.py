@@ -1,10 +1,12 @@
 """All the figures of one dataset."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from integrated_reliability.errors import InputError
 from integrated_reliability.figures.added import plot_added, plot_missed
 from integrated_reliability.figures.bases import primary
 from integrated_reliability.figures.figure1 import plot_figure1
@@ -56,7 +58,12 @@ def dataset_plots(
     yield "overview", plot_overview(ranking, pooled, **options)
     yield "time_course", plot_time_course(tables["time_course"], pooled=pooled, **options)
     yield "added", plot_added(tables["added"], **options)
-    yield "missed", plot_missed(tables["missed"], stimuli=stimuli, **options)
+    try:
+        yield "missed", plot_missed(tables["missed"], stimuli=stimuli, **options)
+    except InputError as error:
+        # A study of features alone need not have every image.
+        logging.warning("The missed images cannot be shown. %s", error)
+        yield "missed", plot_missed(tables["missed"], stimuli=[], **options)
     yield "ranking", plot_ranking(ranking, **options)
     yield "curves", plot_curves(pooled, **options)
     yield "layers", plot_layers(pooled, **options)
