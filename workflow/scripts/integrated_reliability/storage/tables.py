@@ -20,7 +20,7 @@ _NEEDS_MARK = re.compile(r"['\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _TEXT_COLUMNS = (
     *("subject", "region", "population", "layer", "basis", "replicates", "dimension", "ranks"),
     *("population_a", "layer_a", "population_b", "layer_b", "verdict", "reason", "seed"),
-    *("dataset", "compared_with", "features", "window", "spans"),
+    *("dataset", "compared_with", "features", "window", "spans", "beyond", "beyond_layer", "image"),
 )
 
 
