@@ -170,9 +170,9 @@ def test_the_wrong_table_and_unknown_options_are_refused():
 @pytest.mark.slow
 def test_files_are_reproducible_and_the_text_is_editable(tmp_path):
     tables = results(bases=("brain_pc",))
-    PLOTS["similarity"](tables, dpi=50).save(tmp_path / "first")
+    PLOTS["ranks"](tables, dpi=50).save(tmp_path / "first")
     with mpl.rc_context({"axes.facecolor": "red", "pdf.fonttype": 3}):
-        PLOTS["similarity"](tables, dpi=50).save(tmp_path / "second")
+        PLOTS["ranks"](tables, dpi=50).save(tmp_path / "second")
     for ending in ("pdf", "png", "tsv"):
         first, second = (tmp_path / f"{name}.{ending}" for name in ("first", "second"))
         assert first.read_bytes() == second.read_bytes()
@@ -182,7 +182,7 @@ def test_files_are_reproducible_and_the_text_is_editable(tmp_path):
     assert b"CreationDate" not in pdf
     if shutil.which("pdftotext"):
         text = subprocess.check_output(["pdftotext", tmp_path / "first.pdf", "-"], text=True)
-        assert "Integrated reliability" in text
+        assert "Brain reliability" in text
 
 
 @pytest.mark.slow
