@@ -44,7 +44,7 @@ def test_a_time_axis_a_baseline_and_slices_are_on_the_page(tmp_path):
     assert "mean of the bins from 0 to 120 ms" in text
     assert "Baseline rival in all channels: mismatch" in text
     assert "this one network" not in text
-    assert re.search(r"full adds 0\.\d\d \(.*?\) to rival", text)
+    assert "As a share of the reliable variance, full adds" in text
     assert text.count("The slices figure") == 1
     assert "(twins), found by" in text
 
