@@ -125,7 +125,7 @@ def plot_missed(
     """
     drawing = Drawing(figure, options)
     files = [("", stimuli)] if isinstance(stimuli, str | PathLike) else stimuli
-    table = drawing.read(missed, "missed", _MISSED).astype({"image": str})
+    table = drawing.read(missed, "missed", _MISSED)
     parts = groups(table, ["subject", "region", "direction"]) if files else []
     parts = drawing.first(parts, "lines of images")
     numbers, count = joined(parts, table.head(0)), max(map(len, parts), default=0)
