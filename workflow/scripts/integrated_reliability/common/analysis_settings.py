@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from integrated_reliability.stats.design.window import summary_times as summary_times
-
 
 @dataclass(frozen=True)
 class AnalysisSettings:

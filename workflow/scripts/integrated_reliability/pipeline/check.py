@@ -2,11 +2,11 @@
 
 import os
 
-from integrated_reliability.common.analysis_settings import summary_times
 from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.networks.sources.other_subjects import OtherSubjects, dataset_problems
 from integrated_reliability.pipeline.plan import DatasetPlan, Plan
+from integrated_reliability.stats.design.window import summary_times
 from integrated_reliability.storage.image_names import match_stimuli
 
 # Well above NSD, with 10,000 images and up to 330,000 vertices; see docs/performance.md.

@@ -9,7 +9,7 @@ from typing import Self
 import pandas as pd
 
 from integrated_reliability.analysis.scored import ALL_LAYERS, Key, LayerScores, Pools
-from integrated_reliability.common.analysis_settings import summary_times
+from integrated_reliability.stats.design.window import summary_times
 from integrated_reliability.stats.inference.sketches import Sketch
 from integrated_reliability.tables.means import scored_ranks
 
