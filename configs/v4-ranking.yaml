@@ -1,4 +1,4 @@
-# Rank four models on macaque V4: snakemake --configfile configs/v4-ranking.yaml
+# Rank four models and two baselines on macaque V4: snakemake --configfile configs/v4-ranking.yaml
 # Recordings: Cowley, Stan, Pillow and Smith (2023). Stimuli: Bashivan, Kar and DiCarlo (2019).
 
 datasets:
@@ -17,5 +17,9 @@ populations:
     architecture: timm/resnet18.a1_in1k
   - name: dinov2-small
     architecture: hf/facebook/dinov2-small
+  - name: pixels
+    architecture: baseline/pixels
+  - name: gabor
+    architecture: baseline/gabor
 
 bases: [channel, brain_pc, cka, rsa]

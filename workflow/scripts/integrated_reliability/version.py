@@ -1,3 +1,3 @@
 """The release, in a module that imports nothing, so that any other may import it."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
