@@ -49,7 +49,9 @@ def test_a_baseline_is_no_network():
     assert [word for word in ("network", "seed", "training run") if word in said] == []
 
 
-@pytest.mark.parametrize(("images", "expected"), [(2400, "About 2,400"), (np.inf, "100 times")])
+@pytest.mark.parametrize(
+    ("images", "expected"), [(2400, "About 2,400"), (np.inf, "too near the margin")]
+)
 def test_a_wide_layer_says_what_is_measured_and_what_would_settle_it(images, expected):
     wide = {"verdict": "undetermined", "reason_code": "extrapolated", "images_to_settle": images}
     row = finding(seeds=1) | wide | {"brain_asymptote_floor": 0.61}

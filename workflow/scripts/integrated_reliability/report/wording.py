@@ -132,7 +132,7 @@ def settling(row: Row) -> str:
     """Say what would settle a wide layer."""
     count = row["images_to_settle"]
     if math.isinf(count):
-        return "Fewer units may settle it, but even 100 times the images would not."
+        return "Fewer units may settle it. It is too near the margin to say how many images would."
     return f"About {count:,.0f} images, or fewer units, may settle it."
 
 

@@ -63,7 +63,7 @@ def worded(details: pd.DataFrame, margin: float, *, is_pooled: bool) -> np.ndarr
                 "advice": "" if is_pooled else ": read the pooled row",
                 "images": f"about {row['images']:,.0f} images"
                 if np.isfinite(row["images"])
-                else "over 100 times the images",
+                else "many more images",
             }
         )
         for row in details.iloc[np.unique(kinds, return_index=True)[1]].to_dict("records")
