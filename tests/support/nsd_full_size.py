@@ -68,7 +68,7 @@ def fetch_full_size_session(folder):
             "where": {"folder": str(folder), **where},
         }
         script = ROOT / "workflow" / "scripts" / "download_nsd.py"
-        command = [sys.executable, script, "session", json.dumps(request), output, os.devnull]
+        command = [sys.executable, script, json.dumps(request), output, os.devnull]
         peak, seconds = subprocess.check_output([sys.executable, "-c", MEASURE, *command]).split()
     with h5py.File(output) as file:
         values = file["values"][()]

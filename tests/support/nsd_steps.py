@@ -1,9 +1,6 @@
 """Take one subject through NSD's stages by library calls, without starting Snakemake."""
 
-import json
-
 from integrated_reliability.common.fingerprint import fingerprint
-from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.dataset import RemoteNsd
 from integrated_reliability.datasets.nsd.download import download_session, download_stimuli
 from integrated_reliability.datasets.nsd.quality import check_subject
@@ -29,36 +26,30 @@ def dataset_of(entry):
     return study_of(entry).datasets[entry["name"]]
 
 
-def fetch(dataset, keys):
-    for key in keys if isinstance(dataset, RemoteNsd) else []:
-        download_file(dataset.url(key), dataset.path(key))
-
-
-def arguments_of(request):
-    return {key: value for key, value in json.loads(request).items() if key != "accept_terms"}
-
-
-def store_sessions(dataset, subject):
-    fetch(dataset, [release.DESIGN, *dataset.region_keys(subject), *dataset.ncsnr_keys(subject)])
-    paths = dataset.session_files(subject)
-    for session, path in zip(dataset.sessions(subject), paths, strict=True):
-        if isinstance(dataset, RemoteNsd):
-            download_session(path, **arguments_of(dataset.session_request(subject, session)))
+def fetch(dataset, paths):
+    """Run the downloads among these paths, each after those that it needs."""
+    jobs = dataset.download_jobs(needs_images=True) if isinstance(dataset, RemoteNsd) else {}
+    for path in filter(jobs.get, paths):
+        fetch(dataset, [file.path for file in jobs[path].inputs])
+        request = {key: value for key, value in jobs[path].params.items() if key != "accept_terms"}
+        if request.keys() == {"url"}:
+            download_file(request["url"], path)
         else:
-            betas = [file.path for file in dataset.betas_files(subject, session)]
-            extract_session(betas, path, **dataset.session_params(subject, session))
-    return paths
+            (download_session if "where" in request else download_stimuli)(path, **request)
 
 
 def responses_of(entry, subject="subj01", page=False):
     """Write check.h5, perhaps check.html, and responses.h5 in the working directory."""
     dataset = dataset_of(entry)
-    sessions = store_sessions(dataset, subject)
-    shipped = [file.path for file in dataset.ncsnr_files(subject)]
-    check_subject(sessions, shipped, "check.h5", dataset.subject_regions(subject))
+    fetch(dataset, [file.path for file in dataset.check_job(subject).inputs])
+    if not isinstance(dataset, RemoteNsd):
+        for number, path in enumerate(dataset.session_files(subject), start=1):
+            extract_session(path, dataset.session_job(subject, number).params)
+    check_subject("check.h5", dataset.check_job(subject).params)
     if page:
         write_quality_page("check.h5", "check.html", dataset.page_params(subject))
-    assemble_responses(sessions, "check.h5", "responses.h5", **dataset.responses_params(subject))
+    settings = dataset.responses_job(subject).params | {"check": "check.h5"}
+    assemble_responses("responses.h5", settings)
     return read_responses("responses.h5")
 
 
@@ -66,11 +57,9 @@ def stimuli_of(entry, name):
     """Map a set's names to its pictures."""
     dataset = dataset_of(entry)
     path = dataset.image_source(name).path
-    if isinstance(dataset, RemoteNsd):
-        fetch(dataset, [release.DESIGN])
-        download_stimuli(path, **arguments_of(dataset.stimuli_request(name)))
-    else:
-        sources = map(dataset.path, (release.STIMULI, dataset.first_betas_key(name)))
-        link_stimuli(*sources, path, **dataset.stimuli_params(name))
+    fetch(dataset, [path])
+    if not isinstance(dataset, RemoteNsd):
+        first_betas = dataset.path(dataset.first_betas_key(name))
+        link_stimuli(path, dataset.stimuli_job(name).params | {"first_betas": first_betas})
     with open_stimuli(path) as (names, pixels):
         return dict(zip(names, pixels[()], strict=True))

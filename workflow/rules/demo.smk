@@ -5,6 +5,14 @@ DEMOS = {name: each for name, each in DATASETS.items() if isinstance(each, Demo)
 TEACHERS_FIRST = 1
 
 
+def demo_settings(*keys):
+    """A param with these keys of a demo, and the numbers of the job's subject and session."""
+    return lambda w: {
+        **{key: DEMOS[w.dataset].entry[key] for key in keys},
+        **{key: int(value) for key, value in w.items() if key != "dataset"},
+    }
+
+
 rule draw_demo_training_images:
     """Generate labelled pictures for the networks to learn from."""
     output:
@@ -21,13 +29,10 @@ rule draw_demo_training_images:
         mem_mb=growing(400),
         runtime=growing(10),
     params:
-        settings=lambda w: {
-            "seed": DEMOS[w.dataset].seed,
-            "count": DEMOS[w.dataset].training_images,
-        },
-        code=code("draw_demo_training_images.py"),
+        settings=demo_settings("seed", "training_images"),
+        code=code("write_demo.py"),
     script:
-        "../scripts/draw_demo_training_images.py"
+        "../scripts/write_demo.py"
 
 
 rule design_demo_experiment:
@@ -44,17 +49,13 @@ rule design_demo_experiment:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda w: 400 + DEMOS[w.dataset].own_images / 40),
+        mem_mb=growing(lambda w: 400 + DEMOS[w.dataset].entry["own_images"] / 40),
         runtime=growing(10),
     params:
-        settings=lambda w: {
-            "seed": DEMOS[w.dataset].seed,
-            "shared": DEMOS[w.dataset].shared_images,
-            "own": DEMOS[w.dataset].own_images,
-        },
-        code=code("design_demo_experiment.py"),
+        settings=demo_settings("seed", "shared_images", "own_images"),
+        code=code("write_demo.py"),
     script:
-        "../scripts/design_demo_experiment.py"
+        "../scripts/write_demo.py"
 
 
 rule train_demo_teachers:
@@ -73,10 +74,7 @@ rule train_demo_teachers:
         "../../envs/networks.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda w: 2000 + DEMOS[w.dataset].training_images / 100),
-        runtime=growing(
-            lambda w: 10 + DEMOS[w.dataset].teachers * DEMOS[w.dataset].training_images / 2000
-        ),
+        **sized(lambda w: DEMOS[w.dataset].teachers_cost),
     params:
         settings=lambda w: DEMOS[w.dataset].teacher_params(POPULATIONS.values()),
         code=code("train_demo_teachers.py"),
@@ -87,14 +85,14 @@ rule train_demo_teachers:
 rule write_demo_anatomy:
     """Write a synthetic subject's regions and true ncsnr, in NSD's layout."""
     output:
-        fully_explained="results/{dataset}/synthetic/nsddata/ppdata/subj0{number}/func1pt8mm/roi/fully_explained.nii.gz",
-        partly_missed="results/{dataset}/synthetic/nsddata/ppdata/subj0{number}/func1pt8mm/roi/partly_missed.nii.gz",
-        ncsnr="results/{dataset}/synthetic/nsddata_betas/ppdata/subj0{number}/func1pt8mm/betas_fithrf/ncsnr.nii.gz",
+        fully_explained="results/{dataset}/synthetic/nsddata/ppdata/subj0{subject}/func1pt8mm/roi/fully_explained.nii.gz",
+        partly_missed="results/{dataset}/synthetic/nsddata/ppdata/subj0{subject}/func1pt8mm/roi/partly_missed.nii.gz",
+        ncsnr="results/{dataset}/synthetic/nsddata_betas/ppdata/subj0{subject}/func1pt8mm/betas_fithrf/ncsnr.nii.gz",
     log:
-        "logs/{dataset}/write_demo_anatomy/subj0{number}.log",
+        "logs/{dataset}/write_demo_anatomy/subj0{subject}.log",
     wildcard_constraints:
         dataset=one_of(DEMOS),
-        number="[1-3]",
+        subject="[1-3]",
     conda:
         "../../envs/analysis.yaml"
     threads: 1
@@ -102,10 +100,10 @@ rule write_demo_anatomy:
         mem_mb=growing(400),
         runtime=growing(5),
     params:
-        settings=lambda w: {"voxels": DEMOS[w.dataset].voxels, "subject": int(w.number)},
-        code=code("write_demo_anatomy.py"),
+        settings=demo_settings("voxels"),
+        code=code("write_demo.py"),
     script:
-        "../scripts/write_demo_anatomy.py"
+        "../scripts/write_demo.py"
 
 
 rule write_demo_betas:
@@ -114,12 +112,12 @@ rule write_demo_betas:
         design="results/{dataset}/synthetic/nsddata/experiments/nsd/nsd_expdesign.mat",
         latents="results/{dataset}/synthetic/latents.h5",
     output:
-        betas="results/{dataset}/synthetic/nsddata_betas/ppdata/subj0{number}/func1pt8mm/betas_fithrf/betas_session{session}.hdf5",
+        betas="results/{dataset}/synthetic/nsddata_betas/ppdata/subj0{subject}/func1pt8mm/betas_fithrf/betas_session{session}.hdf5",
     log:
-        "logs/{dataset}/write_demo_betas/subj0{number}/{session}.log",
+        "logs/{dataset}/write_demo_betas/subj0{subject}/{session}.log",
     wildcard_constraints:
         dataset=one_of(DEMOS),
-        number="[1-3]",
+        subject="[1-3]",
         session=r"\d\d",
     conda:
         "../../envs/analysis.yaml"
@@ -128,13 +126,7 @@ rule write_demo_betas:
         mem_mb=growing(lambda w: DEMOS[w.dataset].betas_memory_mb),
         runtime=growing(10),
     params:
-        settings=lambda w: {
-            "seed": DEMOS[w.dataset].seed,
-            "voxels": DEMOS[w.dataset].voxels,
-            "sessions": DEMOS[w.dataset].planned_sessions,
-            "subject": int(w.number),
-            "session": int(w.session),
-        },
-        code=code("write_demo_betas.py"),
+        settings=demo_settings("seed", "voxels", "sessions"),
+        code=code("write_demo.py"),
     script:
-        "../scripts/write_demo_betas.py"
+        "../scripts/write_demo.py"

@@ -1,106 +1,68 @@
 import functools
+import json
 
-from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.base import NsdLayout
-from integrated_reliability.datasets.nsd.dataset import RemoteNsd, downloader
+from integrated_reliability.datasets.nsd.dataset import RemoteNsd
 
 # The demo is among these: its files are in NSD's layout, and are read by the same rules.
 NSD = {name: each for name, each in DATASETS.items() if isinstance(each, NsdLayout)}
 REMOTE_NSD = {name: each for name, each in NSD.items() if isinstance(each, RemoteNsd)}
-nsd_downloader = functools.partial(downloader, REMOTE_NSD.values())
+NSD_SERVERS = [os.path.relpath(each.path(""), DOWNLOADS) for each in REMOTE_NSD.values()]
+# The folders, below a server's own, of NSD's small files, of sessions and of stimulus sets.
+NSD_DOWNLOADS = {"file": r"nsddata\w*", "session": "voxels", "stimuli": "stimuli"}
 
 
-rule download_nsd_file:
-    """Download one of NSD's small files: the design, an atlas, a label table or an ncsnr map."""
-    output:
-        file=update(os.path.join(DOWNLOADS, "nsd/{origin}/{key}")),
-    log:
-        "logs/download_nsd_file/{origin}/{key}.log",
-    wildcard_constraints:
-        origin=one_of(dataset.origin for dataset in REMOTE_NSD.values()),
-        key="nsddata.+",
-    localrule: True
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        downloads=1,
-        mem_mb=growing(200),
-        runtime=growing(10),
-    params:
-        program=untracked_program(
-            "download_nsd.py", lambda w: ["file", nsd_downloader(w).file_request(w.key)]
-        ),
-    shell:
-        "{params.program:q} {output.file:q} {log:q}"
+@functools.cache
+def nsd_downloads():
+    """Each download's job and dataset. Of several that want it, one that may fetch it wins."""
+    return {
+        os.path.relpath(path, DOWNLOADS): (job, dataset)
+        for dataset in sorted(REMOTE_NSD.values(), key=lambda each: each.entry["accept_terms"])
+        for path, job in dataset.download_jobs(needs_images=True).items()
+    }
 
 
-rule download_nsd_session:
-    """Fetch the regions' voxels of one session, by byte range."""
-    input:
-        regions=lambda w: as_inputs(nsd_downloader(w).region_files(w.subject)),
-    output:
-        session=update(
-            os.path.join(
-                DOWNLOADS,
-                "nsd/{origin}/voxels/{subject}/{space}/{betas}/{regions}/session{session}.h5",
-            )
-        ),
-    log:
-        "logs/download_nsd_session/{origin}/{subject}/{space}/{betas}/{regions}/{session}.log",
-    wildcard_constraints:
-        origin=one_of(dataset.origin for dataset in REMOTE_NSD.values()),
-    localrule: True
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        downloads=1,
-        mem_mb=growing(lambda w: nsd_downloader(w).reading_memory_mb(w.subject)),
-        runtime=growing(60),
-    params:
-        program=untracked_program(
-            "download_nsd.py",
-            lambda w: ["session", nsd_downloader(w).session_request(w.subject, int(w.session))],
-        ),
-    shell:
-        "{params.program:q} {output.session:q} {log:q}"
+def nsd_download_mb(wildcards):
+    """The memory of a download. Only a session's grows with the regions."""
+    job, dataset = nsd_downloads()[wildcards.path]
+    where = job.params.get("where")
+    return dataset.reading_cost(where["subject"])[0] if where else 600
 
 
-rule download_nsd_stimuli:
-    """Fetch the shared images, or one subject's own, by byte range."""
-    input:
-        design=lambda w: nsd_downloader(w).path(release.DESIGN),
-    output:
-        stimuli=update(
-            os.path.join(DOWNLOADS, "nsd/{origin}/stimuli/{stimulus_set}/sessions-{sessions}.h5")
-        ),
-    log:
-        "logs/download_nsd_stimuli/{origin}/{stimulus_set}/{sessions}.log",
-    wildcard_constraints:
-        origin=one_of(dataset.origin for dataset in REMOTE_NSD.values()),
-    localrule: True
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        downloads=1,
-        mem_mb=growing(600),
-        runtime=growing(240),
-    params:
-        program=untracked_program(
-            "download_nsd.py",
-            lambda w: ["stimuli", nsd_downloader(w).stimuli_request(w.stimulus_set)],
-        ),
-    shell:
-        "{params.program:q} {output.stimuli:q} {log:q}"
+for part, folder in NSD_DOWNLOADS.items():
+
+    rule:
+        """Fetch one of NSD's small files, or by byte range a session's regions or a stimulus set."""
+        name:
+            f"download_nsd_{part}"
+        input:
+            needed=lambda w: as_inputs(nsd_downloads()[w.path][0].inputs),
+        output:
+            file=update(os.path.join(DOWNLOADS, "{path}")),
+        log:
+            f"logs/download_nsd_{part}/{{path}}.log",
+        wildcard_constraints:
+            path=f"(?:{one_of(NSD_SERVERS)})/{folder}/.+",
+        localrule: True
+        conda:
+            "../../envs/analysis.yaml"
+        threads: 1
+        resources:
+            downloads=1,
+            mem_mb=growing(nsd_download_mb),
+            runtime=growing(240),
+        params:
+            program=untracked_program(
+                "download_nsd.py", lambda w: [json.dumps(nsd_downloads()[w.path][0].params)]
+            ),
+        shell:
+            "{params.program:q} {output.file:q} {log:q}"
 
 
 rule extract_nsd_session:
     """Read the regions' voxels of one session that is on disk."""
     input:
-        betas=lambda w: as_inputs(NSD[w.dataset].betas_files(w.subject, int(w.session))),
-        regions=lambda w: as_inputs(NSD[w.dataset].region_files(w.subject)),
+        files=lambda w: as_inputs(NSD[w.dataset].session_job(w.subject, int(w.session)).inputs),
     output:
         session="results/{dataset}/sessions/{subject}/session{session}.h5",
     log:
@@ -112,20 +74,18 @@ rule extract_nsd_session:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda w: NSD[w.dataset].reading_memory_mb(w.subject)),
-        runtime=growing(15),
+        **sized(lambda w: NSD[w.dataset].reading_cost(w.subject)),
     params:
-        settings=lambda w: NSD[w.dataset].session_params(w.subject, int(w.session)),
-        code=code("extract_nsd_session.py"),
+        settings=lambda w: NSD[w.dataset].session_job(w.subject, int(w.session)).params,
+        code=code("read_nsd.py"),
     script:
-        "../scripts/extract_nsd_session.py"
+        "../scripts/read_nsd.py"
 
 
 rule link_nsd_stimuli:
     """Store a stimulus set that is on disk, as references to its pictures."""
     input:
-        brick=lambda w: as_inputs(NSD[w.dataset].files([release.STIMULI])),
-        design=lambda w: as_inputs(NSD[w.dataset].files([release.DESIGN])),
+        files=lambda w: as_inputs(NSD[w.dataset].stimuli_job(w.stimulus_set).inputs),
     output:
         stimuli="results/{dataset}/stimuli/{stimulus_set}.h5",
     log:
@@ -139,23 +99,20 @@ rule link_nsd_stimuli:
         mem_mb=growing(500),
         runtime=growing(10),
     params:
-        settings=lambda w: NSD[w.dataset].stimuli_params(w.stimulus_set),
+        settings=lambda w: NSD[w.dataset].stimuli_job(w.stimulus_set).params,
         # Untracked, as it takes `output`: any subject's file tells how long a session is.
         first_betas=lambda w, output: NSD[w.dataset].path(
             NSD[w.dataset].first_betas_key(w.stimulus_set)
         ),
-        code=code("link_nsd_stimuli.py"),
+        code=code("read_nsd.py"),
     script:
-        "../scripts/link_nsd_stimuli.py"
+        "../scripts/read_nsd.py"
 
 
 rule check_nsd_subject:
     """Find the valid voxels, and compare our ncsnr with the one that NSD ships."""
     input:
-        sessions=lambda w: NSD[w.dataset].session_files(w.subject),
-        ncsnr=lambda w: as_inputs(NSD[w.dataset].ncsnr_files(w.subject)),
-        regions=lambda w: as_inputs(NSD[w.dataset].region_files(w.subject)),
-        design=lambda w: as_inputs(NSD[w.dataset].files([release.DESIGN])),
+        files=lambda w: as_inputs(NSD[w.dataset].check_job(w.subject).inputs),
     output:
         check="results/{dataset}/quality/{subject}.h5",
     log:
@@ -166,16 +123,12 @@ rule check_nsd_subject:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda w: NSD[w.dataset].reading_memory_mb(w.subject)),
-        runtime=growing(lambda w: NSD[w.dataset].reading_minutes(w.subject)),
+        **sized(lambda w: NSD[w.dataset].reading_cost(w.subject)),
     params:
-        where=lambda w: NSD[w.dataset].subject_regions(w.subject),
-        stamps=lambda w: NSD[w.dataset].subject_stamps(
-            w.subject, release.DESIGN, *NSD[w.dataset].ncsnr_keys(w.subject)
-        ),
-        code=code("check_nsd_subject.py"),
+        settings=lambda w: NSD[w.dataset].check_job(w.subject).params,
+        code=code("read_nsd.py"),
     script:
-        "../scripts/check_nsd_subject.py"
+        "../scripts/read_nsd.py"
 
 
 rule write_nsd_quality_page:
@@ -211,10 +164,7 @@ rule write_nsd_quality_page:
 rule assemble_nsd_responses:
     """Join a subject's sessions, if the check has not failed."""
     input:
-        sessions=lambda w: NSD[w.dataset].session_files(w.subject),
-        check="results/{dataset}/quality/{subject}.h5",
-        regions=lambda w: as_inputs(NSD[w.dataset].region_files(w.subject)),
-        design=lambda w: as_inputs(NSD[w.dataset].files([release.DESIGN])),
+        files=lambda w: as_inputs(NSD[w.dataset].responses_job(w.subject).inputs),
     output:
         responses="results/{dataset}/responses/{subject}.h5",
     log:
@@ -225,11 +175,9 @@ rule assemble_nsd_responses:
         "../../envs/analysis.yaml"
     threads: 1
     resources:
-        mem_mb=growing(lambda w: NSD[w.dataset].reading_memory_mb(w.subject)),
-        runtime=growing(lambda w: NSD[w.dataset].reading_minutes(w.subject)),
+        **sized(lambda w: NSD[w.dataset].reading_cost(w.subject)),
     params:
-        settings=lambda w: NSD[w.dataset].responses_params(w.subject),
-        stamps=lambda w: NSD[w.dataset].subject_stamps(w.subject, release.DESIGN),
-        code=code("assemble_nsd_responses.py"),
+        settings=lambda w: NSD[w.dataset].responses_job(w.subject).params,
+        code=code("read_nsd.py"),
     script:
-        "../scripts/assemble_nsd_responses.py"
+        "../scripts/read_nsd.py"

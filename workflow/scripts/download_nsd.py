@@ -8,7 +8,6 @@ from integrated_reliability.download.files import download_file
 from integrated_reliability.pipeline.jobs import logged
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("what", choices=["file", "session", "stimuli"])
 parser.add_argument("request", type=json.loads, help="`accept_terms`, and what to fetch")
 parser.add_argument("output")
 parser.add_argument("log")
@@ -16,11 +15,11 @@ arguments = parser.parse_args()
 
 with logged(arguments.log):
     require_accepted(arguments.request.pop("accept_terms"))
-    if arguments.what == "file":
+    if arguments.request.keys() == {"url"}:
         download_file(arguments.request["url"], arguments.output)
     else:
         # Only here, since importing SciPy takes longer than fetching a small file.
         from integrated_reliability.datasets.nsd.download import download_session, download_stimuli
 
-        fetch = download_session if arguments.what == "session" else download_stimuli
+        fetch = download_session if "where" in arguments.request else download_stimuli
         fetch(arguments.output, **arguments.request)

@@ -59,19 +59,11 @@ def write_anatomy(outputs: Mapping[str, str], *, subject: int, voxels: int) -> N
 
 
 def write_betas(
-    design: str,
-    latents: str,
-    output: str,
-    *,
-    seed: int,
-    voxels: int,
-    sessions: int,
-    subject: int,
-    session: int,
+    files: Mapping[str, str], *, seed: int, voxels: int, sessions: int, subject: int, session: int
 ) -> None:
-    """Write one session: int16 (trials, Z, Y, X), in percent signal change times 300."""
+    """From `design` and `latents`, write `betas`: int16 (trials, Z, Y, X), in percent times 300."""
     cortex, regions, reliability = anatomy_of(subject, voxels)
-    fields = loadmat(design)
+    fields = loadmat(files["design"])
     trials = fields["masterordering"].size // sessions
     slots = fields["masterordering"][0, (session - 1) * trials : session * trials]
     rows = fields["subjectim"][subject - 1, slots - 1] - 1
@@ -80,7 +72,7 @@ def write_betas(
     random = np.random.default_rng([seed, 5, subject, session])
     betas = np.sqrt(1 - reliability)[..., None] * random.normal(size=(*cortex.shape, trials))
     has_data = cortex.copy()
-    with h5py.File(latents, "r", locking=False) as file:
+    with h5py.File(files["latents"], "r", locking=False) as file:
         for name, mask in regions.items():
             signals = file[name][()]
             signal = signals @ tuning.normal(size=(signals.shape[1], mask.sum()))
@@ -90,5 +82,5 @@ def write_betas(
     gain = random.uniform(0.7, 1.4) * random.uniform(0.9, 1.1, (*cortex.shape, 1))
     offset = random.uniform(0.5, 2) + random.normal(0, 0.5, (*cortex.shape, 1))
     stored = np.rint(300 * (gain * betas + offset) * has_data[..., None]).astype(np.int16)
-    with atomic_path(output) as partial, h5py.File(partial, "w", locking=False) as file:
+    with atomic_path(files["betas"]) as partial, h5py.File(partial, "w", locking=False) as file:
         file.create_dataset("betas", data=stored.T, chunks=(trials, 1, 1, 1))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from integrated_reliability.common.inspection import Inspection
@@ -12,56 +11,37 @@ from integrated_reliability.datasets.demo.design import REPEATS, SIMILARITY, SUB
 from integrated_reliability.datasets.nsd import release
 from integrated_reliability.datasets.nsd.base import NsdLayout
 from integrated_reliability.networks.sources.base import ModelSource
-from integrated_reliability.networks.sources.registry import parse_population
 from integrated_reliability.networks.sources.trained import Trained
 
 # With fewer, a session's standard deviation is off by over 15%, and z-scoring adds that as noise.
 _FEWEST_TRIALS_PER_SESSION = 20
 
 
-@dataclass(frozen=True)
 class Demo(NsdLayout):
-    """The further fields are the config's keys; `planned_sessions` is its `sessions`."""
-
-    own_images: int
-    shared_images: int
-    planned_sessions: int
-    voxels: int
-    training_images: int
-    teachers: int
-    seed: int
+    """Its `entry` has the keys of kind `demo` too."""
 
     @classmethod
     def parse(cls, entry: Mapping[str, Any], downloads: str) -> "Demo":
         """Build it, with the place and the names of the files that demo.smk writes."""
-        return cls(
-            name=entry["name"],
-            synthetic=True,
-            source=f"results/{entry['name']}/synthetic",
-            subject_names=tuple(map(release.subject_name, entry["subjects"])),
-            regions=tuple(SIMILARITY),
-            space="func1pt8mm",
-            betas="betas_fithrf",
-            zscore=True,
-            own_images=entry["own_images"],
-            shared_images=entry["shared_images"],
-            planned_sessions=entry["sessions"],
-            voxels=entry["voxels"],
-            training_images=entry["training_images"],
-            teachers=entry["teachers"],
-            seed=entry["seed"],
-        )
+        written = {
+            "source": f"results/{entry['name']}/synthetic",
+            "synthetic": True,
+            "regions": list(SIMILARITY),
+            "space": "func1pt8mm",
+            "betas": "betas_fithrf",
+            "zscore": True,
+        }
+        return cls(entry["name"], True, {**entry, **written}, downloads)
 
     def released_sessions(self, subject: str) -> int:
         """Count a subject's sessions. The last subject stops one early, as some of NSD's did."""
-        stops_early = subject == release.subject_name(SUBJECTS)
-        return self.planned_sessions - 1 if stops_early else self.planned_sessions
+        return self.entry["sessions"] - (subject == release.subject_name(SUBJECTS))
 
     def size(self, subject: str) -> RecordingSize:
         """Count a subject's trials, and the images and voxels that were planned."""
-        images = self.own_images + self.shared_images
-        trials = REPEATS * images // self.planned_sessions * self.released_sessions(subject)
-        return RecordingSize(trials, images, len(SIMILARITY) * self.voxels)
+        images = self.entry["own_images"] + self.entry["shared_images"]
+        trials = REPEATS * images // self.entry["sessions"] * self.released_sessions(subject)
+        return RecordingSize(trials, images, len(SIMILARITY) * self.entry["voxels"])
 
     def inspect(self, needs: Needs) -> Inspection:
         """Report the planned sizes and the planted truth."""
@@ -72,34 +52,34 @@ class Demo(NsdLayout):
                 f"{subject} (synthetic): {size.trials:,} trials of up to {size.images:,} images, "
                 f"{size.channels:,} voxels."
             )
-        if REPEATS * size.images < _FEWEST_TRIALS_PER_SESSION * self.planned_sessions:
+        if REPEATS * size.images < _FEWEST_TRIALS_PER_SESSION * self.entry["sessions"]:
             found.problems.append(
                 f"{self.name} would have sessions of under {_FEWEST_TRIALS_PER_SESSION} trials, "
                 "too few to z-score. Lower `sessions`, or raise `own_images`."
             )
-        with found.collecting():
-            population = self._modelled(needs.populations)
-            whose = population.name if population else "a small ResNet with the default recipe"
-            truth = " and ".join(f"{value:g} in {region}" for region, value in SIMILARITY.items())
-            layer = self.teacher_params(needs.populations)["layer"]
-            found.findings.append(f"The true similarity to {layer} of {whose} is {truth}.")
+        population = self._modelled(needs.populations)
+        truth = " and ".join(f"{value:g} in {region}" for region, value in SIMILARITY.items())
+        found.findings.append(
+            f"The true similarity to {population.layers[-1]} of {population.name} is {truth}."
+        )
         return found
 
-    def _modelled(self, populations: Iterable[ModelSource]) -> Trained | None:
-        """Find the first population that trains on the demo's images."""
+    def _modelled(self, populations: Iterable[ModelSource]) -> Trained:
+        """Find the first population that trains on the demo's images, or make one up."""
         images = self.path("training-images.zip")
         for population in populations:
             if isinstance(population, Trained) and os.path.normpath(population.images) == images:
                 return population
-        return None
+        entry = {"name": "a small ResNet with the default recipe", "train": {}}
+        return Trained.parse(with_defaults(entry, schema("population")), "", "cpu")
 
     def teacher_params(self, populations: Iterable[ModelSource]) -> Params:
         """Give the teachers that population's recipe and last layer, but none of its seeds."""
-        population = self._modelled(populations) or _default_population()
+        population = self._modelled(populations)
         pooling = population.pooling
         return {
-            "teachers": self.teachers,
-            "seed": self.seed,
+            "teachers": self.entry["teachers"],
+            "seed": self.entry["seed"],
             "recipe": population.recipe,
             "architecture": population.architecture,
             "layer": population.layers[-1],
@@ -109,17 +89,14 @@ class Demo(NsdLayout):
         }
 
     @property
+    def teachers_cost(self) -> tuple[float, float]:
+        """The MB and the minutes that training the teachers takes."""
+        images = self.entry["training_images"]
+        return 2000 + images / 100, 10 + self.entry["teachers"] * images / 2000
+
+    @property
     def betas_memory_mb(self) -> float:
         """The peak of writing a session: four float64 volumes, each the size of 16 regions."""
         trials, images, _ = self.size("subj01")
-        values = self.voxels * (4 * 16 * trials / self.planned_sessions + 6 * images)
+        values = self.entry["voxels"] * (4 * 16 * trials / self.entry["sessions"] + 6 * images)
         return 400 + 8 * values / 1e6
-
-
-def _default_population() -> Trained:
-    entry = with_defaults(
-        {"name": "teachers", "train": {"images": "cifar10"}}, schema("population")
-    )
-    population = parse_population(entry, downloads="", device="cpu")
-    assert isinstance(population, Trained)
-    return population

@@ -6,7 +6,7 @@ A picture shows a shape, which is its class, before a background of independent 
 import colorsys
 import io
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import h5py
 import numpy as np
@@ -69,10 +69,10 @@ def draw_picture(shape: str, random: np.random.Generator) -> np.ndarray:
     return np.rint(255 * np.clip(picture, 0, 1)).astype(np.uint8)
 
 
-def write_training_images(output: str, *, seed: int, count: int) -> None:
-    """Write a zip of PNG files named SPLIT/SHAPE/NUMBER.png: `count` to train, a tenth to test."""
-    random = np.random.default_rng([seed, 1])
-    with atomic_path(output) as partial, zipfile.ZipFile(partial, "w") as archive:
+def write_training_images(files: Mapping[str, str], *, seed: int, training_images: int) -> None:
+    """Write a zip of PNG files named SPLIT/SHAPE/NUMBER.png: so many to train, a tenth to test."""
+    random, count = np.random.default_rng([seed, 1]), training_images
+    with atomic_path(files["images"]) as partial, zipfile.ZipFile(partial, "w") as archive:
         for number in range(count + count // 10):
             shape = list(SHAPES)[number % len(SHAPES)]
             encoded = io.BytesIO()
@@ -81,9 +81,11 @@ def write_training_images(output: str, *, seed: int, count: int) -> None:
             archive.writestr(zipfile.ZipInfo(name), encoded.getvalue())
 
 
-def write_experiment(design: str, brick: str, *, seed: int, shared: int, own: int) -> None:
+def write_experiment(
+    files: Mapping[str, str], *, seed: int, shared_images: int, own_images: int
+) -> None:
     """Write nsd_expdesign.mat, which counts from 1, and nsd_stimuli.hdf5."""
-    random = np.random.default_rng([seed, 2])
+    random, shared, own = np.random.default_rng([seed, 2]), shared_images, own_images
     numbers = 1 + random.permutation(shared + SUBJECTS * own)
     sharedix = np.sort(numbers[:shared])
     own_numbers = numbers[shared:].reshape(SUBJECTS, own)
@@ -92,8 +94,8 @@ def write_experiment(design: str, brick: str, *, seed: int, shared: int, own: in
         "subjectim": np.hstack([np.tile(sharedix, (SUBJECTS, 1)), own_numbers]),
         "masterordering": 1 + random.permutation(np.repeat(np.arange(shared + own), REPEATS)),
     }
-    with atomic_path(design) as partial:
+    with atomic_path(files["design"]) as partial:
         savemat(partial, fields)
-    with atomic_path(brick) as partial, h5py.File(partial, "w", locking=False) as file:
+    with atomic_path(files["stimuli"]) as partial, h5py.File(partial, "w", locking=False) as file:
         shapes = random.choice(list(SHAPES), len(numbers))
         file["imgBrick"] = np.stack([draw_picture(shape, random) for shape in shapes])

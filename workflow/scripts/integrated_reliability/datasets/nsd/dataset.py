@@ -1,20 +1,18 @@
 """Datasets of kind `nsd`: a local copy, or a server."""
 
 import hashlib
-import json
 import math
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.common.inspection import Inspection, refuse
-from integrated_reliability.datasets.base import InputFile, Needs, RecordingSize, is_url
+from integrated_reliability.datasets.base import ImportJob, InputFile, Needs, RecordingSize, is_url
 from integrated_reliability.datasets.nsd import release
-from integrated_reliability.datasets.nsd.base import SHARED, NsdLayout
-from integrated_reliability.errors import InputError, listing
+from integrated_reliability.datasets.nsd.base import NsdLayout
+from integrated_reliability.datasets.nsd.release import SHARED, SURFACE
+from integrated_reliability.errors import InputError, listing, suggestion
 
 _IMAGE_BYTES = 425 * 425 * 3
 _SURFACE_VERTICES = 2 * 163_842
@@ -22,8 +20,8 @@ _SURFACE_VERTICES = 2 * 163_842
 _NSDGENERAL_VOXELS = (15_724, 14_278, 15_226, 13_153, 13_039, 17_907, 12_682, 14_386)
 _NSDGENERAL_VERTICES = 37_984
 # Other regions in units of nsdgeneral. These are generous guesses; they only size jobs.
-_ATLAS_SHARE = {"nsdgeneral": 1.0, "streams": 2.0, "prf-visualrois": 0.4, "prf-eccrois": 0.4}
-_FLOC_SHARE, _CORTEX_SHARE, _LABEL_SHARE = 0.4, 7.0, 0.25
+_ATLAS_SHARE = {"nsdgeneral": 1.0, "streams": 2.0, "prf": 0.4, "floc": 0.4}
+_CORTEX_SHARE, _LABEL_SHARE = 7.0, 0.25
 # Bytes moved for each byte of the regions, measured on a full-size mock session.
 _MOVED_PER_KEPT = 7.0
 # 64 MB takes a fraction of a second to hash. A session's betas are larger, and atlases smaller.
@@ -32,41 +30,14 @@ _LARGEST_HASHED = 1 << 26
 _LONGEST_FOLDER_NAME = 80
 
 
-@dataclass(frozen=True)
 class Nsd(NsdLayout):
-    """The real experiment, wherever its files are.
-
-    Attributes:
-        accept_terms: whether the user has accepted NSD's terms.
-        session_limit: `sessions`, if it is one number for all.
-        subject_limits: `sessions`, if it gives numbers for some subjects.
-        download_folder: the config's `downloads`.
-    """
-
-    accept_terms: bool
-    session_limit: int | None
-    subject_limits: tuple[tuple[str, int], ...]
-    download_folder: str
+    """The real experiment, wherever its files are."""
 
     @classmethod
     def parse(cls, entry: Mapping[str, Any], downloads: str) -> "Nsd":
         """Build a `RemoteNsd` or a `LocalNsd`, as `source` decides."""
-        sessions = entry.get("sessions")
-        by_subject = sessions if isinstance(sessions, Mapping) else {}
-        return (RemoteNsd if is_url(entry["source"]) else LocalNsd)(
-            name=entry["name"],
-            synthetic=entry["synthetic"],
-            source=entry["source"],
-            subject_names=tuple(dict.fromkeys(map(release.subject_name, entry["subjects"]))),
-            regions=tuple(entry["regions"]),
-            space=entry["space"],
-            betas=entry["betas"],
-            zscore=entry["zscore"],
-            accept_terms=entry["accept_terms"],
-            session_limit=sessions if isinstance(sessions, int) else None,
-            subject_limits=tuple((release.subject_name(who), n) for who, n in by_subject.items()),
-            download_folder=downloads,
-        )
+        kind = RemoteNsd if is_url(entry["source"]) else LocalNsd
+        return kind(entry["name"], entry["synthetic"], entry, downloads)
 
     def extra_targets(self, needs: Needs) -> list[str]:
         """Add the figure that the paper's authors published for NSD."""
@@ -77,33 +48,38 @@ class Nsd(NsdLayout):
         """Count the sessions that NSD published."""
         return release.RELEASED_SESSIONS[release.subject_index(subject)]
 
-    def sessions(self, subject: str) -> range:
-        """Number the released sessions, up to the configured limit."""
-        return super().sessions(subject)[
-            : dict(self.subject_limits).get(subject, self.session_limit)
-        ]
+    @property
+    def _limits(self) -> dict[str, int]:
+        """`sessions`, for each subject that it limits. One number limits the shared images too."""
+        stated = self.entry.get("sessions", {})
+        if isinstance(stated, Mapping):
+            return {release.subject_name(subject): count for subject, count in stated.items()}
+        return dict.fromkeys([SHARED, *self.subjects], stated)
 
-    def _sessions_in_set(self, name: str) -> int | None:
-        return self.session_limit if name == SHARED else len(self.sessions(name))
+    def session_limit(self, name: str) -> int | None:
+        """Count the released sessions, up to the configured limit."""
+        if name == SHARED:
+            return self._limits.get(name)
+        released = self.released_sessions(name)
+        return min(self._limits.get(name, released), released)
 
     def region_keys(self, subject: str) -> list[str]:
-        """Name the regions' files, refusing a region that NSD does not have."""
-        for name in sorted(self.regions):
+        """Name the regions' files, refusing a region that neither NSD nor the user's copy has."""
+        for name in self.entry["regions"]:
             atlas = release.region_of(name).atlas
-            if self._is_at_hand(release.atlas(subject, self.space, atlas)[0]):
+            if os.path.exists(self.path(release.atlas(self.where(subject), atlas)[0])):
                 continue
-            if name not in release.NAMED and atlas not in release.LABELS:
-                raise release.unknown_region(name)
-            if self.space == release.SURFACE and atlas not in release.ON_FSAVERAGE:
+            if atlas not in release.LABELS:
+                raise InputError(
+                    f"NSD has no region {name!r}. {suggestion(name, release.NAMED, 99)} "
+                    "Any other label of an atlas is written ATLAS.LABEL, such as HCP_MMP1.MT."
+                )
+            if self.entry["space"] == SURFACE and atlas not in release.ON_FSAVERAGE:
                 raise InputError(
                     f"NSD has no {name} on fsaverage, where its atlases are "
                     f"{listing(release.ON_FSAVERAGE)}. Use one of those, or a volume `space`."
                 )
         return super().region_keys(subject)
-
-    def _is_at_hand(self, key: str) -> bool:
-        """Whether the user has a file, which may be an atlas of their own."""
-        return False
 
     def size(self, subject: str) -> RecordingSize:
         """Forecast a subject's size from NSD's published counts."""
@@ -111,32 +87,25 @@ class Nsd(NsdLayout):
         # All 30,000 trials show 10,000 images. New ones grow rarer as sessions go by.
         images = round(10_000 * (1 - (1 - trials / 30_000) ** 2))
         voxels = _NSDGENERAL_VOXELS[release.subject_index(subject)]
-        nsdgeneral = {
-            "func1pt8mm": voxels,
-            "func1mm": 1.8**3 * voxels,
-            release.SURFACE: _NSDGENERAL_VERTICES,
-        }
-        share = min(sum(map(_share_of_nsdgeneral, self.regions)), _CORTEX_SHARE)
-        return RecordingSize(trials, images, math.ceil(share * nsdgeneral[self.space]))
+        whole = {"func1pt8mm": voxels, "func1mm": 1.8**3 * voxels, SURFACE: _NSDGENERAL_VERTICES}
+        share = min(sum(map(_share_of_nsdgeneral, self.entry["regions"])), _CORTEX_SHARE)
+        return RecordingSize(trials, images, math.ceil(share * whole[self.entry["space"]]))
 
     def inspect(self, needs: Needs) -> Inspection:
         """Count what a local copy holds, or forecast it for a server, and estimate the costs."""
-        found = Inspection()
+        found = Inspection(problems=self._missing_files(needs.images))
+        is_whole, sizes = not found.problems, {}
         with found.collecting():
-            release.require_accepted(self.accept_terms)
+            release.require_accepted(self.entry["accept_terms"])
         found.problems += [
             f"`sessions` names {subject}, who is not among the `subjects` of {self.name}."
-            for subject, _ in self.subject_limits
-            if subject not in self.subjects
+            for subject in sorted(self._limits.keys() - {SHARED, *self.subjects})
         ]
-        missing = self.missing_files(needs.images)
-        found.problems += missing
-        sizes = {}
         for subject in self.subjects:
             measured = None
             with found.collecting():
                 self.region_keys(subject)
-                measured = None if missing else self._measure(subject, needs.images, found)
+                measured = self._measure(subject, needs.images, found) if is_whole else None
             size = sizes[subject] = measured or self.size(subject)
             about = "" if measured else "about "
             found.findings.append(
@@ -144,22 +113,20 @@ class Nsd(NsdLayout):
                 f"sessions, {size.trials:,} trials of {about}{size.images:,} images, "
                 f"{about}{size.channels:,} channels."
             )
-        memory_mb = max(self.reading_memory_mb(subject, size) for subject, size in sizes.items())
+        memory_mb = max(self.reading_cost(subject, size)[0] for subject, size in sizes.items())
         values = [size.trials * size.channels for size in sizes.values()]
         # Sessions keep NSD's type, float32 on surfaces and int16 in volumes. Responses are float32.
-        stored = ((4 if self.space == release.SURFACE else 2) + 4) * sum(values)
-        download, image_bytes = self._download(list(sizes.values()), needs.images)
-        images = f", and {_bytes(image_bytes)} for the images at full size" if image_bytes else ""
+        stored = ((4 if self.entry["space"] == SURFACE else 2) + 4) * sum(values)
         found.findings += [
-            f"Download: {download}.",
-            f"Disk: about {_bytes(stored)} for sessions and responses{images}. "
-            "Activations and results come on top.",
+            self._download_forecast(list(sizes.values()), needs.images),
+            f"Disk: about {_bytes(stored)} for sessions and responses. Downloaded images, "
+            "activations and results come on top.",
             f"Memory: about {_bytes(1e6 * memory_mb)} to read a subject. The largest subject's "
             f"responses, which the analysis loads, take {_bytes(4 * max(values))}.",
         ]
         return found
 
-    def missing_files(self, needs_images: bool) -> list[str]:
+    def _missing_files(self, needs_images: bool) -> list[str]:
         """Say in a sentence each what is known to be lacking."""
         return []
 
@@ -167,98 +134,80 @@ class Nsd(NsdLayout):
         """Count from the files' headers, where they are at hand."""
         return None
 
-    def _download(self, sizes: list[RecordingSize], needs_images: bool) -> tuple[str, float]:
-        """Forecast the download in words, and the bytes of its images."""
-        return "nothing; the local copy is read in place, its images too", 0
+    def _download_forecast(self, sizes: list[RecordingSize], needs_images: bool) -> str:
+        return "Download: nothing; the local copy is read in place, its images too."
 
 
-@dataclass(frozen=True)
 class LocalNsd(Nsd):
     """A copy of NSD on disk, which is read in place."""
 
-    def files(self, keys: list[str]) -> list[InputFile]:
-        """Give the user's files, which no rule makes. If one is missing, name all that are."""
-        if not all(map(self._is_at_hand, keys)):
+    def _lacking(self, keys: Sequence[str]) -> list[str]:
+        return [key for key in dict.fromkeys(keys) if not os.path.isfile(self.path(key))]
+
+    def _job(self, keys: list[str], *stored: str, **params: object) -> ImportJob:
+        """No rule makes the user's files, so their stamps say when they have changed."""
+        if self._lacking(keys):
             self.require_files(needs_images=release.STIMULI in keys)
-        return [InputFile(self.path(key), made=False) for key in keys]
-
-    def stamps(self, keys: Iterable[str]) -> dict[str, str]:
-        """Identify the content of the user's files."""
-        return {key: stamp(self.path(key)) for key in keys}
-
-    def _is_at_hand(self, key: str) -> bool:
-        return os.path.exists(self.path(key))
+        given = [InputFile(self.path(key), made=False) for key in keys]
+        job = super()._job([], *stored, **params, stamps={k: stamp(self.path(k)) for k in keys})
+        return ImportJob([*given, *job.inputs], job.params)
 
     def betas_keys(self, subject: str, session: int) -> list[str]:
         """Name a session's betas; the NIfTI file stands in for a missing HDF5."""
         keys = super().betas_keys(subject, session)
-        nifti = keys[0].replace(".hdf5", ".nii.gz")
-        return [nifti] if not self._is_at_hand(keys[0]) and self._is_at_hand(nifti) else keys
+        nifti = [key.replace(".hdf5", ".nii.gz") for key in keys]
+        return nifti if self._lacking(keys) and not self._lacking(nifti) else keys
 
     def require_files(self, needs_images: bool) -> None:
         """Name all that the copy lacks, before Snakemake trips over the first file."""
-        refuse(self.missing_files(needs_images))
+        refuse(self._missing_files(needs_images))
 
-    def missing_files(self, needs_images: bool) -> list[str]:
-        """Say in a sentence each what the copy lacks."""
+    def _missing_files(self, needs_images: bool) -> list[str]:
         if not os.path.isdir(self.path("nsddata")):
             return [
-                f"{os.path.abspath(self.folder)} has no nsddata folder. Set `source` to the folder "
-                "that holds nsddata and nsddata_betas, or to a URL that starts with https://."
+                f"{os.path.abspath(self.path(''))} has no nsddata folder. Set `source` to the "
+                "folder that holds nsddata and nsddata_betas, or to a URL with https://."
             ]
-        problems = []
+        found = Inspection()
         needed = [release.DESIGN, release.STIMULI] if needs_images else [release.DESIGN]
         for subject in self.subjects:
-            needed += self.ncsnr_keys(subject)
-            try:
+            needed += release.ncsnr(self.where(subject))
+            with found.collecting():
                 needed += self.region_keys(subject)
-            except InputError as error:
-                problems.append(str(error))
-            problems += self._missing_sessions(subject)
-        if absent := [key for key in dict.fromkeys(needed) if not os.path.isfile(self.path(key))]:
-            problems.append(f"{self.folder} lacks {listing(absent, 10)}. Fetch them from NSD.")
-        return problems
-
-    def _missing_sessions(self, subject: str) -> list[str]:
-        lacking = [
-            session
-            for session in self.sessions(subject)
-            if not all(os.path.isfile(self.path(key)) for key in self.betas_keys(subject, session))
-        ]
-        if not lacking:
-            return []
-        if lacking[0] > 1:
-            remedy = f"set `sessions: {{{subject}: {lacking[0] - 1}}}` to use only the first"
-        else:
-            remedy = "correct `space` and `betas`"
-        return [
-            f"{subject} lacks {len(lacking)} of {len(self.sessions(subject))} sessions in "
-            f"{os.path.dirname(self.path(self.first_betas_key(subject)))}: "
-            f"{', '.join(map(str, lacking))}. Fetch them (the last three were once withheld), "
-            f"or {remedy}."
-        ]
+            sessions = self.sessions(subject)
+            if gaps := [n for n in sessions if self._lacking(self.betas_keys(subject, n))]:
+                fewer = f"set `sessions: {{{subject}: {gaps[0] - 1}}}` to use only the first"
+                found.problems.append(
+                    f"{subject} lacks {len(gaps)} of {len(sessions)} sessions in "
+                    f"{os.path.dirname(self.path(self.first_betas_key(subject)))}: "
+                    f"{', '.join(map(str, gaps))}. Fetch them (the last three were once withheld), "
+                    f"or {fewer if gaps[0] > 1 else 'correct `space` and `betas`'}."
+                )
+        if absent := listing(self._lacking(needed), 10):
+            found.problems.append(f"{self.path('')} lacks {absent}. Fetch them from NSD.")
+        return found.problems
 
     def _measure(self, subject: str, needs_images: bool, found: Inspection) -> RecordingSize:
-        from integrated_reliability.datasets.nsd import design, sessions, stimuli, voxels
+        from integrated_reliability.datasets.nsd import sessions, stimuli, voxels
 
-        selection = voxels.select(self.subject_regions(subject))
-        shipped = [self.path(key) for key in self.ncsnr_keys(subject)]
-        selection.grid.require(voxels.read_map(shipped)[1], shipped[0])
+        where = self.where(subject)
+        selection = voxels.select(where)
+        voxels.shipped_ncsnr(where, selection)
         found.findings += [
             f"{subject} has no voxels in {name}, which is left out for this subject."
             for name, inside in selection.members.items()
             if not inside.any()
         ]
-        trials = sessions.count_trials(Path(self.path(self.first_betas_key(subject))))
-        shown = design.read_design(self.folder, subject).shown(trials * len(self.sessions(subject)))
+        trials = sessions.count_trials(self.path(self.first_betas_key(subject)))
+        shown, _ = stimuli.read_design(self.path(""), subject, trials * len(self.sessions(subject)))
         images = sorted(set(shown.tolist()))
         found.images[subject] = list(map(str, images))
         if needs_images:
-            stimuli.require_pictures(self.path(release.STIMULI), images)
+            with voxels.open_hdf5(brick := self.path(release.STIMULI)) as file:
+                stimuli.checked_pixels(file, images, brick)
         return RecordingSize(len(shown), len(images), len(selection.coordinates))
 
 
-@dataclass(frozen=True)
 class RemoteNsd(Nsd):
     """NSD on a server, from which only the regions' voxels and the images shown are fetched.
 
@@ -267,96 +216,66 @@ class RemoteNsd(Nsd):
 
     def url(self, key: str) -> str:
         """Give a file's address."""
-        return f"{self.source.rstrip('/')}/{key}"
+        return f"{self.entry['source'].rstrip('/')}/{key}"
 
-    @property
-    def origin(self) -> str:
-        """The server's folder among the downloads, so that a mock never stands in for NSD."""
-        return "public" if self.url("") == f"{release.PUBLIC_BUCKET}/" else _digest(self.url(""))
-
-    @property
-    def folder(self) -> str:
-        """Where the small files are kept, in NSD's layout."""
-        return os.path.normpath(self._downloaded(""))
-
-    def _downloaded(self, path: str) -> str:
-        return os.path.join(self.download_folder, "nsd", self.origin, path)
-
-    @property
-    def _regions_folder(self) -> str:
-        joined = "+".join(sorted(self.regions))
-        return joined if len(joined) <= _LONGEST_FOLDER_NAME else _digest(joined)
+    def path(self, key: str) -> str:
+        """Each server has a folder of its own, so that a mock never stands in for NSD."""
+        origin = "public" if self.url("") == f"{release.PUBLIC_BUCKET}/" else _digest(self.url(""))
+        return os.path.normpath(os.path.join(self.download_folder, "nsd", origin, key))
 
     def session_files(self, subject: str) -> list[str]:
         """List the downloaded sessions, in order."""
-        folder = f"voxels/{subject}/{self.space}/{self.betas}/{self._regions_folder}"
-        return [self._downloaded(f"{folder}/session{n:02d}.h5") for n in self.sessions(subject)]
+        regions = "+".join(sorted(self.entry["regions"]))
+        regions = regions if len(regions) <= _LONGEST_FOLDER_NAME else _digest(regions)
+        folder = f"voxels/{subject}/{self.entry['space']}/{self.entry['betas']}/{regions}"
+        return [self.path(f"{folder}/session{number:02d}.h5") for number in self.sessions(subject)]
 
     def image_source(self, stimulus_set: str) -> InputFile:
         """Give a set's downloaded stimuli."""
-        path = f"stimuli/{stimulus_set}/sessions-{self._sessions_in_set(stimulus_set) or 'all'}.h5"
-        return InputFile(self._downloaded(path), made=True)
+        key = f"stimuli/{stimulus_set}/sessions-{self.session_limit(stimulus_set) or 'all'}.h5"
+        return InputFile(self.path(key), made=True)
+
+    def download_jobs(self, needs_images: bool) -> dict[str, ImportJob]:
+        """Map each download's path to its job, whose params go to download_nsd.py."""
+
+        def add(path: str, keys: list[str], **request: object) -> None:
+            request["accept_terms"] = self.entry["accept_terms"]
+            jobs[path] = ImportJob(self._job(keys).inputs, request)
+
+        jobs: dict[str, ImportJob] = {}
+        for subject in self.subjects:
+            where, regions = self.where(subject), self.region_keys(subject)
+            for key in (release.DESIGN, *regions, *release.ncsnr(where)):
+                add(self.path(key), [], url=self.url(key))
+            for number, path in enumerate(self.session_files(subject), start=1):
+                urls = list(map(self.url, self.betas_keys(subject, number)))
+                add(path, regions, urls=urls, where=where)
+        for name in (SHARED, *self.subjects) if needs_images else ():
+            add(
+                self.image_source(name).path,
+                [release.DESIGN],
+                wanted=self.stimulus_set(name),
+                url=self.url(release.STIMULI),
+                first_betas=self.url(self.first_betas_key(name)),
+            )
+        return jobs
 
     def downloads(self, needs_images: bool) -> list[str]:
         """List all that comes from the server."""
-        paths = [self.path(release.DESIGN)]
-        for subject in self.subjects:
-            paths += map(self.path, self.region_keys(subject) + self.ncsnr_keys(subject))
-            paths += self.session_files(subject)
-        if needs_images:
-            paths += [self.image_source(name).path for name in (SHARED, *self.subjects)]
-        return list(dict.fromkeys(paths))
+        return list(self.download_jobs(needs_images))
 
-    def wants(self, wildcards: Mapping[str, str]) -> bool:
-        """Whether a download, given by the parts of its path, is one of this dataset's."""
-        own = {
-            "origin": self.origin,
-            "space": self.space,
-            "betas": self.betas,
-            "regions": self._regions_folder,
-        }
-        if "stimulus_set" in wildcards:
-            own["sessions"] = str(self._sessions_in_set(wildcards["stimulus_set"]) or "all")
-        return all(wildcards.get(key, value) == value for key, value in own.items())
-
-    def file_request(self, key: str) -> str:
-        """Describe the download of a small file, as JSON."""
-        return self._request(url=self.url(key))
-
-    def session_request(self, subject: str, session: int) -> str:
-        """Give the arguments of `download_session`, as JSON."""
-        urls = [self.url(key) for key in self.betas_keys(subject, session)]
-        return self._request(urls=urls, where=self.subject_regions(subject))
-
-    def stimuli_request(self, stimulus_set: str) -> str:
-        """Give the arguments of `download_stimuli`, as JSON."""
-        return self._request(
-            wanted=self.stimulus_set(stimulus_set),
-            url=self.url(release.STIMULI),
-            first_betas=self.url(self.first_betas_key(stimulus_set)),
-            whole_file=self.path(release.STIMULI),
-        )
-
-    def _request(self, **arguments: object) -> str:
-        return json.dumps({"accept_terms": self.accept_terms, **arguments})
-
-    def _download(self, sizes: list[RecordingSize], needs_images: bool) -> tuple[str, float]:
-        if self.space == release.SURFACE:  # Whole files of float32.
+    def _download_forecast(self, sizes: list[RecordingSize], needs_images: bool) -> str:
+        if self.entry["space"] == SURFACE:  # Whole files of float32.
             betas = 4.0 * _SURFACE_VERTICES * sum(size.trials for size in sizes)
         else:
             betas = _MOVED_PER_KEPT * 2 * sum(size.trials * size.channels for size in sizes)
         # A tenth of each subject's images are the shared ones.
         counts = [size.images for size in sizes]
         images = _IMAGE_BYTES * (0.9 * sum(counts) + 0.1 * max(counts)) if needs_images else 0
-        total = f"about {_bytes(betas)} of betas and {_bytes(images)} of images"
-        return f"{total}, less what is already there", images
-
-
-def downloader(datasets: Iterable[RemoteNsd], wildcards: Mapping[str, str]) -> RemoteNsd:
-    """Find a dataset that wants a download, whose path names none; if any, one that may fetch."""
-    parts = dict(wildcards.items())
-    wanting = [dataset for dataset in datasets if dataset.wants(parts)]
-    return max(wanting, key=lambda dataset: dataset.accept_terms)
+        return (
+            f"Download: about {_bytes(betas)} of betas and {_bytes(images)} of images, less what "
+            "is already there."
+        )
 
 
 def stamp(path: str) -> str:
@@ -364,14 +283,14 @@ def stamp(path: str) -> str:
 
     Copying can keep the time of modification, but no program can set the time of the last change.
     """
-    if os.path.isfile(path) and (status := os.stat(path)).st_size > _LARGEST_HASHED:
+    if (status := os.stat(path)).st_size > _LARGEST_HASHED:
         return f"{status.st_size} bytes, modified {status.st_mtime_ns}, {status.st_ctime_ns}"
     return fingerprint(path)
 
 
 def _share_of_nsdgeneral(region: str) -> float:
     atlas, labels = release.region_of(region)
-    whole = _ATLAS_SHARE.get(atlas, _FLOC_SHARE if atlas.startswith("floc") else _CORTEX_SHARE)
+    whole = _ATLAS_SHARE.get(atlas.partition("-")[0], _CORTEX_SHARE)
     return min(whole, _ATLAS_SHARE["streams"]) * _LABEL_SHARE if labels else whole
 
 

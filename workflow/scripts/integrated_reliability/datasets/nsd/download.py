@@ -12,16 +12,10 @@ import h5py
 import numpy as np
 
 from integrated_reliability.common.progress import progress
-from integrated_reliability.datasets.nsd.release import StimulusSet, SubjectRegions
-from integrated_reliability.datasets.nsd.sessions import (
-    checked_volume,
-    describe_session,
-    read_betas,
-    read_session,
-    write_session,
-)
+from integrated_reliability.datasets.nsd import sessions
+from integrated_reliability.datasets.nsd.release import STIMULI, StimulusSet, SubjectRegions
 from integrated_reliability.datasets.nsd.stimuli import checked_pixels, images_of
-from integrated_reliability.datasets.nsd.voxels import Selection, reading, select
+from integrated_reliability.datasets.nsd.voxels import Grid, Selection, open_hdf5, reading, select
 from integrated_reliability.download.files import download_file
 from integrated_reliability.download.partial import Partial, sole_writer
 from integrated_reliability.download.ranges import RangeFile, merged, read_spans
@@ -58,20 +52,19 @@ def download_session(output: str, *, urls: list[str], where: SubjectRegions) -> 
         if final.exists():
             return
         selection = select(where)
-        whole = [final.with_name(f".{url.rpartition('/')[2]}") for url in urls]
         values = _from_other_regions(final, selection)
         if values is None and len(urls) == 1:
             values = _by_range(urls[0], selection, final.parent)
-        try:
-            if values is None:
-                for url, path in zip(urls, whole, strict=True):
-                    download_file(url, path)
-                values = read_betas(whole, selection)
-            write_session(final, values, selection.coordinates, {"inputs": urls})
-        finally:
-            if all(path.exists() for path in whole):
+        if values is None:
+            whole = [str(final.with_name(f".{url.rpartition('/')[2]}")) for url in urls]
+            for url, path in zip(urls, whole, strict=True):
+                download_file(url, path)
+            try:
+                values = sessions.read_betas(whole, selection)
+            finally:
                 for path in whole:
-                    path.unlink()
+                    Path(path).unlink()
+        sessions.write_session(output, values, selection, urls)
 
 
 def _by_range(url: str, selection: Selection, folder: Path) -> np.ndarray | None:
@@ -81,7 +74,8 @@ def _by_range(url: str, selection: Selection, folder: Path) -> np.ndarray | None
         logging.info("%s ignores byte ranges, so the whole file is fetched", url)
         return None
     with _open_hdf5(remote, folder) as (file, source):
-        betas = checked_volume(file, selection, url)
+        betas = file["betas"]
+        sessions.require_volume(selection, Grid(betas.shape[:0:-1]), betas.dtype, url)
         if betas.chunks is None or betas.chunks[0] < len(betas):
             logging.info("%s scatters a voxel's trials, so the whole file is fetched", url)
             return None
@@ -101,20 +95,18 @@ def _from_other_regions(final: Path, selection: Selection) -> np.ndarray | None:
     """Take the voxels from a download of this session for regions that cover them."""
     wanted = np.ravel_multi_index(tuple(selection.coordinates.T), selection.grid.shape)
     for other in sorted(final.parents[1].glob(f"*/{final.name}")):
-        held = np.ravel_multi_index(tuple(describe_session(other)[0].T), selection.grid.shape)
-        if np.isin(wanted, held).all():
-            logging.info("%s already holds these voxels", other)
-            return read_session(other)[np.searchsorted(held, wanted)]
+        with sessions.open_session(other) as file:
+            held = np.ravel_multi_index(tuple(file["coordinates"][()].T), selection.grid.shape)
+            if np.isin(wanted, held).all():
+                logging.info("%s already holds these voxels", other)
+                return file["values"][()][np.searchsorted(held, wanted)]
     return None
 
 
-def download_stimuli(
-    output: str, *, wanted: StimulusSet, url: str, first_betas: str, whole_file: str
-) -> None:
+def download_stimuli(output: str, *, wanted: StimulusSet, url: str, first_betas: str) -> None:
     """Store a set's pictures, fetching only those that no earlier download of it holds.
 
-    The header at `first_betas` tells how long a session is. If the server cannot send parts of
-    `url`, all of it is kept as `whole_file`.
+    The header at `first_betas` tells how long a session is.
     """
     final = Path(output)
     with sole_writer(final) as partial, ExitStack() as stack:
@@ -127,7 +119,7 @@ def download_stimuli(
             places |= {int(name): (pixels, row) for row, name in enumerate(names)}
         lacking = [image for image in images if image not in places]
         logging.info("%d images, of which %d are to be fetched", len(images), len(lacking))
-        fetched = _pictures(url, lacking, partial, Path(whole_file))
+        fetched = _pictures(url, lacking, partial, Path(wanted["folder"], STIMULI))
         pictures = (
             places[image][0][places[image][1]] if image in places else next(fetched)
             for image in images
@@ -140,7 +132,7 @@ def download_stimuli(
 def _pictures(
     url: str, images: list[int], partial: Partial, whole_file: Path
 ) -> Generator[np.ndarray, None, None]:
-    """Yield each image as (height, width, 3)."""
+    """Yield each image as (height, width, 3). A file that has no parts is kept as `whole_file`."""
     remote = RemoteFile(url)
     with _open_hdf5(remote, partial.path.parent) as (file, _):
         pixels = checked_pixels(file, images, url)
@@ -148,7 +140,7 @@ def _pictures(
     if offset is None or not remote.serves_ranges:
         logging.info("%s cannot be read by range; keeping it as %s for all sets", url, whole_file)
         download_file(url, whole_file)
-        with reading(whole_file), h5py.File(whole_file, "r", locking=False) as file:
+        with open_hdf5(whole_file) as file:
             yield from (file["imgBrick"][image] for image in images)
         return
     size = math.prod(shape)
@@ -157,16 +149,14 @@ def _pictures(
     with partial.resume(identity) as spool:
         done = spool.tell() // size
         spool.truncate(done * size)
-        requests = list(_requests(starts[done:], size))
+        # Neighbouring images come together, in pieces that are cheap to hold and to lose.
+        requests = [
+            (piece, min(piece + _REQUEST_BYTES, stop))
+            for start, stop in merged(((start, start + size) for start in starts[done:]), gap=0)
+            for piece in range(start, stop, _REQUEST_BYTES)
+        ]
         for data in progress(read_spans(remote, requests), "images", len(requests)):
             spool.write(data)
             spool.flush()
     with partial.path.open("rb") as spool:
         yield from (np.frombuffer(spool.read(size), np.uint8).reshape(shape) for _ in images)
-
-
-def _requests(starts: list[int], size: int) -> Iterator[tuple[int, int]]:
-    """Ask for neighbouring images together, in pieces that are cheap to hold and to lose."""
-    for start, stop in merged(((start, start + size) for start in starts), gap=0):
-        for piece in range(start, stop, _REQUEST_BYTES):
-            yield piece, min(piece + _REQUEST_BYTES, stop)

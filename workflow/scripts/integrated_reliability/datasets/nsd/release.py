@@ -6,11 +6,14 @@ region's labels always come from NSD's own tables.
 
 from typing import NamedTuple, TypedDict
 
-from integrated_reliability.errors import InputError, suggestion
+from integrated_reliability.errors import InputError
 
 PUBLIC_BUCKET = "https://natural-scenes-dataset.s3.amazonaws.com"
 DESIGN = "nsddata/experiments/nsd/nsd_expdesign.mat"
 STIMULI = "nsddata_stimuli/stimuli/nsd/nsd_stimuli.hdf5"
+_BETAS = "nsddata_betas/ppdata/{subject}/{space}/{betas}"
+# The stimulus set of the images that all subjects saw. The other sets bear a subject's name.
+SHARED = "shared"
 SURFACE = "fsaverage"
 HEMISPHERES = ("lh", "rh")
 # Of subjects 1 to 8. Four of them stopped before the 40 that were planned.
@@ -42,6 +45,7 @@ class SubjectRegions(TypedDict):
     folder: str
     subject: str
     space: str
+    betas: str
     regions: list[str]
 
 
@@ -49,9 +53,8 @@ class StimulusSet(TypedDict):
     """The shared images or a subject's own, in the first `sessions` or else in all."""
 
     folder: str
-    subject: str
+    name: str
     sessions: int | None
-    shared: bool
 
 
 def subject_name(subject: int | str) -> str:
@@ -64,27 +67,28 @@ def subject_index(subject: str) -> int:
     return int(subject.removeprefix("subj")) - 1
 
 
-def betas(subject: str, space: str, version: str, session: int) -> list[str]:
-    """Name a session's betas: one HDF5 volume, or a surface for each hemisphere."""
-    folder = f"nsddata_betas/ppdata/{subject}/{space}/{version}"
-    if space == SURFACE:
-        return [f"{folder}/{side}.betas_session{session:02d}.mgh" for side in HEMISPHERES]
-    return [f"{folder}/betas_session{session:02d}.hdf5"]
+def _in_space(where: SubjectRegions, volume: str, surface: str) -> list[str]:
+    """Fill in the pattern of one volume, or of a surface for each hemisphere."""
+    if where["space"] == SURFACE:
+        return [surface.format(side=side, **where) for side in HEMISPHERES]
+    return [volume.format(**where)]
 
 
-def ncsnr(subject: str, space: str, version: str) -> list[str]:
+def betas(where: SubjectRegions, session: int) -> list[str]:
+    """Name a session's betas."""
+    name = f"betas_session{session:02d}"
+    return _in_space(where, f"{_BETAS}/{name}.hdf5", f"{_BETAS}/{{side}}.{name}.mgh")
+
+
+def ncsnr(where: SubjectRegions) -> list[str]:
     """Name the signal-to-noise map that NSD ships."""
-    folder = f"nsddata_betas/ppdata/{subject}/{space}/{version}"
-    if space == SURFACE:
-        return [f"{folder}/{side}.ncsnr.mgh" for side in HEMISPHERES]
-    return [f"{folder}/ncsnr.nii.gz"]
+    return _in_space(where, f"{_BETAS}/ncsnr.nii.gz", f"{_BETAS}/{{side}}.ncsnr.mgh")
 
 
-def atlas(subject: str, space: str, name: str) -> list[str]:
+def atlas(where: SubjectRegions, name: str) -> list[str]:
     """Name an atlas's map of integer labels."""
-    if space == SURFACE:
-        return [f"nsddata/freesurfer/fsaverage/label/{side}.{name}.mgz" for side in HEMISPHERES]
-    return [f"nsddata/ppdata/{subject}/{space}/roi/{name}.nii.gz"]
+    volume = f"nsddata/ppdata/{{subject}}/{{space}}/roi/{name}.nii.gz"
+    return _in_space(where, volume, f"nsddata/freesurfer/fsaverage/label/{{side}}.{name}.mgz")
 
 
 def label_table(subject: str, name: str) -> str:
@@ -115,14 +119,6 @@ def region_of(name: str) -> Region:
     """Look up a well-known name, `ATLAS.LABEL`, or the name of a further atlas."""
     atlas, _, label = name.partition(".")
     return NAMED.get(name, Region(atlas, (label,) if label else ()))
-
-
-def unknown_region(name: str) -> InputError:
-    """Word the error for a name that NSD lacks."""
-    return InputError(
-        f"NSD has no region {name!r}. {suggestion(name, NAMED, len(NAMED))} "
-        "Any other label of an atlas is written ATLAS.LABEL, such as HCP_MMP1.MT."
-    )
 
 
 def require_accepted(accepted: bool) -> None:

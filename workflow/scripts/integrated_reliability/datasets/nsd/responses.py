@@ -1,6 +1,6 @@
 """Join a subject's sessions into the one format for responses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,34 +8,22 @@ import h5py
 import numpy as np
 
 from integrated_reliability.common.progress import progress
-from integrated_reliability.datasets.nsd import release
-from integrated_reliability.datasets.nsd.design import read_design
 from integrated_reliability.datasets.nsd.quality import read_quality
-from integrated_reliability.datasets.nsd.release import SubjectRegions
-from integrated_reliability.datasets.nsd.sessions import describe_session, read_session, zscored
+from integrated_reliability.datasets.nsd.release import HEMISPHERES, SURFACE
+from integrated_reliability.datasets.nsd.sessions import open_session, zscored
+from integrated_reliability.datasets.nsd.stimuli import read_design
 from integrated_reliability.datasets.nsd.voxels import select
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.storage.atomic import atomic_path
 from integrated_reliability.storage.responses import Responses, write_responses
 
-# Volumes hold percent signal change times this; surfaces are already in percent.
-_VOLUME_SCALE = 300
 
-
-def assemble_responses(
-    sessions: Sequence[str],
-    check_path: str,
-    output: str,
-    *,
-    where: SubjectRegions,
-    zscore: bool,
-    record: Mapping[str, Any],
-) -> None:
-    """Store the valid voxels' trials, unless the quality check failed. `record` is metadata."""
-    check = read_quality(check_path)
-    page = Path(check_path).with_suffix(".html")
+def assemble_responses(output: str, settings: Mapping[str, Any]) -> None:
+    """Store the valid voxels' trials, unless the quality check failed."""
+    where, zscore = settings["where"], settings["zscore"]
+    valid, _, _, summary = read_quality(settings["check"])
+    agreement, page = summary["agreement"], Path(settings["check"]).with_suffix(".html")
     details = f"See {page} (`snakemake {page}` writes it, if it is not there yet)"
-    agreement, valid = check.summary["agreement"], check.valid
     if agreement["status"] == "failed":
         raise InputError(
             f"{where['subject']} failed the quality check: our ncsnr correlates "
@@ -48,46 +36,40 @@ def assemble_responses(
             f"No voxel of {listing(where['regions'])} has data in every session of "
             f"{where['subject']}. {details}; an empty session file would cause this."
         )
-    selection = select(where)
-    design = read_design(where["folder"], where["subject"])
-    images = design.shown(check.summary["trials"])
-    coordinates = selection.coordinates[valid]
-    on_surface = where["space"] == release.SURFACE
+    grid, coordinates, members = select(where)
+    images, is_shared = read_design(where["folder"], where["subject"], summary["trials"])
+    points = coordinates[valid].tolist()
+    # Volumes hold percent signal change times 300; surfaces are already in percent.
+    if where["space"] == SURFACE:
+        scale, names = 1, [f"{HEMISPHERES[side]}_{vertex}" for side, vertex in points]
+    else:
+        scale, names = 300, [f"{x}_{y}_{z}" for x, y, z in points]
     responses = Responses(
         # Untouched zeros take no memory; the sessions are filled in on disk, one at a time.
-        values=np.zeros((len(images), len(coordinates)), np.float32),
+        values=np.zeros((len(images), len(names)), np.float32),
         images=list(map(str, images)),
-        channels=[_channel_name(point, on_surface) for point in coordinates.tolist()],
+        channels=names,
         regions={
-            name: np.flatnonzero(inside[valid])
-            for name, inside in selection.members.items()
-            if inside[valid].any()
+            key: np.flatnonzero(own[valid]) for key, own in members.items() if own[valid].any()
         },
-        is_test=np.isin(images, design.shared),
-        coordinates=coordinates,
+        is_test=is_shared,
+        coordinates=coordinates[valid],
         metadata={
-            **record,
+            **{key: settings[key] for key in ("source", "synthetic")},
+            **{key: where[key] for key in ("space", "betas")},
+            **grid._asdict(),
             "units": "z-score in session" if zscore else "percent signal change",
-            "space": where["space"],
-            "shape": selection.grid.shape,
-            "affine": selection.grid.affine,
-            "sessions": len(sessions),
+            "sessions": summary["sessions"],
             "dropped_channels": int((~valid).sum()),
             "quality": agreement,
-            "inputs": [describe_session(path)[2]["inputs"] for path in sessions],
+            "inputs": summary["inputs"],
         },
     )
-    scale = 1 if on_surface else _VOLUME_SCALE
     with atomic_path(output) as partial:
         write_responses(partial, responses)
         with h5py.File(partial, "r+", locking=False) as file:
-            for number, path in enumerate(progress(sessions, "sessions")):
-                raw = read_session(path)[valid]
+            for number, path in enumerate(progress(settings["sessions"], "sessions")):
+                with open_session(path) as session:
+                    raw = session["values"][()][valid]
                 values = zscored(raw) if zscore else raw.astype(np.float32) / scale
                 file["values"][number * raw.shape[1] : (number + 1) * raw.shape[1]] = values.T
-
-
-def _channel_name(point: list[int], on_surface: bool) -> str:
-    return (
-        f"{release.HEMISPHERES[point[0]]}_{point[1]}" if on_surface else "_".join(map(str, point))
-    )

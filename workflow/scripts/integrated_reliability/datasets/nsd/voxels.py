@@ -3,10 +3,10 @@
 import errno
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import h5py
 import nibabel
 import numpy as np
 
@@ -19,8 +19,7 @@ from integrated_reliability.storage.atomic import FilePath
 _AFFINE_TOLERANCE_MM = 0.05
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """A volume (X, Y, Z) with its affine, or a surface (hemispheres, vertices) with none."""
 
     shape: tuple[int, ...]
@@ -28,13 +27,10 @@ class Grid:
 
     def require(self, other: "Grid", path: FilePath) -> None:
         """Refuse the file at `path`, whose grid is `other`, unless it lies on this one."""
+        affines = [grid.affine for grid in (self, other) if grid.affine]
         if other.shape != self.shape:
-            cause = f"has the shape {other.shape}, but the regions have {self.shape}"
-        elif (
-            other.affine
-            and self.affine
-            and not np.allclose(other.affine, self.affine, rtol=0, atol=_AFFINE_TOLERANCE_MM)
-        ):
+            cause = f"has the shape {tuple(map(int, other.shape))}, but the regions {self.shape}"
+        elif affines and not np.ptp(affines, axis=0).max() <= _AFFINE_TOLERANCE_MM:
             cause = "has another affine than the regions"
         else:
             return
@@ -61,22 +57,29 @@ def reading(path: FilePath) -> Iterator[None]:
         ) from error
 
 
-def read_map(paths: Sequence[FilePath]) -> tuple[np.ndarray, Grid]:
-    """Read one volume as (X, Y, Z), or a file for each hemisphere as (2, vertices)."""
+@contextmanager
+def open_hdf5(path: FilePath) -> Iterator[h5py.File]:
+    """Open one of NSD's HDF5 files."""
+    with reading(path), h5py.File(path, "r", locking=False) as file:
+        yield file
+
+
+def _read_map(folder: str, keys: Sequence[str], on: Grid | None) -> tuple[np.ndarray, Grid]:
+    """Read a volume (X, Y, Z), or two hemispheres as (2, vertices), which must lie `on` a grid."""
+    paths = [Path(folder, key) for key in keys]
     parts = []
     for path in paths:
         with reading(path):
             image: Any = nibabel.load(path)
             parts.append(image.get_fdata(dtype=np.float32))
-    if len(parts) == 1:
-        return parts[0], Grid(parts[0].shape, image.affine.tolist())
-    Grid((parts[0].size,)).require(Grid((parts[1].size,)), paths[1])
-    values = np.stack([part.ravel(order="F") for part in parts])
-    return values, Grid(values.shape)
+    with reading(paths[-1]):
+        values = parts[0] if len(parts) == 1 else np.stack([part.ravel("F") for part in parts])
+    grid = Grid(values.shape, image.affine.tolist() if len(parts) == 1 else None)
+    (on or grid).require(grid, paths[0])
+    return values, grid
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(NamedTuple):
     """The union of some regions.
 
     Attributes:
@@ -93,26 +96,28 @@ class Selection:
 def select(where: SubjectRegions) -> Selection:
     """Read a subject's regions from the atlases."""
     folder, subject, regions = where["folder"], where["subject"], where["regions"]
-    masks = {}
-    first_grid = None
+    masks, grid = {}, None
     for name in regions:
-        region = region_of(name)
-        paths = [Path(folder, key) for key in release.atlas(subject, where["space"], region.atlas)]
-        values, grid = read_map(paths)
-        first_grid = first_grid or grid
-        first_grid.require(grid, paths[0])
-        if region.labels:
-            table = Path(folder, release.label_table(subject, region.atlas))
-            masks[name] = np.isin(np.rint(values), _integers(table, region.labels))
+        atlas, labels = region_of(name)
+        values, grid = _read_map(folder, release.atlas(where, atlas), grid)
+        if labels:
+            table = Path(folder, release.label_table(subject, atlas))
+            masks[name] = np.isin(np.rint(values), _integers(table, labels))
         else:
             masks[name] = np.rint(values) > 0  # Outside cortex, atlases hold -1.
     union = np.any(list(masks.values()), axis=0)
-    if not union.any():
+    if grid is None or not union.any():
         raise InputError(
             f"{subject} has no voxels in {listing(regions)}. "
             "Add another region, or leave this subject out."
         )
     return Selection(grid, np.argwhere(union), {name: mask[union] for name, mask in masks.items()})
+
+
+def shipped_ncsnr(where: SubjectRegions, selection: Selection) -> np.ndarray:
+    """Read NSD's own ncsnr of the selected channels."""
+    values, _ = _read_map(where["folder"], release.ncsnr(where), selection.grid)
+    return values[tuple(selection.coordinates.T)]
 
 
 def _integers(table: Path, labels: Sequence[str]) -> list[int]:
