@@ -8,6 +8,7 @@ VALIDATION_STUDIES = [
     "ranking_winners",
     "group_verdicts",
     "geometry_coverage",
+    "added_shares",
 ]
 
 

@@ -3,7 +3,15 @@
 import pandas as pd
 
 from integrated_reliability.common.progress import progress
-from integrated_reliability.validation import arrays, fitted, geometry, groups, pools, ranking
+from integrated_reliability.validation import (
+    added,
+    arrays,
+    fitted,
+    geometry,
+    groups,
+    pools,
+    ranking,
+)
 
 STUDIES = {
     "coverage": arrays.interval_coverage,
@@ -15,6 +23,7 @@ STUDIES = {
     "ranking_winners": ranking.ranking_winners,
     "group_verdicts": groups.group_verdicts,
     "geometry_coverage": geometry.geometry_coverage,
+    "added_shares": added.added_shares,
 }
 
 
