@@ -1,17 +1,20 @@
+import functools
 import math
+from contextlib import suppress
 from dataclasses import asdict
 
-from integrated_reliability.pipeline import startup
 from integrated_reliability.analysis.registry import BASES
-from integrated_reliability.errors import InputError, listing
-from integrated_reliability.pipeline import handover, layout
 from integrated_reliability.common import costs
+from integrated_reliability.common.fingerprint import fingerprint, remember_hashes
+from integrated_reliability.common.schemas import resolve_options
+from integrated_reliability.datasets.base import InputFile
+from integrated_reliability.datasets.files.dataset import FilesDataset
+from integrated_reliability.errors import InputError, listing
+from integrated_reliability.pipeline import handover, layout, startup
 from integrated_reliability.pipeline.batches import one_of
 from integrated_reliability.pipeline.code_digest import code_digest
 from integrated_reliability.pipeline.config import resolve
-from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.pipeline.engine import Engine
-from integrated_reliability.common.fingerprint import fingerprint, remember_hashes
 from integrated_reliability.pipeline.plan import Plan
 from integrated_reliability.pipeline.study import Study
 
@@ -136,6 +139,79 @@ def figure_outputs(folder, *names):
         endings = {"pdf": "pdf", "numbers": "tsv", "caption": "caption.html"}
         outputs |= {f"{name}_{key}": f"{folder}/{name}.{end}" for key, end in endings.items()}
     return outputs
+
+
+@functools.cache
+def nsd_downloads():
+    """Each download's job and dataset. Of several that want it, one that may fetch it wins."""
+    return {
+        os.path.relpath(path, DOWNLOADS): (job, dataset)
+        for dataset in sorted(REMOTE_NSD.values(), key=lambda each: each.entry["accept_terms"])
+        for path, job in dataset.download_jobs(needs_images=True).items()
+    }
+
+
+def nsd_download_mb(wildcards):
+    """The memory of a download. Only a session's grows with the regions."""
+    job, dataset = nsd_downloads()[wildcards.path]
+    where = job.params.get("where")
+    return dataset.reading_cost(where["subject"])[0] if where else 600
+
+
+def demo_settings(*keys):
+    """A param with these keys of a demo, and the numbers of the job's subject and session."""
+    return lambda w: {
+        **{key: DEMOS[w.dataset].entry[key] for key in keys},
+        **{key: int(value) for key, value in w.items() if key != "dataset"},
+    }
+
+
+def map_template(wildcards):
+    """The user's file whose space and format a subject's maps take. NSD's need none."""
+    dataset = DATASETS[wildcards.dataset]
+    if not isinstance(dataset, FilesDataset):
+        return []
+    path = dataset.recording(wildcards.subject).responses
+    return as_inputs([InputFile(path, made=False)])
+
+
+def map_memory_mb(wildcards):
+    """The libraries, the table, and a GIfTI template, which can only be read whole."""
+    size = DATASETS[wildcards.dataset].size(wildcards.subject)
+    is_gifti = any(path.lower().endswith(".gii") for path in map_template(wildcards))
+    return 600 + size.channels / 50 + is_gifti * 28e-6 * size.trials * size.channels
+
+
+def drawing_code(script):
+    """As `code`. Of the bases, drawing reads only their `TRAITS`, so a new basis redraws nothing."""
+    return code(script, lambda wildcards: [traits])
+
+
+def optional_figures(folder):
+    """Outputs that stay empty where a figure would show nothing. `write_findings` removes those."""
+    endings = {"": "png", "_pdf": "pdf", "_numbers": "tsv", "_caption": "caption.html"}
+    return {
+        name + key: f"{folder}/{name}.{ending}"
+        for name in layout.OPTIONAL_FIGURES
+        for key, ending in endings.items()
+    }
+
+
+def shown_stimuli(name):
+    """Each image file that is at hand, with its names' prefix. None is fetched for a figure."""
+    dataset, found = DATASETS[name], []
+    for stimulus_set in PLAN[name].stimulus_sets(dataset.subjects):
+        with suppress(InputError):
+            file = dataset.image_source(stimulus_set)
+            if STUDY.needs_images or (not file.made and os.path.exists(file.path)):
+                found.append((dataset.image_prefix(stimulus_set), file))
+    return found
+
+
+def twins_kept(dataset):
+    """Whether twins were found, or left for the jobs to find."""
+    given = PLAN[dataset].twins.params
+    return {"twins_kept": bool(given["twins"] or given["twins_in"])}
 
 
 wildcard_constraints:

@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 from integrated_reliability.figures.bases import traits
 
 BASELINES = [name for name, source in POPULATIONS.items() if source.is_baseline]
@@ -7,32 +5,6 @@ TRAITS = [
     [basis.heading, basis.description, basis.ranked, basis.tests_model, basis.fits]
     for basis in map(traits, STUDY.options.bases)
 ]
-
-
-def drawing_code(script):
-    """As `code`. Of the bases, drawing reads only their `TRAITS`, so a new basis redraws nothing."""
-    return code(script, lambda wildcards: [traits])
-
-
-def optional_figures(folder):
-    """Outputs that stay empty where a figure would show nothing. `write_findings` removes those."""
-    endings = {"": "png", "_pdf": "pdf", "_numbers": "tsv", "_caption": "caption.html"}
-    return {
-        name + key: f"{folder}/{name}.{ending}"
-        for name in layout.OPTIONAL_FIGURES
-        for key, ending in endings.items()
-    }
-
-
-def shown_stimuli(name):
-    """Each image file that is at hand, with its names' prefix. None is fetched for a figure."""
-    dataset, found = DATASETS[name], []
-    for stimulus_set in PLAN[name].stimulus_sets(dataset.subjects):
-        with suppress(InputError):
-            file = dataset.image_source(stimulus_set)
-            if STUDY.needs_images or (not file.made and os.path.exists(file.path)):
-                found.append((dataset.image_prefix(stimulus_set), file))
-    return found
 
 
 rule simulate:

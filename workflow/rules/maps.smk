@@ -1,23 +1,3 @@
-from integrated_reliability.datasets.base import InputFile
-from integrated_reliability.datasets.files.dataset import FilesDataset
-
-
-def map_template(wildcards):
-    """The user's file whose space and format a subject's maps take. NSD's need none."""
-    dataset = DATASETS[wildcards.dataset]
-    if not isinstance(dataset, FilesDataset):
-        return []
-    path = dataset.recording(wildcards.subject).responses
-    return as_inputs([InputFile(path, made=False)])
-
-
-def map_memory_mb(wildcards):
-    """The libraries, the table, and a GIfTI template, which can only be read whole."""
-    size = DATASETS[wildcards.dataset].size(wildcards.subject)
-    is_gifti = any(path.lower().endswith(".gii") for path in map_template(wildcards))
-    return 600 + size.channels / 50 + is_gifti * 28e-6 * size.trials * size.channels
-
-
 rule write_maps:
     """Write channel results as volumes or surfaces, in the space of the responses."""
     input:

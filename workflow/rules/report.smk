@@ -1,12 +1,6 @@
 report: "../report/workflow.rst"
 
 
-def twins_kept(dataset):
-    """Whether twins were found, or left for the jobs to find."""
-    given = PLAN[dataset].twins.params
-    return {"twins_kept": bool(given["twins"] or given["twins_in"])}
-
-
 rule write_provenance:
     """Record the settings, inputs, weights and software behind a dataset's tables."""
     input:
