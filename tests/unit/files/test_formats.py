@@ -12,7 +12,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from integrated_reliability.datasets.files import arrays, containers
+from integrated_reliability.datasets.files import containers
 from integrated_reliability.errors import InputError
 from tests.support.lab_files import load, recordings, save, save_images, save_matlab_73, save_volume
 
@@ -68,7 +68,7 @@ FORMATS = {
 @pytest.mark.parametrize("path", FORMATS)
 @pytest.mark.parametrize("block", [50, 10**6])
 def test_every_format_gives_the_same_responses(path, block, monkeypatch):
-    monkeypatch.setattr(arrays, "BLOCK_VALUES", block)
+    monkeypatch.setattr(containers, "BLOCK_VALUES", block)
     write, keys = FORMATS[path]
     write(path)
     found = load({**save(VALUES, IMAGES), "responses": path, **keys})
@@ -81,7 +81,7 @@ def test_every_format_gives_the_same_responses(path, block, monkeypatch):
 @pytest.mark.parametrize("axes", list(permutations(["repeats", "images", "channels"])))
 @pytest.mark.parametrize("path", ["cube.npy", "cube.mat"])
 def test_named_axes_with_missing_repeats_equal_the_trial_table(axes, path, monkeypatch):
-    monkeypatch.setattr(arrays, "BLOCK_VALUES", 50)
+    monkeypatch.setattr(containers, "BLOCK_VALUES", 50)
     cube = VALUES.reshape(3, 30, 6).copy()
     cube[2, 10:] = cube[1, 20:] = np.nan
     shown = [*range(50), *range(60, 70)]
@@ -224,7 +224,7 @@ def test_an_oversized_array_is_refused_unread():
 
 
 def test_hdf5_is_read_in_blocks(monkeypatch):
-    monkeypatch.setattr(arrays, "BLOCK_VALUES", 20_000)
+    monkeypatch.setattr(containers, "BLOCK_VALUES", 20_000)
     values, images = recordings(images=400, channels=1000)
     subject = {**save(values, images), "responses": "big.h5", "channels": "units.csv"}
     hdf5("big.h5", "r", values.astype(float))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from integrated_reliability.datasets.files import formats, inspection
+from integrated_reliability.datasets.files import formats
 from tests.support.lab_files import (
     dataset_of,
     inspected,
@@ -75,7 +75,7 @@ def test_averaged_data_works_between_subjects_and_otherwise_says_what_is_missing
 
 
 def test_the_values_of_large_files_are_left_to_the_job(monkeypatch):
-    monkeypatch.setattr(inspection, "_QUICK_VALUES", 100)
+    monkeypatch.setattr(formats, "QUICK_VALUES", 100)
     monkeypatch.setattr(formats, "_QUICK_TEXT_BYTES", 100)
     subject = save(VALUES * np.inf, IMAGES)
     np.savetxt("r.csv", VALUES * np.inf)

@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from integrated_reliability.datasets.files import volumes
+from integrated_reliability.datasets.files import containers
 from integrated_reliability.errors import InputError
 from tests.support.lab_files import AFFINE, load, save, save_volume
 
@@ -29,7 +29,7 @@ def subject(series=ENCODED, **keys):
 
 @pytest.mark.parametrize("series", [ENCODED, ENCODED[:, :, :, None]])
 def test_voxels_keep_their_place_and_trials_their_order(series, monkeypatch):
-    monkeypatch.setattr(volumes, "BLOCK_VALUES", 180)
+    monkeypatch.setattr(containers, "BLOCK_VALUES", 180)
     mask = save_volume("mask.nii", labelled(v234=1, v012=1, v000=np.nan)[..., None])
     found = load(subject(series, mask=mask))
     assert found.channels == ["0_1_2", "2_3_4"]
@@ -64,9 +64,19 @@ def test_an_atlas_gives_regions_by_number_or_by_name():
 @pytest.mark.parametrize(
     ("key", "volume", "affine", "message"),
     [
-        ("mask", np.ones((5, 4, 3)), AFFINE, r"has the shape \(5, 4, 3\)"),
-        ("mask", np.ones(SHAPE), AFFINE * [-1, 1, 1, 1], "different affines"),
-        ("atlas", np.ones(SHAPE), AFFINE + np.eye(4, k=3), "different affines"),
+        ("mask", np.ones((5, 4, 3)), AFFINE, r"has the shape \[5, 4, 3\]"),
+        (
+            "mask",
+            np.ones(SHAPE),
+            AFFINE * [-1, 1, 1, 1],
+            "has the affine",
+        ),
+        (
+            "atlas",
+            np.ones(SHAPE),
+            AFFINE + np.eye(4, k=3),
+            "has the affine",
+        ),
         ("mask", labelled(v000=0.2, v111=0.9), AFFINE, "Threshold it"),
         ("atlas", labelled(v000=1.5), AFFINE, "holds fractions"),
         ("mask", labelled(), AFFINE, "No voxel"),
@@ -88,7 +98,7 @@ def test_volumes_must_match_the_trial_table():
 
 
 def test_memory_follows_the_mask_and_not_the_volume(monkeypatch):
-    monkeypatch.setattr(volumes, "BLOCK_VALUES", 20_000)
+    monkeypatch.setattr(containers, "BLOCK_VALUES", 20_000)
     series = np.broadcast_to(np.arange(400.0), (20, 20, 20, 400))
     mask = np.zeros((20, 20, 20))
     mask[3, 4] = 1

@@ -140,8 +140,8 @@ def mask_codes(
         channel = int(np.nanargmax(np.abs(values[trial])))
         raise InputError(
             f"{where} holds infinite or huge values, first {values[trial, channel]:g} in the "
-            f"channel {channels[channel]!r} on a trial of {images[trial]!r}. Write NaN where a "
-            "value is missing or masked, or list its code in `missing_values`."
+            f"channel {channels[channel % len(channels)]!r} on a trial of {images[trial]!r}. "
+            "Write NaN where a value is missing or masked, or list its code in `missing_values`."
         )
     for row, value in _filled_trials(values, images, repeats):
         if value not in real:
@@ -150,5 +150,5 @@ def mask_codes(
         if value in missing:
             values[values[:, channel] == value, channel] = np.nan
         elif value not in real:
-            raise refusal(value, f"in the channel {channels[channel]!r}")
+            raise refusal(value, f"in the channel {channels[channel % len(channels)]!r}")
     return int(np.count_nonzero(np.isnan(values)) - before) if len(missing) else 0

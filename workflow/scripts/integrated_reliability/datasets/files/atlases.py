@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from integrated_reliability.datasets.files.cells import as_ids, one_spelling
 from integrated_reliability.datasets.files.formats import reading
-from integrated_reliability.datasets.files.labels import as_ids, one_spelling
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.tables import read_columns
 from integrated_reliability.errors import InputError, listing

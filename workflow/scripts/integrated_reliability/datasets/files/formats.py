@@ -16,8 +16,10 @@ SURFACES = (".dscalar.nii", ".dtseries.nii", ".pscalar.nii", ".ptseries.nii", ".
 VOLUMES = (".nii", ".nii.gz")
 EPOCHS = (".fif", ".fif.gz")
 NWB = (".nwb",)
-_ENDINGS = (*ARRAYS, *TEXT, *SURFACES, *VOLUMES, *EPOCHS, *NWB)
-# About three seconds of reading.
+MAPS = (*SURFACES, *VOLUMES)
+ENDINGS = (*ARRAYS, *TEXT, *MAPS, *EPOCHS, *NWB)
+# The check reads no more than this, which takes a few seconds.
+QUICK_VALUES = 20_000_000
 _QUICK_TEXT_BYTES = 10_000_000
 # Each limit is well above real use.
 MAX_TRIALS = 2_000_000
@@ -26,18 +28,16 @@ MAX_VALUES = 10_000_000_000
 MAX_TEXT_BYTES = 500_000_000
 MAX_CELLS = 50_000_000
 MAX_VOXELS = 100_000_000
-# Binary arrays are read this many values at a time.
-BLOCK_VALUES = 2**22
 
 
 def ending_of(path: str) -> str:
     """Give the ending that decides how a file is read."""
-    for ending in _ENDINGS:
+    for ending in ENDINGS:
         if path.lower().endswith(ending):
             return ending
     raise InputError(
         f"{path} is not in a format that responses are read from. "
-        f"Save it as one of {', '.join(_ENDINGS)}."
+        f"Save it as one of {', '.join(ENDINGS)}."
     )
 
 
@@ -59,11 +59,9 @@ def data_files(path: str) -> list[str]:
 
 def is_long_text(path: str) -> bool:
     """Whether a response file is text, which has no header to size it by, and slow to read."""
-    return (
-        ending_of(path) in TEXT
-        and os.path.isfile(path)
-        and os.path.getsize(path) > _QUICK_TEXT_BYTES
-    )
+    size = os.path.getsize(path) if ending_of(path) in TEXT and os.path.isfile(path) else 0
+    check_text_size(path, size)
+    return size > _QUICK_TEXT_BYTES
 
 
 def check_size(path: str, trials: int, channels: int, samples: int = 1) -> None:
@@ -90,18 +88,6 @@ def check_text_size(path: str, size: int) -> None:
 
 
 @contextmanager
-def needing(extra: str, path: str) -> Iterator[None]:
-    """Name the optional `extra` to install, if the block fails to import it."""
-    try:
-        yield
-    except ImportError as error:
-        raise InputError(
-            f"Reading {path} needs the package {error.name}. Install it where integrated-"
-            f"reliability is, with `pip install {error.name}`, or as the extra `{extra}`."
-        ) from error
-
-
-@contextmanager
 def reading(path: str, form: str) -> Iterator[None]:
     """Name the file and the `form` that it should have had, if the block fails to read it."""
     if not os.path.isfile(path):
@@ -113,6 +99,11 @@ def reading(path: str, form: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"Reading {path} needs a package. Run `pip install {error.name}` where "
+            "integrated-reliability is installed."
+        ) from error
     # On a damaged file, the readers of these formats raise errors of a dozen unrelated types.
     except Exception as error:
         raise InputError(

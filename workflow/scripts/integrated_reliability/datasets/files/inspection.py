@@ -2,10 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from itertools import combinations, pairwise, permutations
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,16 +13,8 @@ from integrated_reliability.common.inspection import Inspection
 from integrated_reliability.datasets.base import Needs
 from integrated_reliability.datasets.files import formats
 from integrated_reliability.datasets.files.fixed_split import read_test_images, require_shown
-from integrated_reliability.datasets.files.formats import check_text_size
-from integrated_reliability.datasets.files.responses import (
-    load_rdms,
-    load_responses,
-    open_recording,
-    read_labels,
-    read_recording,
-    stored_names,
-)
-from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS, in_short_sessions
+from integrated_reliability.datasets.files.responses import load_responses, read_labels
+from integrated_reliability.datasets.files.sessions import FEWEST_TRIALS
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.files.trials import TrialLabels
 from integrated_reliability.datasets.split import split_images
@@ -37,75 +28,158 @@ from integrated_reliability.storage.image_names import bare_name, match_stimuli,
 from integrated_reliability.storage.rdms import needs_responses
 from integrated_reliability.storage.responses import Responses
 
-# About a second of reading. Of a larger array only the header is read.
-_QUICK_VALUES = 20_000_000
+# Gives a subject's `responses.outline`, by its name.
+Outlines = Callable[[str], Responses]
 # More would bury the other problems.
 _MAX_UNREADABLE_NAMED = 10
-
-
-class Coverage(NamedTuple):
-    """The image of each of a subject's trials, its regions if known yet, and its `image_prefix`."""
-
-    images: list[str]
-    regions: set[str] | None
-    prefix: str = ""
-
-
-def _may_share_a_region(one: Coverage, other: Coverage) -> bool:
-    return one.regions is None or other.regions is None or bool(one.regions & other.regions)
-
-
-def _without_replicates(subjects: Mapping[str, Coverage], bases: Sequence[str]) -> Iterator[str]:
-    """Say what is missing for each subject that has neither repeats nor another to compare with."""
-    seen = {
-        name: {(subject.prefix, bare_name(image)) for image in subject.images}
-        for name, subject in subjects.items()
-    }
-    # Subjects are compared on the images of the first one.
-    compared = next(iter(seen.values()))
-    for name, subject in subjects.items():
-        if len(set(subject.images)) < len(subject.images):
-            continue
-        partners = [
-            subjects[other]
-            for other in subjects
-            if other != name and len(seen[name] & seen[other] & compared) >= FEWEST_STIMULI
-        ]
-        if not partners:
-            missing = (
-                "Give single trials with repeats, or each channel's reliability with `columns: "
-                "{reliability: HEADER}`, or add a subject who saw the same images; the first "
-                "subject listed must have seen them."
-            )
-        elif not any(_may_share_a_region(subject, partner) for partner in partners):
-            missing = (
-                "Other subjects saw its images, but have none of its regions. Name them alike."
-            )
-        elif {"model_pc", "cka", "rsa"}.isdisjoint(bases):
-            missing = "Subjects are compared in `model_pc`, `cka` and `rsa`. Add one to `bases`."
-        else:
-            continue
-        yield (
-            f"The subject {name!r} has one response to each image, as if averaged over repeats, "
-            f"and reliability needs two measurements of an image. {missing}"
-        )
+_COUNTED = {
+    "channels_constant_in_a_session": "{} masked in a session in which they are constant",
+    "trials_in_short_sessions": f"trials left out, in sessions of fewer than {FEWEST_TRIALS}",
+    "trials_missing": "trials that no channel has",
+    "values_masked": "values masked as `missing_values`",
+    "channels_centred": "{} stored without their large offset",
+}
 
 
 def _describe_trials(images: list[str]) -> str:
     repeats = Counter(images).values()
-    low, high = min(repeats), max(repeats)
-    return (
-        f"{len(images):,} trials of {len(repeats):,} images "
-        f"({low if low == high else f'{low} to {high}'} of each)"
-    )
+    each = " to ".join(map(str, sorted({min(repeats), max(repeats)})))
+    return f"{len(images):,} trials of {len(repeats):,} images ({each} of each)"
 
 
-def _describe_times(times: Sequence[float] | np.ndarray | None) -> str:
+def _describe_times(times: list[float] | np.ndarray | None) -> str:
     if times is None:
         return "no time axis"
     if len(times) == 1:
         return f"one bin at {times[0]:g} ms"
     return f"{len(times):,} bins from {times[0]:g} to {times[-1]:g} ms"
+
+
+def _describe(own: Responses, outline: Responses) -> Iterator[str]:
+    """Yield what the check says of a subject. If it was not read, `own` is its outline."""
+    if count := own.metadata.get("rdms"):
+        yield f"dissimilarity matrices of {len(own.channels):,} images: {count}"
+    else:
+        yield _describe_trials(own.images)
+    if outline.regions:
+        yield f"{len(own.channels):,} channels ({listing(own.channels, 3)})"
+    if own.times is not None:
+        yield _describe_times(own.times)
+    if regions := [f"{name} ({len(members):,})" for name, members in outline.regions.items()]:
+        yield f"regions {listing(regions, 12)}"
+    yield from outline.metadata["notes"]
+    if own is outline:
+        yield "its job checks the values, and counts any missing trials"
+        return
+    columns = "channels" if len(own.bins) == 1 else "channels, counted in each bin,"
+    if flat := np.count_nonzero(~(np.fmax.reduce(own.values) > np.fmin.reduce(own.values))):
+        yield f"{columns} that are constant or NaN throughout: {flat:,}"
+    for key in filter(own.metadata.get, _COUNTED):
+        yield f"{_COUNTED[key].format(columns)}: {own.metadata[key]:,}"
+    if own.is_test is not None:
+        yield f"test set: {_describe_trials(np.array(own.images)[own.is_test].tolist())}"
+        groups = np.array(own.groups or [""] * len(own.images))
+        if divided := set(groups[own.is_test]) & set(groups[~own.is_test]) - {""}:
+            yield f"groups with both test and training images: {len(divided):,}"
+    if reference := own.metadata.get("zscore_reference"):
+        yield f"means and deviations from {reference}"
+
+
+def _without_replicates(
+    subjects: Sequence[SubjectFiles], read: Mapping[str, Responses], bases: Sequence[str]
+) -> Iterator[str]:
+    """Say what is missing for each subject that has neither repeats nor another to compare with."""
+    seen = {
+        one.name: {(one.image_prefix, bare_name(image)) for image in read[one.name].images}
+        for one in subjects
+    }
+    for name, own in read.items():
+        # Subjects are compared on the images of the first one.
+        compared = seen[name] & seen[subjects[0].name]
+        partners = [
+            theirs.regions.keys()
+            for other, theirs in read.items()
+            if other != name and len(compared & seen[other]) >= FEWEST_STIMULI
+        ]
+        if not partners:
+            remedy = (
+                "Give single trials with repeats, or each channel's reliability with `columns: "
+                "{reliability: HEADER}`, or add a subject who saw the same images; the first "
+                "subject listed must have seen them."
+            )
+        elif own.regions and all(theirs and theirs.isdisjoint(own.regions) for theirs in partners):
+            remedy = "Other subjects saw its images, but have none of its regions. Name them alike."
+        elif {"model_pc", "cka", "rsa"}.isdisjoint(bases):
+            remedy = "Subjects are compared in `model_pc`, `cka` and `rsa`. Add one to `bases`."
+        else:
+            continue
+        if len(set(own.images)) == len(own.images):
+            yield (
+                f"The subject {name!r} has one response to each image, as if averaged over "
+                f"repeats, and reliability needs two measurements of an image. {remedy}"
+            )
+
+
+def _check_folds(trials: TrialLabels, needs: Needs) -> Iterator[str]:
+    """Deal the images into folds as the analysis will, which needs no values."""
+    labels = Responses(np.empty((len(trials), 0)), trials.images, [], {}, trials.groups)
+    try:
+        split_images(labels, needs.folds, needs.seed)
+    except InputError as error:
+        hint = " If `group` means something else, set `columns: {group: null}`."
+        yield f"In {trials.source}: {error}{hint if trials.groups else ''}"
+
+
+def inspect_subjects(
+    subjects: Sequence[SubjectFiles], outlines: Outlines, needs: Needs, found: Inspection
+) -> dict[str, TrialLabels]:
+    """Check each subject's files against each other, and give the trials that could be read."""
+    tables, read = {}, {}
+    readers: dict[tuple[str, str | None], str] = {}
+    for subject in subjects:
+        name = subject.name
+        with found.collecting():
+            tables[name] = trials = read_labels(subject).shown()
+            found.images[name] = list(dict.fromkeys(trials.images))
+            array = os.path.realpath(subject.paths[0]), subject.variable
+            if readers.setdefault(array, name) != name:
+                found.problems.append(
+                    f"The subjects {readers[array]!r} and {name!r} both read {subject.paths[0]}. "
+                    "Give each its own responses."
+                )
+            if subject.rdms and set(needs.bases) != {"rsa"}:
+                found.problems.append(str(needs_responses(name)))
+            if not subject.test_images:
+                found.problems += _check_folds(trials, needs)
+            own = outline = outlines(name)
+            if outline.metadata["is_quick"]:
+                own = load_responses(subject, check_images=False)
+            found.findings.append(f"{name}: {'; '.join(_describe(own, outline))}")
+            found.images[name] = list(dict.fromkeys(own.images))
+            # All subjects' values together could fill the memory.
+            read[name] = replace(own, values=np.broadcast_to(np.nan, own.values.shape))
+    if len(read) == len(subjects) and not subjects[0].columns.get("reliability"):
+        found.problems += _without_replicates(subjects, read, needs.bases)
+    return tables
+
+
+def inspect_images(source: str, tables: list[TrialLabels], found: Inspection) -> None:
+    """Check that the images which the trials name are there, and can be read."""
+    available = list_images(source)
+    stimuli: dict[str, list[int]] = {}
+    for trials in tables:
+        try:
+            stimuli.update(zip(*match_stimuli(trials.images, available, source), strict=True))
+        except InputError as error:
+            found.problems.append(f"In {trials.source}: {error}")
+    used = sorted({row for rows in stimuli.values() for row in rows})
+    found.findings.append(f"{source}: {len(available):,} images, {len(used):,} of them shown")
+    if folders := [f"{name} ({len(rows):,})" for name, rows in stimuli.items() if name[-1:] == "/"]:
+        found.findings.append(f"Folders whose images' features are averaged: {listing(folders)}")
+    damaged = unreadable(source, [available[row] for row in used])
+    found.problems += damaged[:_MAX_UNREADABLE_NAMED]
+    if rest := damaged[_MAX_UNREADABLE_NAMED:]:
+        found.problems.append(f"{len(rest):,} more images in {source} cannot be read.")
 
 
 def refuse_other_times(times: Mapping[str, list[float] | None]) -> None:
@@ -119,123 +193,8 @@ def refuse_other_times(times: Mapping[str, list[float] | None]) -> None:
             )
 
 
-def _describe_test_set(responses: Responses, is_test: np.ndarray) -> list[str]:
-    images, groups = np.array(responses.images), np.array(responses.groups or [""] * len(is_test))
-    notes = [f"test set: {_describe_trials(images[is_test].tolist())}"]
-    if divided := set(groups[is_test]) & set(groups[~is_test]) - {""}:
-        notes.append(f"groups with both test and training images: {len(divided):,}")
-    return notes
-
-
-def _describe_values(responses: Responses) -> list[str]:
-    values, record = responses.values, responses.metadata
-    varies = np.fmax.reduce(values) > np.fmin.reduce(values)
-    columns = "channels" if len(responses.bins) == 1 else "channels, counted in each bin,"
-    counts: dict[str, Any] = {
-        f"{columns} that are constant or NaN throughout": np.count_nonzero(~varies),
-        f"{columns} masked in a session in which they are constant": record.get(
-            "channels_constant_in_a_session"
-        ),
-        f"trials left out, in sessions of fewer than {FEWEST_TRIALS}": record[
-            "trials_in_short_sessions"
-        ],
-        "trials that no channel has": record["trials_missing"],
-        "values masked as `missing_values`": record["values_masked"],
-        f"{columns} stored without their large offset": record["channels_centred"],
-    }
-    notes = [f"{what}: {count:,}" for what, count in counts.items() if count]
-    if responses.is_test is not None:
-        notes += _describe_test_set(responses, responses.is_test)
-    if "zscore_reference" in record:
-        notes.append(f"means and deviations from {record['zscore_reference']}")
-    return notes
-
-
-def _inspect_responses(settings: SubjectFiles, trials: TrialLabels) -> tuple[list[str], Coverage]:
-    """Describe a subject, and give the trials that it really has."""
-    if settings.rdms:
-        stored = load_rdms(settings, trials)
-        note = f"dissimilarity matrices of {len(trials):,} images: {stored.metadata['rdms']}"
-        timed = [] if stored.times is None else [_describe_times(stored.times)]
-        return [note, *timed], Coverage(stored.images, set(stored.regions))
-    if formats.is_long_text(settings.responses):
-        check_text_size(settings.responses, os.path.getsize(settings.responses))
-        images = stored_names(settings, trials.shown().images)
-        return [_describe_trials(images), "its job checks the long text file"], Coverage(
-            images, None
-        )
-    recording = open_recording(settings, trials)
-    matrix, channels, sessions = recording.matrix, recording.channels, trials.shown().sessions
-    regions = [f"{name} ({len(members):,})" for name, members in channels.regions.items()]
-    notes = [
-        f"{len(channels.names):,} channels ({listing(channels.names, 3)})",
-        *([_describe_times(matrix.bins.times)] if matrix.bins else []),
-        f"regions {listing(regions, 12)}",
-        *([f"z-scored within each of {len(set(sessions))} sessions"] if sessions else []),
-        *recording.notes,
-    ]
-    geometry = matrix.metadata.get("shape", matrix.channels)
-    samples = matrix.bins.recorded if matrix.bins else 1
-    if len(recording.trials) * samples * int(np.prod(geometry)) > _QUICK_VALUES:
-        in_short_sessions(recording.trials.shown())
-        images = stored_names(settings, recording.trials.shown().images)
-        notes.append("its job checks the values, and counts any missing trials")
-    else:
-        responses = read_recording(settings, recording)
-        images = responses.images
-        notes += _describe_values(responses)
-    return [_describe_trials(images), *notes], Coverage(images, set(channels.regions))
-
-
-def _check_folds(trials: TrialLabels, needs: Needs) -> None:
-    """Deal the images into folds as the analysis will, which needs no values."""
-    labels = Responses(np.empty((len(trials), 0)), trials.images, [], {}, trials.groups)
-    try:
-        split_images(labels, needs.folds, needs.seed)
-    except InputError as error:
-        hint = (
-            " If `group` means something else, set `columns: {group: null}`."
-            if trials.groups
-            else ""
-        )
-        raise InputError(f"In {trials.source}: {error}{hint}") from error
-
-
-def inspect_images(source: str, tables: list[TrialLabels], found: Inspection) -> None:
-    """Check that the images which the trials name are there, and can be read."""
-    available = list_images(source)
-    used: set[int] = set()
-    folders: dict[str, int] = {}
-    for trials in tables:
-        try:
-            names, rows = match_stimuli(trials.images, available, source)
-            used.update(*rows)
-            folders |= {
-                name: len(own) for name, own in zip(names, rows, strict=True) if name.endswith("/")
-            }
-        except InputError as error:
-            found.problems.append(f"In {trials.source}: {error}")
-    found.findings.append(f"{source}: {len(available):,} images, {len(used):,} of them shown")
-    if folders:
-        sizes = listing(f"{name} ({count:,})" for name, count in folders.items())
-        found.findings.append(f"Folders whose images' features are averaged: {sizes}")
-    damaged = unreadable(source, [available[position] for position in sorted(used)])
-    found.problems += damaged[:_MAX_UNREADABLE_NAMED]
-    if rest := damaged[_MAX_UNREADABLE_NAMED:]:
-        found.problems.append(f"{len(rest):,} more images in {source} cannot be read.")
-
-
-def inspect_test_set(settings: SubjectFiles, found: Inspection) -> None:
-    """Check that some subject saw each image of a list of `test_images`."""
-    if settings.test_list:
-        tested = read_test_images(settings.test_list, settings.columns)
-        require_shown(tested, found.images.values(), settings.test_list)
-
-
-def refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection) -> None:
+def _refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection) -> None:
     """Refuse one name, or one row of precomputed features, for pictures from two `images`."""
-    if not any(subject.image_prefix for subject in subjects):
-        return
     for inner, outer in permutations({subject.image_prefix for subject in subjects} - {""}, 2):
         if inner.startswith(outer):
             raise InputError(
@@ -246,75 +205,45 @@ def refuse_shared_names(subjects: Sequence[SubjectFiles], needs: Needs, found: I
         with open_features(path, layers) as file:
             available = file.images
         owners: dict[int, SubjectFiles] = {}
-        for subject in subjects:
-            shown = showing(available, list(set(found.images[subject.name])))
-            for row in (row for row, stimuli in enumerate(shown) if stimuli):
-                if (other := owners.setdefault(row, subject)).image_prefix != subject.image_prefix:
+        for own in subjects:
+            for row, stimuli in enumerate(showing(available, found.images[own.name])):
+                if stimuli and owners.setdefault(row, own).image_prefix != own.image_prefix:
                     raise InputError(
-                        f"{other.name!r} and {subject.name!r} have different `images`, but "
+                        f"{owners[row].name!r} and {own.name!r} have different `images`, but "
                         f"{available[row]!r} in {path} fits an image of each. Name the features' "
                         "images with their folder. If they are the same pictures, give both "
                         "subjects the same `images`."
                     )
 
 
-def inspect_copies(
-    subjects: Sequence[SubjectFiles], sizes: Mapping[str, tuple[int, int]], found: Inspection
+def inspect_together(
+    subjects: Sequence[SubjectFiles], outlines: Outlines, needs: Needs, found: Inspection
 ) -> None:
-    """Compare subjects, once for each state of their files.
-
-    `sizes` counts each one's values and channels. Large ones are read only if alike in channels.
-    """
+    """Check subjects that are each in order against each other, and against any test images."""
+    first = subjects[0]
+    with found.collecting():
+        if first.test_list:
+            tested = read_test_images(first.test_list, first.columns)
+            require_shown(tested, found.images.values(), first.test_list)
+    with found.collecting():
+        if any(subject.image_prefix for subject in subjects):
+            _refuse_shared_names(subjects, needs, found)
+    # Large subjects are compared only if they are alike in their channels.
     compared = {
-        one.name: one
-        for pair in combinations((one for one in subjects if not one.allow_copies), 2)
-        for own in [[sizes[one.name] for one in pair]]
-        if max(values for values, _ in own) <= _QUICK_VALUES or own[0][1] == own[1][1]
-        for one in pair
+        subject.name: subject
+        for pair in combinations(() if first.allow_copies else subjects, 2)
+        for one, other in [[outlines(subject.name) for subject in pair]]
+        if max(one.metadata["read"], other.metadata["read"]) <= formats.QUICK_VALUES
+        or one.values.shape[1] == other.values.shape[1]
+        for subject in pair
     }
 
-    def compare() -> list[str]:
-        read = ((name, load_responses(one)) for name, one in compared.items())
+    def copies() -> list[str]:
+        read = ((name, load_responses(subject)) for name, subject in compared.items())
         return list(copied_subjects((name, own.values, own.images) for name, own in read))
 
-    if compared:
-        state = {name: asdict(one.hashed()) for name, one in compared.items()}
-        found.problems += remembered(state, compare)
-
-
-def shared_responses(subjects: Sequence[SubjectFiles]) -> list[str]:
-    """Name the subjects that are one recording, and would agree perfectly."""
-    first: dict[tuple[str, str | None], str] = {}
-    problems = []
-    for subject in (one for one in subjects if one.responses or one.rdms):
-        array = os.path.realpath(subject.paths[0]), subject.variable
-        if (other := first.setdefault(array, subject.name)) != subject.name:
-            problems.append(
-                f"The subjects {other!r} and {subject.name!r} both read {subject.paths[0]}. "
-                "Give each its own responses."
-            )
-    return problems
-
-
-def inspect_subjects(
-    subjects: Sequence[SubjectFiles], needs: Needs, found: Inspection
-) -> dict[str, TrialLabels]:
-    """Check each subject's files against each other, and give the trials that could be read."""
-    tables, shown = {}, {}
-    for subject in subjects:
-        with found.collecting():
-            trials = read_labels(subject)
-            if subject.rdms and set(needs.bases) != {"rsa"}:
-                found.problems.append(str(needs_responses(subject.name)))
-            tables[subject.name] = trials.shown()
-            if not subject.test_images:
-                with found.collecting():
-                    _check_folds(trials.shown(), needs)
-            found.images[subject.name] = list(dict.fromkeys(trials.shown().images))
-            notes, coverage = _inspect_responses(subject, trials)
-            shown[subject.name] = coverage._replace(prefix=subject.image_prefix)
-            found.images[subject.name] = list(dict.fromkeys(coverage.images))
-            found.findings.append(f"{subject.name}: {'; '.join(notes)}")
-    if len(shown) == len(subjects) and not subjects[0].columns.get("reliability"):
-        found.problems += _without_replicates(shown, needs.bases)
-    return tables
+    with found.collecting():
+        times = {subject.name: outlines(subject.name).times for subject in subjects}
+        refuse_other_times({name: t if t is None else t.tolist() for name, t in times.items()})
+        state = {name: asdict(subject.hashed()) for name, subject in compared.items()}
+        found.problems += remembered(state, copies) if compared else []

@@ -1,14 +1,20 @@
 """What the reader of every format gives: a trials x channels matrix that is not yet in memory."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from integrated_reliability.datasets.files.containers import choose_array, read_array
+from integrated_reliability.datasets.files.formats import check_size
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.time_bins import TimeBins
 from integrated_reliability.errors import InputError
+
+# As they are stored, after any axes of length 1. With x and y, `channels` is a volume's z.
+_ORDER = ("repeats", "images", "trials", "time", "x", "y", "channels")
 
 
 @dataclass(frozen=True)
@@ -18,14 +24,12 @@ class Matrix:
     Attributes:
         rows: how many trials or images it holds.
         channels: how many it holds.
-        read: from a (channels,) mask to floats (repeats x rows, samples x chosen channels), with
-            the first repeat and the first sample first. Only the samples in `bins` are read.
+        read: from the positions of some channels to floats (repeats, rows, samples, channels), or
+            any shape in that order. Only the samples in `bins` are read.
+        repeats: the length of its `repeats` axis.
         bins: the time axis, if there is one.
         kinds: (channels,) each one's type of sensor, which decides its unit.
-        repeats: the length of its `repeats` axis.
-        names: the channels' names, if the file has them.
-        regions: (channels,) each one's region, if an atlas gives them.
-        coordinates: (channels, 3) voxel indices, or (channels, 1) places on a surface.
+        names, regions, coordinates: those of each channel, if the file or an atlas gives them.
         metadata: the `space` and `shape` of a volume or surface.
         notes: what was passed over, for the check.
     """
@@ -42,16 +46,6 @@ class Matrix:
     metadata: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def samples(self) -> int:
-        """How many are read of each trial."""
-        return self.bins.length if self.bins else 1
-
-
-def float_type(stored: np.dtype) -> np.dtype:
-    """Give the smallest type that holds stored values exactly, and NaN."""
-    return np.dtype(np.float32 if np.can_cast(stored, np.float32) else np.float64)
-
 
 def count_mismatch(settings: SubjectFiles, listed: int, found: int, hint: str = "") -> InputError:
     """Say that the responses and the table differ in length."""
@@ -62,48 +56,51 @@ def count_mismatch(settings: SubjectFiles, listed: int, found: int, hint: str = 
     )
 
 
-def checked_axes(settings: SubjectFiles, shape: Sequence[int], listed: int) -> list[str]:
-    """Name an array's axes, refusing to guess and checking its length against the table's."""
-    path, rows = settings.responses, settings.row_axis
-    described = f"{path} has the shape {' x '.join(map(str, shape)) or 'of a single number'}"
-    axes = settings.axes or [rows, "channels"]
-    if len(axes) != len(shape):
+def named_axes(settings: SubjectFiles, shape: Sequence[int], listed: int) -> list[str]:
+    """Name an array's axes without guessing. Those of length 1 may be left with their position."""
+    rows = settings.row_axis
+    # GLMsingle stores volumes, and a surface as (vertices, 1, 1, trials).
+    if shape[3:] == (listed,) and not settings.axes:
+        return ["channels", "1", "2", rows] if shape[1:3] == (1, 1) else [*_ORDER[-3:], rows]
+    axes = list(settings.axes or [rows, "channels"])
+    described = f"the shape {' x '.join(map(str, shape)) or 'of a single number'}"
+    meant = [at for at, length in enumerate(shape) if length != 1 or len(shape) == len(axes)]
+    if len(meant) != len(axes):
         raise InputError(
-            f"{described}, which does not fit the axes [{', '.join(axes)}]. Name them in `axes`, "
-            "such as [trials, channels, time] or [channels, images, repeats]."
+            f"{settings.responses} has {described}, which does not fit [{', '.join(axes)}]. Name "
+            "its `axes`, such as [trials, channels, time] or [channels, images, repeats]."
         )
-    if not settings.axes and shape[0] == shape[1] == listed:
+    if not settings.axes and all(shape[at] == listed for at in meant):
         raise InputError(
-            f"{described}, so either axis could be the {rows}. "
+            f"{settings.responses} has {described}, so either axis could be the {rows}. "
             f"Set `axes: [{rows}, channels]` or `axes: [channels, {rows}]`."
         )
-    if (found := shape[axes.index(rows)]) != listed:
-        hint = f"Its shape is {' x '.join(map(str, shape))}; if that is right, put `axes` in order."
+    if (found := shape[meant[axes.index(rows)]]) != listed:
+        hint = f"It has {described}; if that is right, put `axes` in order."
         if len(axes) == 2:
             hint = f"If its axes are the other way round, set `axes: [{axes[1]}, {axes[0]}]`."
         raise count_mismatch(settings, listed, found, hint if listed in shape else "")
-    return list(axes)
+    return [axes[meant.index(at)] if at in meant else str(at) for at in range(len(shape))]
 
 
-def over_time(settings: SubjectFiles, series: Matrix, listed: int) -> Matrix:
-    """Deal a series of maps into `listed` rows and their samples, if `axes` says in which order."""
-    if not settings.axes:
-        return series
-    samples, left_over = divmod(series.rows, listed)
-    if left_over:
-        hint = f"With time in `axes`, it must hold a multiple of {listed:,} maps."
-        raise count_mismatch(settings, listed, series.rows, hint)
-    bins, maps = settings.bins(samples), np.arange(series.rows)
-    is_by_row = settings.axes.index(settings.row_axis) < settings.axes.index("time")
-    order = maps.reshape(listed, samples) if is_by_row else maps.reshape(samples, listed).T
+def open_array(settings: SubjectFiles, listed: int) -> Matrix:
+    """Check a binary array's shape against the `listed` rows of its table."""
+    path = settings.responses
+    array = choose_array(path, settings.variable, lambda shape: sum(n > 1 for n in shape) > 1)
+    axes = named_axes(settings, array.shape, listed)
+    order = np.argsort([_ORDER.index(name) if name in _ORDER else -1 for name in axes]).tolist()
+    sizes = dict(zip(axes, array.shape, strict=True))
+    bins = settings.bins(sizes["time"]) if "time" in axes else None
 
     def read(chosen: np.ndarray) -> np.ndarray:
-        return series.read(chosen)[order[:, bins.samples]].reshape(listed, -1)
+        if "x" in axes:
+            values = read_array(path, array, order, {}).reshape(listed, -1)
+            return values if len(chosen) == values.shape[1] else values[:, chosen]
+        samples = {axes.index("time"): np.r_[bins.samples]} if bins else {}
+        return read_array(path, array, order, {**samples, axes.index("channels"): chosen})
 
-    return replace(series, rows=listed, read=read, bins=bins)
-
-
-def check_real(path: str, dtype: np.dtype) -> None:
-    """Refuse an array of anything but real numbers."""
-    if dtype.kind not in "biuf":
-        raise InputError(f"{path} holds values of type {dtype}. Save an array of real numbers.")
+    if "x" not in axes:
+        return Matrix(listed, sizes["channels"], read, sizes.get("repeats", 1), bins)
+    check_size(path, listed, math.prod(grid := array.shape[:3]))
+    names = [f"{x}_{y}_{z}" for x, y, z in np.ndindex(*grid)]
+    return Matrix(listed, len(names), read, names=names, notes=[f"read as volumes of {grid}"])

@@ -1,12 +1,11 @@
 """Remove the offset and gain of each of a lab's sessions, whatever the sessions showed."""
 
-import logging
 from collections import Counter
 from typing import Any
 
 import numpy as np
 
-from integrated_reliability.datasets.files.labels import header_key
+from integrated_reliability.datasets.files.cells import header_key
 from integrated_reliability.datasets.files.tables import undecided
 from integrated_reliability.datasets.files.trials import TrialLabels
 from integrated_reliability.datasets.normalise import zscore_sessions
@@ -67,7 +66,7 @@ def refuse_drifting_runs(values: np.ndarray, trials: TrialLabels, bins: int) -> 
     for header in trials.runs:
         runs = trials.labels[header_key(header)]
         if any(_means_differ(sample, trials, runs) for sample in _samples(values, bins)):
-            raise undecided(trials.source, header, "session", " and `zscore: true`")
+            raise undecided(trials.source, header, "session")
 
 
 def _counts(trials: TrialLabels) -> tuple[Any, np.ndarray]:
@@ -121,8 +120,6 @@ def _confounds_kinds(sample: np.ndarray, trials: TrialLabels) -> bool:
 
 def refuse_confounded_sessions(values: np.ndarray, trials: TrialLabels, bins: int) -> None:
     """Refuse to choose between drift and a real difference where the data cannot tell."""
-    if not trials.sessions:
-        return
     if _common_trials(trials) is None and any(
         _confounds_kinds(sample, trials) for sample in _samples(values, bins)
     ):
@@ -189,12 +186,9 @@ def remove_session_effects(values: np.ndarray, trials: TrialLabels, bins: int) -
     constant = zscore_sessions(values, trials.sessions, reference)
     # A working unit with no spike in a short bin is at its mean there, and is not missing.
     values[silent] = 0
-    masked = np.isnan(values).any(axis=0)
-    record = {
+    return {
         "zscore": True,
         "zscore_reference": "all trials" if reference is None else "images shown in every session",
         "sessions": len(set(trials.sessions)),
-        "channels_constant_in_a_session": int(np.count_nonzero(constant * masked)),
+        "channels_constant_in_a_session": int(np.count_nonzero(constant[np.isnan(values).any(0)])),
     }
-    logging.getLogger(__name__).info("Z-scored by session: %s", record)
-    return record

@@ -1,34 +1,27 @@
 """The keys that shape one subject's responses."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from integrated_reliability.common.fingerprint import fingerprint
-from integrated_reliability.datasets.files.formats import (
-    ARRAYS,
-    EPOCHS,
-    NWB,
-    SURFACES,
-    TEXT,
-    VOLUMES,
-    data_files,
-    ending_of,
-)
+from integrated_reliability.datasets.files import formats
+from integrated_reliability.datasets.files.formats import ARRAYS, EPOCHS, MAPS, NWB, TEXT, VOLUMES
 from integrated_reliability.datasets.time_bins import TimeBins, Times, time_bins
 from integrated_reliability.errors import InputError
 
 # In place of a file of `test_images`.
 REPEATED = "repeated"
-_MAPS = (*VOLUMES, *SURFACES)
-# The formats of responses that take each key. Any other key applies to all.
+_RDMS = "`rdms`"
+# The formats of responses that take each key, and whether `rdms` do. Any other key applies to all.
 _APPLIES_TO = {
-    "rdm_values": (),
+    "rdm_values": (_RDMS,),
     "channel_columns": TEXT,
-    "variable": {*ARRAYS, *NWB} - {".npy"},
-    "axes": (*ARRAYS, *TEXT, *_MAPS),
-    "times": (*ARRAYS, *_MAPS),
+    "variable": {*ARRAYS, *NWB, _RDMS} - {".npy"},
+    "axes": (*ARRAYS, *TEXT, *MAPS, _RDMS),
+    "times": (*ARRAYS, *MAPS, _RDMS),
     "channels": (*ARRAYS, *TEXT, *EPOCHS, *NWB),
-    **dict.fromkeys(("mask", "atlas", "atlas_labels"), _MAPS),
+    **dict.fromkeys(("trials", "test_images"), formats.ENDINGS),
+    **dict.fromkeys(("mask", "atlas", "atlas_labels"), MAPS),
 }
 
 
@@ -94,11 +87,6 @@ class SubjectFiles:
         return time_bins(times, samples, self.paths[0], self.window or None, self.bin_width)
 
     @property
-    def maps(self) -> dict[str, str]:
-        """The paths of the `mask` and the `atlas`, as far as they are given."""
-        return {key: path for key, path in (("mask", self.mask), ("atlas", self.atlas)) if path}
-
-    @property
     def test_list(self) -> str:
         """The file that lists the test images, if there is one."""
         return "" if self.test_images == REPEATED else self.test_images
@@ -108,7 +96,7 @@ class SubjectFiles:
         """The files that the responses are read from."""
         tables = self.trials, self.image_table, self.channels, self.test_list
         given = self.responses, *self.rdms, *tables, self.mask, self.atlas, self.atlas_labels
-        each = (each for path in given if path for each in (path, *data_files(path)))
+        each = (each for path in given if path for each in (path, *formats.data_files(path)))
         return list(dict.fromkeys(each))
 
     def hashed(self) -> "SubjectFiles":
@@ -117,74 +105,48 @@ class SubjectFiles:
 
     def check_keys(self) -> None:
         """Refuse keys that do not go together."""
-        if conflict := self._conflict():
+        for conflict in self._conflicts({key for key, value in vars(self).items() if value}):
             raise InputError(f"The subject {self.name!r} {conflict}.")
 
-    def _rdms_conflict(self, keys: set[str]) -> str | None:
-        unused = {"channel_columns", "trials", "channels", "mask", "atlas", "atlas_labels"}
-        if extra := sorted(keys & {*unused, "test_images"}):
-            return f"has `rdms`, to which `{extra[0]}` does not apply. Remove it"
-        if "axes" in keys and self.axes.count("time") != 1:
-            return "has `rdms`, to which `axes` does not apply unless one is time. Remove it"
-        if "axes" in keys and any(ending_of(path) in TEXT for path in self.rdms):
-            return "has `rdms` as text, which has no time axis. Save them as one array"
-        if keys >= {"image_table", "image_order"}:
-            return "needs only one of `image_table` and `image_order`"
-        if other := [path for path in self.rdms if ending_of(path) not in (*ARRAYS, *TEXT)]:
-            return f"has {other[0]} among its `rdms`. Save it as .npy, .npz, .mat, HDF5 or text"
-        if self.columns.get("reliability"):
-            return "has `rdms`, whose reliability `columns` cannot give. Remove it there"
-        if self.regions and (self.region or "all") not in self.regions:
-            return "has `rdms` of none of the dataset's `regions`. Name theirs in `region`"
-        return None
-
-    def _conflict(self) -> str | None:
-        keys = {key for key, value in vars(self).items() if value}
+    def _conflicts(self, keys: set[str]) -> Iterator[str]:
         if len(keys & {"responses", "rdms"}) != 1:
-            return "needs exactly one of `responses` and `rdms`"
-        if "image_order" in keys and not keys & {"images", "trials", "image_table"}:
-            return "has `image_order`, so it needs `images`. Without them, use `image_table`"
-        timed = sorted(keys & {"times", "window", "bin_width"})
-        if timed and "time" not in self.axes and not self.names_its_trials:
-            return f"has `{timed[0]}`, but no time among its `axes`. Name that axis"
-        if self.rdms:
-            return self._rdms_conflict(keys)
-        ending = ending_of(self.responses)
-        if len(keys & {"trials", "image_table", "image_order"}) != 1:
-            return (
+            yield "needs exactly one of `responses` and `rdms`"
+        form = _RDMS if self.rdms else formats.ending_of(self.responses)
+        for key in sorted(key for key in keys if form not in _APPLIES_TO.get(key, [form])):
+            where = form if self.rdms else f"a {form} file"
+            yield f"has a key too many: `{key}` does not apply to {where}. Remove it"
+        tables = keys & {"trials", "image_table", "image_order"}
+        if len(tables) > 1 or not (tables or self.rdms):
+            yield (
                 "needs exactly one of `trials` (a table with a row for each trial) and, for an "
                 "array with an `images` axis, `image_table` or `image_order`"
             )
-        if extra := sorted(key for key in keys if ending not in _APPLIES_TO.get(key, [ending])):
-            return f"has `{extra[0]}`, which does not apply to a {ending} file. Remove it"
-        if ending in VOLUMES and not keys & {"mask", "atlas"}:
-            return "has NIfTI responses, so it needs a `mask` or an `atlas`"
-        if ending in NWB and "window" not in keys:
-            return "has NWB responses, so it needs a `window` to count spikes in, such as [50, 250]"
-        if "atlas_labels" in keys and "atlas" not in keys:
-            return "has `atlas_labels` but no `atlas`"
-        if self.columns.get("reliability") and "channels" not in keys:
-            return "needs a table of `channels`, since `columns` names a reliability in it"
-        return self._axes_conflict(ending) if self.axes else None
-
-    def _axes_conflict(self, ending: str) -> str | None:
-        rows, named = self.row_axis, sorted(self.axes)
-        if ending in _MAPS:
-            if [name for name in named if name != "channels"] == sorted([rows, "time"]):
-                return None
-            return (
-                f"has `axes`, which does not apply to a {ending} file unless its maps run over "
-                f"time. Remove it, or give [{rows}, time] or [time, {rows}]"
-            )
-        optional = {"time"} if self.trials else {"time", "repeats"}
-        if named == sorted({rows, "channels", *optional.intersection(named)}):
-            return None
-        if self.trials:
-            return (
-                "has `trials`, so its `axes` must be trials and channels, and any time. For an "
-                "array with an `images` axis, give the table as `image_table`"
-            )
-        return (
-            "lists images and not `trials`, so its `axes` must be images, channels and any "
-            "repeats and time"
-        )
+        for key, needed in (("image_order", "images"), ("atlas_labels", "atlas")):
+            if key in keys and needed not in keys:
+                yield f"has `{key}`, so it needs `{needed}`"
+        if "time" not in self.axes and not self.names_its_trials:
+            for key in sorted(keys & {"times", "window", "bin_width"}):
+                yield f"has `{key}`, but no time among its `axes`. Name that axis"
+        if form in VOLUMES and not keys & {"mask", "atlas"}:
+            yield "has NIfTI responses, so it needs a `mask` or an `atlas`"
+        if form in NWB and not self.window:
+            yield "has NWB responses, so it needs a `window` to count spikes in, such as [50, 250]"
+        if self.columns.get("reliability") and not self.channels:
+            yield "needs `responses` and a table of `channels`, since `columns` names a reliability"
+        if self.rdms and self.regions and (self.region or "all") not in self.regions:
+            yield "has `rdms` of none of the dataset's `regions`. Name theirs in `region`"
+        for path in self.rdms:
+            if formats.ending_of(path) not in (ARRAYS if self.axes else ARRAYS + TEXT):
+                yield f"has {path} among its `rdms`. Save it as an array, or without time as text"
+        if self.axes and self.rdms and self.axes.count("time") != 1:
+            yield "has `rdms`, to which `axes` does not apply unless one is time. Remove it"
+        if self.axes and not self.rdms:
+            needs = [self.row_axis, "time" if form in MAPS else "channels"]
+            extra = [] if form in TEXT else ["time"] if self.trials else ["repeats", "time"]
+            extra = ["channels"] if form in MAPS else extra
+            if sorted(self.axes) != sorted([*needs, *set(extra).intersection(self.axes)]):
+                yield (
+                    f"has `{min(tables)}` and a {form} file, so its `axes` must be "
+                    f"{' and '.join(needs)}{''.join(f', and any {name}' for name in extra)}. An "
+                    "axis of images goes with `image_table`, and one of trials with `trials`"
+                )

@@ -7,18 +7,17 @@ from itertools import count
 
 import h5py
 
-from integrated_reliability.datasets.files.epochs import epoch_columns
-from integrated_reliability.datasets.files.formats import NWB, ending_of
-from integrated_reliability.datasets.files.labels import as_ids, header_key, one_spelling
-from integrated_reliability.datasets.files.nwb import nwb_columns
+from integrated_reliability.datasets.files.cells import as_ids, header_key, one_spelling
 from integrated_reliability.datasets.files.sheets import as_text
 from integrated_reliability.datasets.files.subject import SubjectFiles
-from integrated_reliability.datasets.files.tables import Table, read_columns, undecided
+from integrated_reliability.datasets.files.tables import read_columns, undecided
+from integrated_reliability.datasets.files.timed import own_columns
 from integrated_reliability.errors import InputError
 from integrated_reliability.images.sources import list_images
 
 # What BIDS writes for a trial without a stimulus.
 BLANK = "n/a"
+MEANINGS = ("image", "session", "group")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class TrialLabels:
         groups: an empty label is no group.
         labels: every column of the table, by its meaning or header.
         runs: the unused columns that would be sessions if the responses drifted between them.
-        ignored: the headers of the unused columns.
+        notes: what was passed over, for the check.
     """
 
     source: str
@@ -41,7 +40,7 @@ class TrialLabels:
     groups: list[str] | None = None
     labels: dict[str, list[str]] = field(default_factory=dict)
     runs: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.images)
@@ -79,91 +78,59 @@ def image_groups(
     return [group_of.get(image, "") for image in images] if group_of else None
 
 
-def _groups(table: Table) -> list[str] | None:
-    places = (f"on line {line}" for line in table.lines)
-    return image_groups(table.columns["image"], table.columns.get("group", []), table.path, places)
-
-
-def _sessions(table: Table) -> list[str] | None:
-    labels = one_spelling(table.columns.get("session", []))
-    rows = list(zip(table.columns["image"], labels, strict=False))
-    if len({label for image, label in rows if image != BLANK}) < 2:
-        return None
-    table.columns["session"] = [BLANK if image == BLANK else label for image, label in rows]
-    return table.filled("session", "Fill it in, or set `zscore: false`.")
-
-
-def _is_open(meaning: str, table: Table, settings: SubjectFiles) -> bool:
-    """Whether neither the table nor the config says which column has a meaning."""
-    return meaning not in table.columns and meaning not in settings.columns
-
-
-def _is_array(source: str) -> bool:
-    """Tell stimuli in one array from a folder or zip of image files."""
-    return source.lower().endswith((".npy", ".npz")) or h5py.is_hdf5(source)
-
-
 def _sorted_images(source: str) -> list[str]:
     """Sort a folder's names, provided that programs agree on how to. An array keeps its order."""
-
-    def as_people_sort(name: str) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(40), name.casefold())
-
     names = list_images(source)
-    if _is_array(source):
-        if names not in (sorted(names), sorted(names, key=as_people_sort)):
-            raise InputError(
-                f"`image_order: sorted` is ambiguous for {source}, whose rows are not in the order "
-                "of their names. List the images in an `image_table`."
-            )
-        return names
-    names = sorted(names)
-    for name, other in zip(names, sorted(names, key=as_people_sort), strict=True):
-        if name != other:
-            raise InputError(
-                f"`image_order: sorted` is ambiguous for {source}: some programs put {name!r} "
-                f"before {other!r}, and others after it. List the images in an `image_table`."
-            )
+    as_people_sort = sorted(
+        names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(40), name.casefold())
+    )
+    if source.lower().endswith((".npy", ".npz")) or h5py.is_hdf5(source):
+        is_sorted = names in (sorted(names), as_people_sort)
+        doubts = [] if is_sorted else ["its rows are not in the order of their names"]
+    else:
+        pairs = zip(names, as_people_sort, strict=True)
+        doubts = [f"only some programs put {a!r} before {b!r}" for a, b in pairs if a != b]
+    if doubts:
+        raise InputError(
+            f"`image_order: sorted` is ambiguous for {source}: {doubts[0]}. List the images in an "
+            "`image_table`."
+        )
     return names
-
-
-def _own_table(settings: SubjectFiles) -> str:
-    """Give the table inside an MNE or NWB file as text, unless the config names another."""
-    if not settings.names_its_trials or settings.trials != settings.responses:
-        return ""
-    columns = (nwb_columns if ending_of(settings.trials) in NWB else epoch_columns)(settings)
-    # Each row has a number, so that one without labels is not passed over as blank.
-    return as_text([["", *columns], *zip(count(), *columns.values())])
 
 
 def read_trials(settings: SubjectFiles) -> TrialLabels:
     """Read a subject's trial table, image table or sorted folder."""
     if settings.image_order:
         return TrialLabels(settings.images, _sorted_images(settings.images))
-    path = settings.trials or settings.image_table
-    table = read_columns(
-        path, ["image"], ["session", "group"], settings.columns, _own_table(settings)
-    )
-    table.filled("image", f"Write {BLANK} for a trial that showed none.")
-    table.columns["image"] = [
-        BLANK if name.lower() == BLANK else name for name in as_ids(table.columns["image"])
-    ]
-    if set(table.columns["image"]) == {BLANK}:
+    path, text = settings.trials or settings.image_table, ""
+    if settings.names_its_trials and path == settings.responses:
+        columns = own_columns(settings)
+        # Each row has a number, so that one without labels is not passed over as blank.
+        text = as_text([["", *columns], *zip(count(), *columns.values())])
+    table = read_columns(path, MEANINGS[:1], MEANINGS[1:], settings.columns, text)
+    images = as_ids(table.filled("image", f"Write {BLANK} for a trial that showed none."))
+    images = table.columns["image"] = [BLANK if name.lower() == BLANK else name for name in images]
+    if set(images) == {BLANK}:
         raise InputError(f"{path} has only blank trials. Name the images that were shown.")
-    zscore, runs = settings.zscore is not False, []
-    if zscore and _is_open("session", table, settings):
-        for header in table.resembling("session|sess|ses|day|date"):
-            raise undecided(path, header, "session", " and `zscore: true`")
-        runs = table.resembling("run|block|scan|recording|batch|visit|week")
-    if _is_open("group", table, settings):
-        for header in table.resembling("group|grp|grouping"):
-            raise undecided(path, header, "group")
+    sessions, runs = None, []
+    if settings.zscore is not False:
+        for header in table.resembling("session", "session|sess|ses|day|date"):
+            raise undecided(path, header, "session")
+        runs = table.resembling("session", "run|block|scan|recording|batch|visit|week")
+        rows = list(zip(images, one_spelling(table.columns.get("session", [])), strict=False))
+        if len({label for image, label in rows if image != BLANK}) > 1:
+            table.columns["session"] = [BLANK if image == BLANK else own for image, own in rows]
+            sessions = table.filled("session", "Fill it in, or set `zscore: false`.")
+    for header in table.resembling("group", "group|grp|grouping"):
+        raise undecided(path, header, "group")
+    places = (f"on line {line}" for line in table.lines)
     return TrialLabels(
         path,
-        table.columns["image"] if settings.trials else table.distinct("image"),
-        _sessions(table) if zscore else None,
-        _groups(table),
+        images if settings.trials else table.distinct("image"),
+        sessions,
+        image_groups(images, table.columns.get("group", []), path, places),
         {header_key(header): cells for header, cells in table.others.items()} | table.columns,
         runs,
-        [header for header in table.others if header],
+        # Of a file that is both, the matrix says which columns are no channels.
+        [] if path == settings.responses else table.notes,
     )
