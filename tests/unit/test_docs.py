@@ -24,11 +24,15 @@ def test_the_python_examples_run():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/v4.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_whole_configs_are_valid(page):
     (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.S)
     assert resolve(yaml.safe_load(example))["datasets"][0]["kind"] == "files"
