@@ -13,10 +13,14 @@ Pass a config with `--configfile`. Its lists replace those of `config.yaml`, unk
 refused, and relative paths start at the working directory (`-d`). `make docs` writes this page
 from `workflow/schemas/`.
 """
+# These are described once, under `datasets`.
+_OF_EVERY_DATASET = ("twins", "drift")
 
 
 def _rows(rules: Config, prefix: str = "") -> Iterator[str]:
     for key, rule in rules.get("properties", {}).items():
+        if not prefix and key in _OF_EVERY_DATASET:
+            continue
         inner = rule.get("items", rule)
         nested = "properties" in inner
         default = "required" if key in rules.get("required", []) else ""
