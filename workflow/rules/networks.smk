@@ -1,56 +1,36 @@
 from integrated_reliability.networks.sources import network, trained, zoo
 from integrated_reliability.networks.sources.base import ImportedSource
 
-ZOO_DOWNLOADS = {
-    source.download_name: source.download_arguments
-    for source in reversed(POPULATIONS.values())
-    if isinstance(source, zoo.Zoo)
-}
+for archive, kind in {"cifar10": trained.Trained, "zoo": zoo.Zoo}.items():
+    ARCHIVES = {
+        os.path.relpath(path, DOWNLOADS): source.download_arguments
+        for source in POPULATIONS.values()
+        if isinstance(source, kind)
+        for path in source.downloads
+    }
 
-
-rule download_cifar10:
-    """Download the official CIFAR-10 archive, and verify its checksum."""
-    output:
-        archive=update(os.path.join(DOWNLOADS, trained.CIFAR10)),
-    log:
-        "logs/networks/download_cifar10.log",
-    localrule: True
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(300),
-        runtime=growing(180),
-        downloads=1,
-    params:
-        program=untracked_program(
-            "download_file.py",
-            lambda w: trained.CIFAR10_DOWNLOAD,
-        ),
-    shell:
-        "{params.program:q} {output.archive:q} --log {log:q}"
-
-
-rule download_zoo:
-    """Download a model zoo's zip or tar."""
-    output:
-        archive=update(os.path.join(DOWNLOADS, zoo.ARCHIVE)),
-    log:
-        "logs/networks/download_zoo/{source}.log",
-    wildcard_constraints:
-        source="[0-9a-f]{16}",
-    localrule: True
-    conda:
-        "../../envs/analysis.yaml"
-    threads: 1
-    resources:
-        mem_mb=growing(300),
-        runtime=growing(240),
-        downloads=1,
-    params:
-        program=untracked_program("download_file.py", lambda w: ZOO_DOWNLOADS[w.source]),
-    shell:
-        "{params.program:q} {output.archive:q} --log {log:q}"
+    rule:
+        """Download the official CIFAR-10 archive, or a model zoo's, and verify any checksum."""
+        name:
+            f"download_{archive}"
+        output:
+            archive=update(os.path.join(DOWNLOADS, "{path}")),
+        log:
+            f"logs/networks/download_{archive}/{{path}}.log",
+        wildcard_constraints:
+            path=one_of(ARCHIVES),
+        localrule: True
+        conda:
+            "../../envs/analysis.yaml"
+        threads: 1
+        resources:
+            mem_mb=growing(300),
+            runtime=growing(240),
+            downloads=1,
+        params:
+            program=untracked_program("download_file.py", lambda w, own=ARCHIVES: own[w.path]),
+        shell:
+            "{params.program:q} {output.archive:q} --log {log:q}"
 
 
 rule download_weights:
@@ -176,9 +156,7 @@ rule extract_activations:
         weights=lambda w: file_of(
             PLAN[w.dataset].extraction_job(w.population, w.stimulus_set, w.seed)
         ),
-        architecture=lambda w: as_inputs(
-            (path, False) for path in POPULATIONS[w.population].files
-        ),
+        architecture=lambda w: as_inputs((path, False) for path in POPULATIONS[w.population].files),
         model=lambda w: POPULATIONS[w.population].model_files,
     output:
         activations="results/{dataset}/activations/{population}/{stimulus_set}/{seed}.h5",

@@ -18,7 +18,7 @@ from integrated_reliability.networks.published import (
     require_stated_input,
 )
 from integrated_reliability.networks.runtime import as_input
-from integrated_reliability.networks.sources.pretrained import Pretrained
+from integrated_reliability.networks.sources.architectures import Pretrained
 from tests.support.networks import PREPROCESS, ZOO, pixels, source, write_lab
 
 PICTURE = Image.fromarray(pixels(1, 301)[0, :187])

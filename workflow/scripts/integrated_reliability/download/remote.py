@@ -21,6 +21,7 @@ TIMEOUT_SECONDS = 60
 _PIECE_BYTES = 1 << 18
 _BUSY = (408, 429, 500, 502, 503, 504)
 _PAGE = re.compile(rb"\s*<(!doctype html|html|\?xml|error)", re.IGNORECASE)
+_NOT_THE_FILE = "answered with a web page. Check the address, and whether a login is in the way."
 
 
 class DownloadError(InputError):
@@ -91,7 +92,7 @@ class RemoteFile:
                 raise DownloadError(f"{self.url} sent the wrong byte range. Use another source.")
             for piece in response.raw.stream(_PIECE_BYTES, decode_content=False):
                 if position == 0 and _PAGE.match(piece):
-                    raise self._page_error()
+                    raise DownloadError(f"{self.url} {_NOT_THE_FILE}")
                 end = None if stop is None else stop - position
                 if wanted := piece[max(start - position, 0) : end]:
                     yield wanted
@@ -125,14 +126,8 @@ class RemoteFile:
             )
         if response.headers.get("Content-Type", "").startswith("text/html"):
             response.close()
-            raise self._page_error()
+            raise DownloadError(f"{self.url} {_NOT_THE_FILE}")
         return response
-
-    def _page_error(self) -> DownloadError:
-        return DownloadError(
-            f"{self.url} answered with a web page in place of the file. "
-            "Check the address, and whether a proxy or a login is in the way."
-        )
 
 
 def _session() -> requests.Session:

@@ -1,4 +1,4 @@
-"""Build a network from the name of its architecture."""
+"""Build a network from the name of its architecture, and give it a seed's weights."""
 
 import os
 import sys
@@ -9,10 +9,12 @@ from typing import Any
 from torch import nn
 
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.networks import published
 from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
+from integrated_reliability.networks.checkpoints import load_strictly
 from integrated_reliability.networks.own_architecture import imported, opened_weights, own_modules
-from integrated_reliability.networks.published import build_published
 from integrated_reliability.networks.runtime import seeded
+from integrated_reliability.networks.small_resnet import SmallResNet
 
 
 def _zoo_resnet18(num_classes: int) -> nn.Module:
@@ -38,10 +40,9 @@ def _construct(architecture: Mapping[str, Any]) -> Any:
     if name in ZOOS:
         return _zoo_resnet18(**{"num_classes": ZOOS[name].classes, **arguments})
     if name == SMALL_RESNET:
-        from integrated_reliability.networks.small_resnet import SmallResNet
-
         return SmallResNet(**arguments)
-    return build_published(architecture)
+    implied = published.implied_arguments(architecture)
+    return published.find(architecture).create(**implied, **arguments)
 
 
 def build(architecture: Mapping[str, Any], seed: int = 0) -> nn.Module:
@@ -61,7 +62,18 @@ def build(architecture: Mapping[str, Any], seed: int = 0) -> nn.Module:
             f"{architecture['name']} gives a {type(network).__name__}. "
             "Name a class or function that gives a torch.nn.Module."
         )
-    network.eval()
+    return network.eval()
+
+
+def load_seed(architecture: Mapping[str, Any], weights: Mapping[str, Any], path: str) -> nn.Module:
+    """Build a network, and load the checkpoint or download at `path` if there is one."""
+    if "download" in architecture and path.endswith(".safetensors") and "prefix" not in weights:
+        return published.load_from_hub(architecture, path)
+    if "weights" in architecture:
+        published.check_download(path, architecture)
+    network = build(architecture, weights.get("seed", 0))
+    if path:
+        load_strictly(network, Path(path).read_bytes(), path, weights.get("prefix"))
     return network
 
 

@@ -75,24 +75,19 @@ class BaselineModel(NamedTuple):
         return {self.layer: np.stack([self.computes(each).ravel() for each in pictures])}
 
 
-def baseline_model(architecture: str) -> BaselineModel:
-    """Look up `baseline/pixels` or `baseline/gabor`."""
-    if architecture not in BASELINES:
-        raise InputError(
-            f"There is no baseline {architecture!r}. {suggestion(architecture, BASELINES)}"
-        )
-    if architecture == "baseline/pixels":
-        size = BASELINES[architecture]
-        return BaselineModel(
-            "pixels", 3 * size**2, f"3 colours at {size} x {size} pixels", pixel_values
-        )
-    content = (
+_SIDE = BASELINES["baseline/pixels"]
+MODELS = {
+    "baseline/pixels": BaselineModel(
+        "pixels", 3 * _SIDE**2, f"3 colours at {_SIDE} x {_SIDE} pixels", pixel_values
+    ),
+    "baseline/gabor": BaselineModel(
+        "gabor",
+        len(FREQUENCIES) * ORIENTATIONS * GRID**2,
         f"Gabor energies at {len(FREQUENCIES)} scales and {ORIENTATIONS} orientations on a "
-        f"{GRID} x {GRID} grid of means"
-    )
-    return BaselineModel(
-        "gabor", len(FREQUENCIES) * ORIENTATIONS * GRID**2, content, gabor_energies
-    )
+        f"{GRID} x {GRID} grid of means",
+        gabor_energies,
+    ),
+}
 
 
 def baseline_features(
@@ -109,7 +104,10 @@ def baseline_features(
     Returns:
         `image`, the names, and the one layer, `pixels` or `gabor`, as float32 (images, units).
     """
-    model = baseline_model(architecture)
+    if architecture not in MODELS:
+        raise InputError(
+            f"There is no baseline {architecture!r}. {suggestion(architecture, MODELS)}"
+        )
     problems = schema_problems({"name": "baseline", "preprocess": preprocess}, "population")
     if problems or set(preprocess) - set(BASELINE_KEYS) or preprocess.get("crop") == "own":
         raise InputError(
@@ -121,4 +119,4 @@ def baseline_features(
     with open_images(images) as source:
         pictures = (source.picture(name, settings["background"]) for name in source.names)
         resized = (resize_picture(picture, settings) for picture in pictures)
-        return {"image": np.array(source.names), **model(resized)}
+        return {"image": np.array(source.names), **MODELS[architecture](resized)}

@@ -73,8 +73,3 @@ def hub_repository(architecture: str) -> str | None:
     """Give the OWNER/NAME[@REVISION] of a Hugging Face model, or None for any other."""
     is_on_hub = architecture.startswith("hf/") and not split_own(architecture)
     return architecture.removeprefix("hf/") if is_on_hub else None
-
-
-def is_from_a_library(architecture: str) -> bool:
-    """Whether an architecture is torchvision's, timm's or from Hugging Face."""
-    return not (architecture in INPUTS or split_own(architecture))

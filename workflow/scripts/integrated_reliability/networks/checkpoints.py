@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,13 +14,14 @@ import torch
 from torch import nn
 
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.networks.architectures import build
-from integrated_reliability.networks.misfit import COUNTER, refuse_misfit
+from integrated_reliability.networks.small_resnet import SmallResNet
 from integrated_reliability.networks.training_record import read_training_record
 
 Tensors = dict[str, torch.Tensor]
 # A file's state dicts, by their place in it: "" at the top, or such as "models.ema.".
 StateDicts = dict[str, Tensors]
+# Batch norm's counter plays no part in eval mode, and older checkpoints lack it.
+_COUNTER = "num_batches_tracked"
 # Trainers nest a state dict two or three levels down, and a pickle can refer to itself.
 _DEEPEST = 4
 # What torch.compile, DataParallel, FSDP and gradient checkpointing add around a submodule.
@@ -72,19 +73,17 @@ def _state_dicts(value: Any, place: str = "", depth: int = 0) -> StateDicts:
 
 def _read_tensors(content: bytes, where: str) -> StateDicts:
     """Find the state dicts in a checkpoint's bytes; `where` names it in errors."""
-    remedy = "Save it with torch.save(model.state_dict(), path), or as safetensors."
+    # On a file of another kind, the unpickler raises errors of a dozen unrelated types.
     try:
-        loaded = _deserialise(content)
+        if found := _state_dicts(_deserialise(content)):
+            return found
+        raise ValueError("no tensors")
     except Exception as error:
         raise InputError(
-            f"{where} cannot be read as a checkpoint ({type(error).__name__}): it is damaged, in "
-            f"another format, or would have to run code. {remedy}"
+            f"{where} gives no state dict ({type(error).__name__}): it is damaged, in another "
+            "format, or a whole pickled model, which is never loaded. Save it with "
+            "torch.save(model.state_dict(), path), or as safetensors."
         ) from error
-    if found := _state_dicts(loaded):
-        return found
-    raise InputError(
-        f"{where} holds no state dict. A whole pickled model is never loaded. {remedy}"
-    )
 
 
 class _Place(NamedTuple):
@@ -129,7 +128,7 @@ def _pick(
     places = _places(state_dicts, names)
     if not places:
         return max(state_dicts.values(), key=len)
-    needed = {name for name in names if not name.endswith(COUNTER)}
+    needed = {name for name in names if not name.endswith(_COUNTER)}
     whole = [place for place in places if needed <= set(places[place])]
     choices = listing((place.prefix for place in whole or places), 20)
     meant = whole if prefix is None else _behind(prefix, whole)
@@ -173,6 +172,22 @@ def _pick(
     return left | {name: tensors[key] for name, key in places[best].items()}
 
 
+def refuse_misfit(
+    where: str, missing: Iterable[str], extra: Iterable[str], reshaped: Iterable[str]
+) -> None:
+    """Name the tensors by which a file of weights differs from its network, if there are any."""
+    faults = {"it lacks": missing, "it has no place for": extra, "shapes differ:": reshaped}
+    if found := [
+        f"{fault} {listing(real)}"
+        for fault, names in faults.items()
+        if (real := sorted(name for name in names if not name.endswith(_COUNTER)))
+    ]:
+        raise InputError(
+            f"{where} does not fit the architecture: {'; '.join(found)}. Check `architecture` and "
+            "its `arguments`, such as `num_classes` or `num_labels`."
+        )
+
+
 def load_strictly(
     network: nn.Module, content: bytes, where: str, prefix: str | None = None
 ) -> nn.Module:
@@ -191,15 +206,11 @@ def load_strictly(
     return network
 
 
-def load_file(network: nn.Module, path: str, prefix: str | None = None) -> nn.Module:
-    """Load a checkpoint strictly, and return the network."""
-    return load_strictly(network, Path(path).read_bytes(), path, prefix)
-
-
 def load_trained(architecture: Mapping[str, Any], path: str) -> nn.Module:
     """Build and load a small ResNet that was trained here. Its record tells its classes."""
-    arguments = architecture["arguments"] | {"num_classes": read_training_record(path)["classes"]}
-    return load_file(build({**architecture, "arguments": arguments}), path)
+    classes = read_training_record(path)["classes"]
+    network = SmallResNet(**architecture["arguments"] | {"num_classes": classes})
+    return load_strictly(network.eval(), Path(path).read_bytes(), path)
 
 
 def weights_sha256(network: nn.Module, rounded_to: torch.dtype | None = None) -> str:

@@ -2,12 +2,10 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
-
-import numpy as np
 
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError
@@ -17,15 +15,7 @@ from integrated_reliability.storage.atomic import FilePath
 from integrated_reliability.storage.container import metadata_of
 from integrated_reliability.storage.stimuli import open_stimuli
 
-Batch = dict[str, np.ndarray]
 Settings = Mapping[str, Any]
-
-
-def _joined(batches: Iterable[Batch], count: int) -> Iterator[Batch]:
-    """Join batches, `count` at a time: a layer is stored in tiles as tall as a batch."""
-    batches = iter(batches)
-    while some := list(islice(batches, count)):
-        yield {layer: np.concatenate([batch.pop(layer) for batch in some]) for layer in [*some[0]]}
 
 
 def _store_baseline(
@@ -49,7 +39,7 @@ def _store_network(
 ) -> None:
     # A baseline's job would spend most of its time importing torch.
     from integrated_reliability.networks.checkpoints import weights_sha256
-    from integrated_reliability.networks.extractor import Extractor
+    from integrated_reliability.networks.extractor import Extractor, joined
     from integrated_reliability.networks.runtime import one_thread
 
     with one_thread():
@@ -70,9 +60,11 @@ def _store_network(
         }
         logging.info("%d images, %d at a time: %s", len(names), extractor.batch_size, metadata)
         count = math.ceil(len(names) / extractor.batch_size)
-        batches = progress(extractor.batches(pixels, names), about["seed"], count)
+        batches = iter(progress(extractor.batches(pixels, names), about["seed"], count))
+        # A layer is stored in tiles as tall as a batch, so small batches are joined.
         together = max(images_at_once(extractor.units) // extractor.batch_size, 1)
-        write_activations(output, names, _joined(batches, together), metadata)
+        groups = iter(lambda: list(islice(batches, together)), [])
+        write_activations(output, names, map(joined, groups), metadata)
 
 
 def extract_activations(

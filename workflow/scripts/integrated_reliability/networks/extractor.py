@@ -13,13 +13,11 @@ import torch
 from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from integrated_reliability.common.inspection import refuse
+from integrated_reliability.common.inspection import Inspection, refuse
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.blocks import main_blocks
-from integrated_reliability.networks.pooling import Pooler, default_layers, pooler_for
+from integrated_reliability.networks.pooling import Pooler, PoolingPlan
 from integrated_reliability.networks.runtime import as_input, find_device
-from integrated_reliability.networks.taps import find_layer, is_inside, survey, watching_layers
-from integrated_reliability.networks.tokens import TokenSurvey
+from integrated_reliability.networks.taps import is_inside, watching_layers
 from integrated_reliability.storage.activations import (
     check_units,
     images_at_once,
@@ -27,7 +25,6 @@ from integrated_reliability.storage.activations import (
 )
 
 Activations = dict[str, np.ndarray]
-_POOLING = {"kind": "mean", "tokens": "patches"}
 # A batch's largest map, in values. On a CPU, batches that stay near the cache are the fastest.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
 # As shares of a layer's largest value. Folding only reorders float32 sums. Another batch size may
@@ -100,33 +97,21 @@ class Extractor:
         preprocess: Mapping[str, Any],
         device: str = "cpu",
     ) -> None:
-        self._device = find_device(device)
-        self._network = network
-        self._preprocess = preprocess
-        self._accelerated = False
-        network.eval()
-        network.to(self._device, torch.float32)
+        self._device, self._preprocess, self._accelerated = find_device(device), preprocess, False
+        self._network = network.eval().to(self._device, torch.float32)
         self.input_size = int(preprocess["size"])
         self._probe = probe_pixels(3, self.input_size)
-        inputs = as_input(self._probe, preprocess, self._device)
-        known = survey(network, inputs)
-        tokens, pooling = TokenSurvey(network, known, inputs), _POOLING | dict(pooling)
+        plan = PoolingPlan(network, as_input(self._probe, preprocess, self._device), pooling)
+        layers, self.passed_over = (layers, []) if layers else plan.default_layers()
         self.poolers: dict[str, Pooler] = {}
-        problems = []
-        self.passed_over: list[str] = []
-        if not layers:
-            blocks = main_blocks(network, known, inputs)
-            layers, self.passed_over = default_layers(blocks, known, network, pooling, tokens)
+        found = Inspection()
         for name in layers:
-            try:
-                find_layer(name, known)
-                self.poolers[name] = pooler_for(name, known, network, pooling, tokens)
+            with found.collecting():
+                self.poolers[name] = plan.pooler(name)
                 check_units(name, self.poolers[name].units)
-            except InputError as error:
-                problems.append(str(error))
-        refuse(problems)
-        self._layers = {name: known[name] for name in layers}
-        largest = max(math.prod(layer.shape or ()) for layer in known.values())
+        refuse(found.problems)
+        self._layers = {name: plan.layers[name] for name in layers}
+        largest = max(math.prod(layer.shape or ()) for layer in plan.layers.values())
         budget = _BATCH_VALUES.get(self._device.type, _BATCH_VALUES["accelerator"])
         self.units = sum(pooler.units for pooler in self.poolers.values())
         # Never one image: a network that calls squeeze() would lose its batch axis.
@@ -206,6 +191,11 @@ class Extractor:
             yield activations
 
 
+def joined(batches: Sequence[Activations]) -> Activations:
+    """Join batches, emptying them layer by layer so that no value is held twice."""
+    return {name: np.concatenate([each.pop(name) for each in batches]) for name in [*batches[0]]}
+
+
 def pooled_activations(
     network: nn.Module,
     pixels: np.ndarray,
@@ -219,5 +209,4 @@ def pooled_activations(
     extractor = Extractor(network, layers, pooling, sized, device)
     extractor.accelerate()
     extractor.batch_size = min(extractor.batch_size, max(len(pixels), 2))
-    batches = list(extractor.batches(pixels))
-    return {layer: np.concatenate([batch[layer] for batch in batches]) for layer in batches[0]}
+    return joined(list(extractor.batches(pixels)))

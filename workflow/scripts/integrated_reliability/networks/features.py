@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from integrated_reliability.errors import InputError, listing, suggestion
 from integrated_reliability.networks.npz import NpzArray, reading
 from integrated_reliability.stats.blocks import Rows
 from integrated_reliability.storage.activations import (
-    check_units,
     images_at_once,
     refuse_non_finite,
     write_activations,
@@ -49,74 +48,44 @@ class FeatureLayer(NpzArray):
             return values.astype(np.float32, copy=False)
 
 
-class FeatureFile:
-    """One seed's features: its `images`, its `layers`, their `units`, and each layer on demand."""
+class FeatureFile(NamedTuple):
+    """One seed's features: the names of its `images`, and each of its `layers` on demand."""
 
-    def __init__(
-        self, path: FilePath, arrays: Any, layers: Sequence[str] | None, files: ExitStack
-    ) -> None:
-        self._path, self._arrays, self._files = path, arrays, files
-        if "image" not in arrays:
-            raise InputError(
-                f"{path} has no array `image`, which names the image of each row. "
-                f"It has {listing(arrays)}."
-            )
-        self.images = self._read_names()
-        stored = [key for key in arrays if key != "image"]
-        if not stored:
-            raise InputError(f"{path} holds no layer. Add an images x units array for each.")
-        self.layers = list(layers or stored)
-        for layer in self.layers:
-            if layer not in stored:
-                raise InputError(f"{path} has no layer {layer!r}. {suggestion(layer, stored)}")
-        self._layers = {layer: self._open_layer(layer) for layer in self.layers}
-        self.units = {layer: values.shape[1] for layer, values in self._layers.items()}
+    path: FilePath
+    images: list[str]
+    layers: dict[str, FeatureLayer]
 
-    def _open(self, key: str) -> FeatureLayer:
-        stored = FeatureLayer(self._arrays.zip, key, self._files)
-        check_units(key, stored.shape[1], f" in {self._path}")
-        if not stored.is_whole:
-            raise InputError(f"{stored.where} is cut short. Save the file again.")
-        return stored
-
-    def _open_layer(self, layer: str) -> FeatureLayer:
-        stored, rows = self._open(layer), len(self.images)
-        if len(stored.axes) < 2 or stored.axes[0] != rows or 0 in stored.axes:
-            raise InputError(
-                f"{stored.where} has the shape {stored.axes}, but `image` names "
-                f"{rows:,} images. Save images x units, or leave the array out with `layers`."
-            )
-        if stored.dtype.kind not in "fiub":
-            raise InputError(f"{stored.where} holds {stored.dtype}. Save real numbers.")
-        return stored
-
-    def _read_names(self) -> list[str]:
-        with reading(self._open("image").where):
-            values = np.atleast_1d(np.asarray(self._arrays["image"]).squeeze())
-        if values.dtype.kind == "f" and np.all(values % 1 == 0):
-            values = values.astype(np.int64)
-        if values.ndim != 1 or values.size == 0 or values.dtype.kind not in "USiu":
-            raise InputError(f"`image` in {self._path} must list file names or whole numbers.")
-        names = [name.decode() if isinstance(name, bytes) else str(name) for name in values]
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise InputError(
-                f"{self._path} has several rows for {listing(repeated)}. "
-                "Give each image one row, not one for each trial."
-            )
-        return names
+    @property
+    def units(self) -> dict[str, int]:
+        """The units of each layer."""
+        return {name: layer.shape[1] for name, layer in self.layers.items()}
 
     def read(self, layer: str) -> FeatureLayer:
         """Open a layer, for as long as the file is open. Further axes are flattened."""
-        return self._layers[layer]
+        return self.layers[layer]
 
     def batches(self) -> Iterator[dict[str, np.ndarray]]:
         """Yield (batch, units) for each layer, refusing values that are damaged or not finite."""
-        for layer in self._layers.values():
+        for layer in self.layers.values():
             layer.verify()
         for rows in _batches(len(self.images), sum(self.units.values())):
-            batch = {name: layer[rows, :] for name, layer in self._layers.items()}
-            refuse_non_finite(batch, self.images[rows], f"Compute {self._path} again.")
+            batch = {name: layer[rows, :] for name, layer in self.layers.items()}
+            refuse_non_finite(batch, self.images[rows], f"Compute {self.path} again.")
             yield batch
+
+
+def _names(values: np.ndarray, path: FilePath) -> list[str]:
+    if values.dtype.kind == "f" and np.all(values % 1 == 0):
+        values = values.astype(np.int64)
+    if values.ndim != 1 or values.size == 0 or values.dtype.kind not in "USiu":
+        raise InputError(f"`image` in {path} must list file names or whole numbers.")
+    names = [name.decode() if isinstance(name, bytes) else str(name) for name in values]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(
+            f"{path} has several rows for {listing(repeated)}. "
+            "Give each image one row, not one for each trial."
+        )
+    return names
 
 
 @contextmanager
@@ -125,17 +94,35 @@ def open_features(path: FilePath, layers: Sequence[str] | None) -> Iterator[Feat
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a whole .npz file. Save it with numpy.savez.")
     with np.load(path, allow_pickle=False) as arrays, ExitStack() as files:
-        yield FeatureFile(path, arrays, layers, files)
+        stored, opened = [key for key in arrays if key != "image"], {}
+        if "image" not in arrays or not stored:
+            raise InputError(
+                f"{path} has no array `image`, which names the image of each row, or no images x "
+                f"units array for a layer. It has {listing(arrays)}."
+            )
+        with reading(NpzArray(arrays.zip, "image", files).where):
+            values = np.atleast_1d(np.asarray(arrays["image"]).squeeze())
+        images = _names(values, path)
+        for name in layers or stored:
+            if name not in stored:
+                raise InputError(f"{path} has no layer {name!r}. {suggestion(name, stored)}")
+            layer = opened[name] = FeatureLayer(arrays.zip, name, files)
+            is_matrix = len(layer.axes) > 1 and layer.shape[0] == len(images) and layer.shape[1]
+            if not is_matrix or layer.dtype.kind not in "fiub":
+                raise InputError(
+                    f"{layer.where} holds {layer.dtype} of shape {layer.axes}. Save real numbers, "
+                    f"as {len(images):,} images x units, or leave the array out with `layers`."
+                )
+        yield FeatureFile(path, images, opened)
 
 
 def import_features(path: FilePath, output: FilePath, settings: Mapping[str, Any]) -> None:
     """Store a seed's features as its activations."""
     with open_features(path, settings["layers"]) as file:
-        metadata = {
-            **settings,
-            "layers": file.layers,
+        about = {
+            "layers": list(file.layers),
             "units": file.units,
             "preprocess": None,
             "pooling": None,
         }
-        write_activations(output, file.images, file.batches(), metadata)
+        write_activations(output, file.images, file.batches(), {**settings, **about})

@@ -16,13 +16,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from integrated_reliability.errors import InputError, listing
-from integrated_reliability.networks.misfit import refuse_misfit
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 FORMAT_VERSION = 1
 _CARD_KEY = f"hugging-face/{FORMAT_VERSION}"
 # These keys of a config can name code or kernels on the Hub.
 _CODE_KEYS = ("auto_map", "_implementation", "_implementation_internal")
+_OWN_FUNCTION = "Choose another model, or load it in a function of your own, as FILE.py:NAME."
 
 
 class Card(NamedTuple):
@@ -104,8 +104,7 @@ def _fetch_card(repository: str) -> Card:
         settings = _processor_settings(repository, revision)
     except FileNotFoundError as error:
         raise InputError(
-            f"hf/{repository} has no {error}, so it is no vision model of transformers. "
-            "Choose another, or load it in a function of your own, as FILE.py:NAME."
+            f"hf/{repository} has no {error}, so it is no vision model. {_OWN_FUNCTION}"
         ) from error
     from transformers import AutoImageProcessor
 
@@ -123,7 +122,7 @@ def _fetch_card(repository: str) -> Card:
         except Exception as error:
             raise InputError(
                 f"The image processor of hf/{repository} cannot be followed ({error}). "
-                "Load the model in a function of your own, as FILE.py:NAME, with `preprocess`."
+                f"{_OWN_FUNCTION}"
             ) from error
 
 
@@ -147,8 +146,7 @@ def _weight_files(repository: str, revision: str) -> list[Path]:
         return [_fetch(repository, name, revision) for name in names]
     except FileNotFoundError as error:
         raise InputError(
-            f"hf/{repository} has no weights in safetensors, and other formats can run code. "
-            "Choose another model, or load it in a function of your own, as FILE.py:NAME."
+            f"hf/{repository} has no weights in safetensors, which run no code. {_OWN_FUNCTION}"
         ) from error
 
 
@@ -218,6 +216,8 @@ def load(repository: str, card: Card, arguments: Mapping[str, Any], path: str) -
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
+    from integrated_reliability.networks.checkpoints import refuse_misfit
+
     model, config = _configured(repository, card, arguments)
     try:
         tensors = load_file(path)
@@ -235,12 +235,9 @@ def load(repository: str, card: Card, arguments: Mapping[str, Any], path: str) -
     )
     missing = set(report["missing_keys"])
     # DINO, for one, is saved without the optional pooler.
-    if "add_pooling_layer" in inspect.signature(model).parameters and getattr(
-        network, "pooler", None
-    ):
-        pooler = {f"pooler.{name}" for name in network.pooler.state_dict()}
-        if pooler and pooler <= missing:
-            network.pooler, missing = None, missing - pooler
+    pooler = {name for name in network.state_dict() if name.startswith("pooler.")}
+    if "add_pooling_layer" in inspect.signature(model).parameters and pooler and pooler <= missing:
+        network.pooler, missing = None, missing - pooler
     reshaped = (name for name, *_ in report["mismatched_keys"])
     refuse_misfit(path, missing, report["unexpected_keys"], reshaped)
     return _seeing_part(network)

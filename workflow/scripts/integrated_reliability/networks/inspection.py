@@ -12,7 +12,7 @@ from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.copies import find_originals
 from integrated_reliability.networks.checkpoints import weights_sha256
 from integrated_reliability.networks.extractor import Activations, Extractor, probe_pixels
-from integrated_reliability.networks.published import complete_preprocess, notes_on
+from integrated_reliability.networks.published import complete_preprocess, implied_arguments
 
 # The fewest that the check for copies takes.
 _IMAGES = 16
@@ -28,7 +28,8 @@ def describe(network: nn.Module, job: Mapping[str, Any], found: Inspection) -> E
     mean, std = ([round(value, 4) for value in preprocess[key]] for key in ("mean", "std"))
     notes = found.findings
     notes.append(f"Input: {part} at {preprocess['size']} px, with mean {mean} and std {std}.")
-    notes += notes_on(job["architecture"])
+    if "act_layer" in implied_arguments(job["architecture"]):
+        notes.append("These weights were trained with QuickGELU, so it replaces timm's GELU.")
     try:
         extractor = Extractor(network, job["layers"], job["pooling"], preprocess)
     except InputError as error:

@@ -12,7 +12,7 @@ from integrated_reliability.networks.architectures import build
 from integrated_reliability.networks.blocks import main_blocks, thinned
 from integrated_reliability.networks.catalogue import split_own
 from integrated_reliability.networks.published import complete_preprocess
-from integrated_reliability.networks.sources.untrained import Untrained
+from integrated_reliability.networks.sources.architectures import Untrained
 from integrated_reliability.networks.taps import survey
 
 

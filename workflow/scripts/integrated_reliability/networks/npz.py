@@ -16,6 +16,7 @@ from numpy.lib import format as npy
 
 from integrated_reliability.errors import InputError
 from integrated_reliability.stats.blocks import Rows
+from integrated_reliability.storage.activations import check_units
 
 _MAPPED_BYTES = 2**26
 # A member starts with 26 bytes, then the lengths of its name and its extra field, then those two.
@@ -37,11 +38,7 @@ def reading(where: str) -> Iterator[None]:
 class NpzArray:
     """One array of an archive, as a matrix with any further axes flattened.
 
-    Opening it reads only its header. `files` closes what it opens later.
-
-    Attributes:
-        axes: its shape as it was saved.
-        is_whole: whether the archive holds as many values as that shape needs.
+    Opening it reads only its header, with the `axes` as saved. `files` closes what it opens later.
     """
 
     def __init__(self, archive: zipfile.ZipFile, key: str, files: ExitStack) -> None:
@@ -53,8 +50,10 @@ class NpzArray:
             self.axes, self._by_column, self.dtype = read_header(file)
             self._header_bytes = file.tell()
         self.shape = (math.prod(self.axes[:1]), math.prod(self.axes[1:]))
+        check_units(key, self.shape[1], f" in {archive.filename}")
         needed = self._header_bytes + math.prod(self.axes) * self.dtype.itemsize
-        self.is_whole = self.dtype.hasobject or needed <= self._member.file_size
+        if needed > self._member.file_size and not self.dtype.hasobject:
+            raise InputError(f"{self.where} is cut short. Save the file again.")
 
     def verify(self) -> None:
         """Compare the values with their checksum. Unpacking does that for compressed ones."""

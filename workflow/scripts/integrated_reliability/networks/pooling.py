@@ -1,16 +1,16 @@
 """Reduce a layer's output, a map, tokens or a vector, to (images, units)."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.networks.blocks import thinned
+from integrated_reliability.networks.blocks import main_blocks, thinned
 from integrated_reliability.networks.catalogue import UNIT_BUDGET
-from integrated_reliability.networks.taps import Shape, TappedLayer
+from integrated_reliability.networks.taps import Shape, find_layer, survey
 from integrated_reliability.networks.tokens import TokenMap, TokenSurvey
 
 _ON_MAPS = nn.Conv2d | nn.BatchNorm2d | nn.MaxPool2d | nn.AvgPool2d | nn.AdaptiveAvgPool2d
@@ -73,70 +73,6 @@ class Pooler(NamedTuple):
         return nn.functional.adaptive_avg_pool2d(values, self.grid).flatten(1)
 
 
-def _map_has_channels_last(
-    name: str, shape: Shape, network: nn.Module, layers: Mapping[str, TappedLayer]
-) -> bool:
-    # The input is square, so two equal sides are the map's.
-    if (shape[0] == shape[1]) != (shape[1] == shape[2]):
-        return shape[0] == shape[1]
-    # Otherwise the modules that give this shape must tell.
-    modules = [
-        network.get_submodule(each.module) for each in layers.values() if each.shape == shape
-    ]
-    per_position = any(isinstance(module, nn.Linear | nn.LayerNorm) for module in modules)
-    if per_position or not any(isinstance(module, _ON_MAPS) for module in modules):
-        raise InputError(
-            f"The layer {name!r} has the shape {shape}, which does not tell its channels from its "
-            "positions. Set `pooling.channel_axis` to first or last."
-        )
-    return False
-
-
-def _class_token(name: str, found: TokenMap | None, network: nn.Module) -> int:
-    others = sorted(set(range(found.length)) - set(found.patches)) if found else []
-    # timm's models, also inside a user's, count their leading tokens. The class token is first.
-    told = [module for module in network.modules() if hasattr(module, "num_prefix_tokens")]
-    if not others or not all(getattr(module, "has_class_token", True) for module in told):
-        raise InputError(
-            f"The layer {name!r} has no class token beside a square of patches. "
-            "Choose another layer, or `pooling.tokens: patches`."
-        )
-    if len(others) > 1 and not any(module.num_prefix_tokens == others[-1] + 1 for module in told):
-        raise InputError(
-            f"The layer {name!r} has {len(others)} tokens beside its patches, and any may be the "
-            "class token. Pass it through an nn.Identity() in the network, and record that layer."
-        )
-    return others[0]
-
-
-def _token_layout(
-    name: str, shape: Shape, found: TokenMap | None, network: nn.Module, pooling: Mapping[str, Any]
-) -> tuple[bool, tuple[int, ...] | None, Shape]:
-    """Give a Pooler's `channels_last`, `tokens` and `shape`, for an output with two axes."""
-    stated = {"first": 1, "last": 0}.get(pooling.get("channel_axis", ""))
-    if found and stated not in (None, found.axis):
-        raise InputError(
-            f"The layer {name!r} has its channels {'first' if found.axis else 'last'}. "
-            "Remove `pooling.channel_axis`, or give this layer a population of its own."
-        )
-    axis = found.axis if found else stated or 0
-    channels = shape[1 - axis]
-    if pooling["tokens"] == "class":
-        return axis == 0, (_class_token(name, found, network),), (channels, 1, 1)
-    if found:
-        side = math.isqrt(len(found.patches))
-        return axis == 0, found.patches, (channels, side, side)
-    grid = pooling.get("grid")
-    is_kept = pooling["kind"] == "none" or (grid is None and math.prod(shape) <= UNIT_BUDGET)
-    if not is_kept and (stated is None or grid not in (None, 1)):
-        raise InputError(
-            f"The layer {name!r} has the shape {shape}, and neither axis is a map of the image. "
-            "Choose another layer; or pool all its tokens with `pooling: {grid: 1, channel_axis: "
-            "last}` (`first` if the channels come first), or keep them with `kind: none`."
-        )
-    return axis == 0, None, (channels, 1, shape[axis])
-
-
 def _grid(shape: Shape, pooling: Mapping[str, Any]) -> tuple[int, int]:
     """Give the stated grid, or else the finest within the budget, for (channels, height, width)."""
     channels, height, width = shape
@@ -145,58 +81,113 @@ def _grid(shape: Shape, pooling: Mapping[str, Any]) -> tuple[int, int]:
         return grids[-1]
     if "grid" in pooling:
         return grids[: pooling["grid"]][-1]
-    return max(
-        (grid for grid in grids if channels * math.prod(grid) <= UNIT_BUDGET), default=(1, 1)
-    )
+    return max((one for one in grids if channels * math.prod(one) <= UNIT_BUDGET), default=(1, 1))
 
 
-def pooler_for(
-    name: str,
-    layers: Mapping[str, TappedLayer],
-    network: nn.Module,
-    pooling: Mapping[str, Any],
-    token_survey: TokenSurvey,
-) -> Pooler:
-    """Work out how a population's `pooling` applies to one of the network's `layers`."""
-    shape, batch_axis = layers[name].shape, layers[name].batch_axis
-    if shape is None or batch_axis is None or len(shape) > 3:
-        raise InputError(f"The layer {name!r} is no vector, map or set of tokens. Choose another.")
-    if len(shape) < 2 or (len(shape) == 2 and min(shape) == 1 and "channel_axis" not in pooling):
-        return Pooler(batch_axis, False, None, (math.prod(shape), 1, 1), (1, 1), pooling["kind"])
-    tokens = None
-    if len(shape) == 2:
-        found = token_survey.map_of(name)
-        last, tokens, shape = _token_layout(name, shape, found, network, pooling)
-    else:
-        if "channel_axis" in pooling:
-            last = pooling["channel_axis"] == "last"
+class PoolingPlan:
+    """How a population's `pooling` applies to the `layers` that a network has for some inputs."""
+
+    def __init__(
+        self, network: nn.Module, inputs: torch.Tensor, pooling: Mapping[str, Any]
+    ) -> None:
+        self.layers = survey(network, inputs)
+        self._network, self._inputs = network, inputs
+        self._pooling = {"kind": "mean", "tokens": "patches", **pooling}
+        self._tokens = TokenSurvey(network, self.layers, inputs)
+
+    def pooler(self, name: str) -> Pooler:
+        """Work out how to pool a layer."""
+        *_, batch_axis, shape = find_layer(name, self.layers)
+        stated, kind = self._pooling.get("channel_axis"), self._pooling["kind"]
+        if shape is None or batch_axis is None or len(shape) > 3:
+            raise InputError(
+                f"The layer {name!r} gives no vector, map or set of tokens for each image. "
+                "Choose a module inside it or around it."
+            )
+        if len(shape) == 3:
+            last, tokens = (
+                stated == "last" if stated else self._has_channels_last(name, shape),
+                None,
+            )
+            shape = (shape[-1], *shape[:-1]) if last else shape
+        elif len(shape) == 2 and (stated or min(shape) > 1):
+            last, tokens, shape = self._token_layout(name, shape)
         else:
-            last = _map_has_channels_last(name, shape, network, layers)
-        shape = (shape[-1], *shape[:-1]) if last else shape
-    return Pooler(batch_axis, last, tokens, shape, _grid(shape, pooling), pooling["kind"])
+            last, tokens, shape = False, None, (math.prod(shape), 1, 1)
+        return Pooler(batch_axis, last, tokens, shape, _grid(shape, self._pooling), kind)
 
+    def default_layers(self) -> tuple[list[str], list[str]]:
+        """Choose among the main blocks to which the pooling applies, and name the others."""
+        blocks = main_blocks(self._network, self.layers, self._inputs)
+        # Before the first attention, the class token is the same for every image.
+        blocks = blocks[1:] if self._pooling["tokens"] == "class" and len(blocks) > 1 else blocks
+        refused = {}
+        for name in blocks:
+            try:
+                self.pooler(name)
+            except InputError as error:
+                refused[name] = f" {error}"
+        usable = [name for name in blocks if name not in refused]
+        # A last vector cannot stand for a network whose every map or list of tokens was refused.
+        if not usable or (refused and all(len(self.layers[n].shape or ()) < 2 for n in usable)):
+            raise InputError(
+                f"The network has no main block to record.{next(iter(refused.values()), '')} "
+                "Or else give `layers`; `integrated-reliability layers` lists them."
+            )
+        return thinned(usable), list(refused)
 
-def default_layers(
-    blocks: Sequence[str],
-    layers: Mapping[str, TappedLayer],
-    network: nn.Module,
-    pooling: Mapping[str, Any],
-    token_survey: TokenSurvey,
-) -> tuple[list[str], list[str]]:
-    """Choose among the main `blocks` to which `pooling` applies, and name the others."""
-    # Before the first attention, the class token is the same for every image.
-    blocks = blocks[1:] if pooling["tokens"] == "class" and len(blocks) > 1 else blocks
-    usable, refused = [], {}
-    for name in blocks:
-        try:
-            pooler_for(name, layers, network, pooling, token_survey)
-            usable.append(name)
-        except InputError as error:
-            refused[name] = f" {error}"
-    # A last vector cannot stand for a network whose every map or list of tokens was refused.
-    if not usable or (refused and all(len(layers[name].shape or ()) < 2 for name in usable)):
-        raise InputError(
-            f"The network has no main block that can be recorded.{next(iter(refused.values()), '')}"
-            " Or else give `layers`; `integrated-reliability layers` lists them."
-        )
-    return thinned(usable), list(refused)
+    def _has_channels_last(self, name: str, shape: Shape) -> bool:
+        # The input is square, so two equal sides are the map's.
+        if (shape[0] == shape[1]) != (shape[1] == shape[2]):
+            return shape[0] == shape[1]
+        # Otherwise the modules that give this shape must tell.
+        alike = [each.module for each in self.layers.values() if each.shape == shape]
+        modules = list(map(self._network.get_submodule, alike))
+        per_position = any(isinstance(module, nn.Linear | nn.LayerNorm) for module in modules)
+        if per_position or not any(isinstance(module, _ON_MAPS) for module in modules):
+            raise InputError(
+                f"The layer {name!r} has the shape {shape}, which does not tell its channels from "
+                "its positions. Set `pooling.channel_axis` to first or last."
+            )
+        return False
+
+    def _token_layout(self, name: str, shape: Shape) -> tuple[bool, tuple[int, ...] | None, Shape]:
+        """Give a Pooler's `channels_last`, `tokens` and `shape`, for an output with two axes."""
+        pooling, found = self._pooling, self._tokens.map_of(name)
+        stated = {"first": 1, "last": 0}.get(pooling.get("channel_axis", ""))
+        if found and stated not in (None, found.axis):
+            raise InputError(
+                f"The layer {name!r} has its channels {'first' if found.axis else 'last'}. "
+                "Remove `pooling.channel_axis`, or give this layer a population of its own."
+            )
+        axis = found.axis if found else stated or 0
+        channels, grid = shape[1 - axis], pooling.get("grid")
+        if pooling["tokens"] == "class":
+            return axis == 0, (self._class_token(name, found),), (channels, 1, 1)
+        if found:
+            side = math.isqrt(len(found.patches))
+            return axis == 0, found.patches, (channels, side, side)
+        is_kept = pooling["kind"] == "none" or (grid is None and math.prod(shape) <= UNIT_BUDGET)
+        if not is_kept and (stated is None or grid not in (None, 1)):
+            raise InputError(
+                f"The layer {name!r} has the shape {shape}, and neither axis is a map of the "
+                "image. Choose another layer; or pool all its tokens with `pooling: {grid: 1, "
+                "channel_axis: last}` (or `first`), or keep them with `kind: none`."
+            )
+        return axis == 0, None, (channels, 1, shape[axis])
+
+    def _class_token(self, name: str, found: TokenMap | None) -> int:
+        others = sorted(set(range(found.length)) - set(found.patches)) if found else []
+        # timm's models, also inside a user's, count their leading tokens. The class token is first.
+        told = [one for one in self._network.modules() if hasattr(one, "num_prefix_tokens")]
+        if not others or not all(getattr(one, "has_class_token", True) for one in told):
+            raise InputError(
+                f"The layer {name!r} has no class token beside a square of patches. "
+                "Choose another layer, or `pooling.tokens: patches`."
+            )
+        if len(others) > 1 and not any(one.num_prefix_tokens == others[-1] + 1 for one in told):
+            raise InputError(
+                f"The layer {name!r} has {len(others)} tokens beside its patches, and any may be "
+                "the class token. Pass it through an nn.Identity(), and record that layer."
+            )
+        return others[0]

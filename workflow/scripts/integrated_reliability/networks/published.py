@@ -4,8 +4,9 @@ Each library takes seconds to import, so it is imported only where a name calls 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
+from functools import partial
 from typing import Any, NamedTuple
 
 from integrated_reliability.errors import InputError, listing, suggestion
@@ -14,26 +15,32 @@ from integrated_reliability.networks.catalogue import hub_repository
 from integrated_reliability.storage.atomic import FilePath, atomic_path
 
 FORMAT_VERSION = 1
+_NAME_KEY = f"published/{FORMAT_VERSION}"
+Settings = Mapping[str, Any]
 
 
 class Published(NamedTuple):
-    """A model of a library. `config` is torchvision's weights, timm's config or the Hub's card."""
+    """A library's model, in the same terms whichever the library.
 
-    library: str
-    model: str
-    tag: str
-    config: Any
+    Attributes:
+        full_name: names the weights in a way that holds when a library changes its defaults.
+        input: its keys of `preprocess`.
+        own_crop: gives the further keys of `crop: own` for a size, or None if none would do.
+        create: builds it from `arguments`, with random weights.
+        implied: the arguments without which its weights compute something else.
+        downloading: the arguments with which `create` fetches those weights.
+    """
 
-    @property
-    def full_name(self) -> str:
-        """Name the weights in a way that holds when a library changes its defaults."""
-        return f"{self.library}/{self.model}{'@' if self.library == 'hf' else '.'}{self.tag}"
+    full_name: str
+    input: dict[str, Any]
+    own_crop: Callable[[int], dict[str, Any] | None]
+    create: Callable[..., Any]
+    implied: dict[str, Any]
+    downloading: dict[str, Any]
 
 
-def _torchvision_names() -> list[str]:
-    from torchvision import models
-
-    return list(models.list_models(models))
+def _input(size: int, own: Any, interpolation: str) -> dict[str, Any]:
+    return {"size": size, "mean": [*own.mean], "std": [*own.std], "interpolation": interpolation}
 
 
 def _in_torchvision(model: str, tag: str) -> Published:
@@ -42,41 +49,82 @@ def _in_torchvision(model: str, tag: str) -> Published:
     choices = models.get_model_weights(model).__members__
     if tag not in choices:
         raise InputError(f"torchvision/{model} has no weights {tag!r}. {suggestion(tag, choices)}")
-    return Published("torchvision", model, choices[tag].name, choices[tag])
+    weights, own, implied = choices[tag], choices[tag].transforms(), {}
+    # torchvision's builders make these changes when they are handed weights.
+    if model in ("googlenet", "inception_v3"):
+        implied = {"transform_input": True, "init_weights": False, "aux_logits": "v3" in model}
+    elif model.startswith("vit_"):
+        implied = {"image_size": weights.meta["min_size"][0]}
+    return Published(
+        f"torchvision/{model}.{weights.name}",
+        _input(own.crop_size[0], own, own.interpolation.value),
+        lambda size: {"resize": size * own.resize_size[0] // own.crop_size[0], "squash": False},
+        partial(models.get_model, model),
+        implied,
+        {"weights": weights},
+    )
 
 
-def _in_timm(model: str, tag: str) -> Published:
+def _in_timm(model: str, tag: str, needs_weights: bool) -> Published:
     import timm
 
     tags = [name.partition(".")[2] for name in timm.models.get_arch_pretrained_cfgs(model)]
     if tag != "DEFAULT" and tag not in tags:
         raise InputError(f"timm/{model} has no weights {tag!r}. {suggestion(tag, tags)}")
-    config = timm.models.get_pretrained_cfg(model if tag == "DEFAULT" else f"{model}.{tag}")
-    config = config or timm.models.PretrainedCfg()
-    return Published("timm", model, config.tag or "", config)
+    found = timm.models.get_pretrained_cfg(model if tag == "DEFAULT" else f"{model}.{tag}")
+    own: Any = found or timm.models.PretrainedCfg()
+    name, squash = f"{model}.{own.tag or ''}", own.crop_mode == "squash"
+    crops = own.crop_mode in ("center", "squash") and own.crop_pct <= 1
+    if needs_weights and not own.has_weights:
+        raise InputError(
+            f"timm has no weights for {model}. Give `checkpoints`, or `pretrained: false`."
+        )
+    return Published(
+        f"timm/{name}",
+        _input(own.input_size[-1], own, own.interpolation),
+        lambda size: (
+            {"resize": math.floor(size / own.crop_pct), "squash": squash} if crops else None
+        ),
+        partial(timm.create_model, name.rstrip(".")),
+        # timm builds OpenAI's CLIP with GELU, and only notes what it was trained with.
+        {"act_layer": "quick_gelu"} if "QuickGELU" in str(own.notes) else {},
+        {"pretrained": True},
+    )
 
 
-def find(architecture: Mapping[str, Any]) -> Published:
+def _on_hub(repository: str, download: str | None) -> Published:
+    revision, _, own, crop = card = hugging_face.find_card(repository, download)
+    return Published(
+        f"hf/{repository.partition('@')[0]}@{revision}",
+        own,
+        lambda size: crop and crop | {"resize": size * crop["resize"] // own["size"]},
+        lambda **arguments: hugging_face.create(repository, card, arguments),
+        implied={},
+        downloading={},
+    )
+
+
+def find(architecture: Settings) -> Published:
     """Look up `name`, which may end in the tag of its `weights`."""
     if repository := hub_repository(architecture["name"]):
-        card = hugging_face.find_card(repository, architecture.get("download"))
-        return Published("hf", repository.partition("@")[0], card.revision, card)
+        return _on_hub(repository, architecture.get("download"))
     library, _, rest = architecture["name"].rpartition("/")
     model, _, tag = rest.partition(".")
-    weights = architecture.get("weights", "DEFAULT")
+    weights, known = architecture.get("weights", "DEFAULT"), {}
     if tag and weights not in (tag, "DEFAULT"):
         raise InputError(f"{architecture['name']} names its weights already. Remove `pretrained`.")
     # timm's tags are in lower case, torchvision's in capitals.
-    could_be_torchvision = library == "torchvision" or (not library and not tag.islower())
-    if could_be_torchvision and model in _torchvision_names():
-        return _in_torchvision(model, tag or weights)
+    if library == "torchvision" or (not library and not tag.islower()):
+        from torchvision import models
+
+        known = {name: f"torchvision/{name}" for name in models.list_models(models)}
+        if model in known:
+            return _in_torchvision(model, tag or weights)
     import timm
 
     if library in ("", "timm") and timm.is_model(model):
-        return _in_timm(model, tag or weights)
-    known = {name: f"timm/{name}" for name in timm.list_models()}
-    if library != "timm":
-        known |= {name: f"torchvision/{name}" for name in _torchvision_names()}
+        return _in_timm(model, tag or weights, "weights" in architecture)
+    known = {name: f"timm/{name}" for name in timm.list_models()} | known
     nearest = get_close_matches(model.lower(), known, n=1)
     guess = f" Did you mean {known[nearest[0]]!r}?" if nearest else ""
     raise InputError(
@@ -85,110 +133,42 @@ def find(architecture: Mapping[str, Any]) -> Published:
     )
 
 
-def _hub_preprocess(given: Mapping[str, Any], found: Published) -> dict[str, Any]:
-    own, crop = found.config.input, found.config.own_crop
-    chosen = own | dict(given)
-    if chosen.get("crop") != "own":
-        return dict(chosen)
-    if crop is None:
-        raise InputError(
-            f"The processor of hf/{found.model} does more than resize and crop. Remove `crop: own`."
-        )
-    return dict(chosen | crop | {"resize": chosen["size"] * crop["resize"] // own["size"]})
-
-
-def complete_preprocess(
-    given: Mapping[str, Any], architecture: Mapping[str, Any] | None
-) -> dict[str, Any]:
+def complete_preprocess(given: Settings, architecture: Settings | None) -> dict[str, Any]:
     """Fill in from a library's `architecture`, if there is one, what the config leaves out."""
     if architecture is None:
         return dict(given)
     found = find(architecture)
-    if found.library == "hf":
-        return _hub_preprocess(given, found)
-    if found.library == "torchvision":
-        own = found.config.transforms()
-        size, interpolation, mode = own.crop_size[0], own.interpolation.value, "center"
-        resize = given.get("size", size) * own.resize_size[0] // size
-    else:
-        own = found.config
-        size, interpolation, mode = own.input_size[-1], own.interpolation, own.crop_mode
-        resize = math.floor(given.get("size", size) / own.crop_pct)
-    chosen = {"size": size, "mean": list(own.mean), "std": list(own.std)}
-    chosen |= {"interpolation": interpolation, **given}
-    if chosen.get("crop") == "own":
-        if mode not in ("center", "squash") or resize < chosen["size"]:
-            raise InputError(f"{found.full_name} pads its input. Use `fit: pad`, not `crop: own`.")
-        chosen |= {"resize": resize, "squash": mode == "squash"}
-    return chosen
+    chosen = found.input | dict(given)
+    crop = found.own_crop(chosen["size"]) if chosen.get("crop") == "own" else {}
+    if crop is None:
+        raise InputError(
+            f"{found.full_name} does more to its input than resize and crop, such as pad it. "
+            "Remove `crop: own`; `fit: pad` pads."
+        )
+    return chosen | crop
 
 
-def _arguments_of_weights(found: Published) -> dict[str, Any]:
-    """Give the arguments without which published weights compute something else."""
-    if found.library == "timm":
-        # timm builds OpenAI's CLIP with GELU, and only notes what it was trained with.
-        return {"act_layer": "quick_gelu"} if "QuickGELU" in str(found.config.notes) else {}
-    if found.library == "hf":
-        return {}
-    # torchvision's builders make these changes when they are handed weights.
-    if found.model in ("googlenet", "inception_v3"):
-        auxiliary = found.model == "inception_v3"
-        return {"transform_input": True, "init_weights": False, "aux_logits": auxiliary}
-    if found.model.startswith("vit_"):
-        return {"image_size": found.config.meta["min_size"][0]}
-    return {}
-
-
-def notes_on(architecture: Mapping[str, Any]) -> list[str]:
-    """Say how published weights change the network that their library's name builds."""
-    implied = _arguments_of_weights(find(architecture)) if "weights" in architecture else {}
-    if "act_layer" in implied and "act_layer" not in architecture["arguments"]:
-        return ["These weights were trained with QuickGELU, so it replaces timm's GELU."]
-    return []
-
-
-def require_stated_input(architecture: Mapping[str, Any], preprocess: Mapping[str, Any]) -> None:
+def require_stated_input(architecture: Settings, preprocess: Settings) -> None:
     """Refuse checkpoints of a library's model without its input, which no weights show."""
-    found, own = find(architecture), complete_preprocess({}, architecture)
+    name, (_, own, _, _, implied, _) = architecture["name"], find(architecture)
     if unstated := [key for key in ("size", "mean", "std") if key not in preprocess]:
         raise InputError(
-            f"Checkpoints of {architecture['name']} do not show what input they were trained on. "
+            f"Checkpoints of {name} do not show what input they were trained on. "
             f"Give {listing(unstated)} under `preprocess`. If your training kept the library's, "
             f"set `preprocess: {{size: {own['size']}, mean: {own['mean']}, std: {own['std']}}}`."
         )
-    implied = _arguments_of_weights(found)
-    if "transform_input" in implied and "transform_input" not in architecture["arguments"]:
-        auxiliary = str(implied["aux_logits"]).lower()
+    if "transform_input" in implied.keys() - architecture["arguments"]:
         raise InputError(
-            f"torchvision's {found.model} rescales its input if it began from pretrained weights, "
-            "and a checkpoint does not show that. If it did, set `arguments: {transform_input: "
-            f"true, aux_logits: {auxiliary}}}`; if it was trained from scratch, set "
-            "`transform_input: false`."
+            f"{name} rescales its input if it began from pretrained weights, and a checkpoint does "
+            "not show that. If it did, set `arguments: {transform_input: true, aux_logits: "
+            f"{str(implied['aux_logits']).lower()}}}`; if not, set `transform_input: false`."
         )
 
 
-def _create(found: Published, arguments: Mapping[str, Any], *, download: bool) -> Any:
-    if found.library == "hf":
-        return hugging_face.create(found.model, found.config, arguments)
-    if found.library == "timm":
-        import timm
-
-        name = f"{found.model}.{found.tag}".rstrip(".")
-        return timm.create_model(name, pretrained=download, **arguments)
-    from torchvision import models
-
-    return models.get_model(found.model, weights=found.config if download else None, **arguments)
-
-
-def build_published(architecture: Mapping[str, Any]) -> Any:
-    """Build a model with random weights, in the form that any published `weights` fit."""
-    found = find(architecture)
-    if "weights" in architecture and found.library == "timm" and not found.config.has_weights:
-        raise InputError(
-            f"timm has no weights for {found.model}. Give `checkpoints`, or `pretrained: false`."
-        )
-    implied = _arguments_of_weights(found) if "weights" in architecture else {}
-    return _create(found, implied | architecture["arguments"], download=False)
+def implied_arguments(architecture: Settings) -> dict[str, Any]:
+    """Give the arguments that published `weights` add to those that the user states."""
+    implied = find(architecture).implied if "weights" in architecture else {}
+    return {key: value for key, value in implied.items() if key not in architecture["arguments"]}
 
 
 def download_weights(name: str, weights: str, output: FilePath) -> None:
@@ -199,7 +179,7 @@ def download_weights(name: str, weights: str, output: FilePath) -> None:
         return hugging_face.download(repository, output)
     found = find({"name": name, "weights": weights})
     try:
-        network = _create(found, {}, download=True)
+        network = found.create(**found.downloading)
     # Each client has errors of its own.
     except Exception as error:
         raise InputError(
@@ -207,25 +187,25 @@ def download_weights(name: str, weights: str, output: FilePath) -> None:
             "Run `snakemake download` on a machine with network access."
         ) from error
     tensors = {key: value.contiguous().clone() for key, value in network.state_dict().items()}
-    with atomic_path(output, exclusive=False) as partial:
-        partial.write_bytes(save(tensors, {f"published/{FORMAT_VERSION}": found.full_name}))
+    with atomic_path(output, exclusive=False) as unfinished:
+        unfinished.write_bytes(save(tensors, {_NAME_KEY: found.full_name}))
 
 
-def load_from_hub(architecture: Mapping[str, Any], path: str) -> Any:
+def load_from_hub(architecture: Settings, path: str) -> Any:
     """Build a Hugging Face model with the weights in a safetensors file."""
-    found = find(architecture)
-    return hugging_face.load(found.model, found.config, architecture["arguments"], path)
+    repository = architecture["name"].removeprefix("hf/")
+    card = hugging_face.find_card(repository, architecture["download"])
+    return hugging_face.load(repository, card, architecture["arguments"], path)
 
 
-def check_download(path: FilePath, architecture: Mapping[str, Any]) -> None:
+def check_download(path: FilePath, architecture: Settings) -> None:
     """Refuse downloaded weights if the library now means others by their name."""
     from safetensors import safe_open
 
     with safe_open(path, "numpy") as file:
-        stored = (file.metadata() or {}).get(f"published/{FORMAT_VERSION}")
-    wanted = find(architecture).full_name
-    if stored != wanted:
+        stored = (file.metadata() or {}).get(_NAME_KEY, "unknown weights")
+    if stored != (wanted := find(architecture).full_name):
         raise InputError(
-            f"{path} holds {stored or 'unknown weights'}, but {architecture['name']} now means "
-            f"{wanted}. Give the one that you want as `architecture`, or delete the file."
+            f"{path} holds {stored}, but {architecture['name']} now means {wanted}. "
+            "Give the one that you want as `architecture`, or delete the file."
         )

@@ -28,17 +28,12 @@ def require_device(name: str) -> None:
     try:
         torch.ones(1, device=device).add(1).item()
     except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
         raise InputError(
             f"The config has `device: {name}`, but PyTorch {torch.__version__} cannot compute "
-            + "there ({}). ".format(str(error).partition("\n")[0])
-            + (
-                "If the card is free, it may be too old for this build. A V100, a P100 or a driver "
-                "before 580 needs the build for CUDA 12.6: `pip install --force-reinstall "
-                "'torch==2.14.*' torchvision --index-url https://download.pytorch.org/whl/cu126`. "
-                if device.type == "cuda"
-                else ""
-            )
-            + "`device: cpu` works everywhere."
+            f"there ({cause}). `device: cpu` works everywhere. A V100, a P100 or an NVIDIA driver "
+            "before 580 needs the build for CUDA 12.6: `pip install --force-reinstall "
+            "'torch==2.14.*' torchvision --index-url https://download.pytorch.org/whl/cu126`."
         ) from error
 
 

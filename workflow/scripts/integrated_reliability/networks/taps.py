@@ -17,8 +17,9 @@ from torch import nn
 from integrated_reliability.errors import InputError, listing, suggestion
 
 Shape = tuple[int, ...]
-# A call's arrays by their place in its output, such as ":0". A single one has the place "".
-Arrays = dict[str, torch.Tensor]
+# Where an array is seen: its module, the number of the call, and its place in that call's output,
+# such as ":0". A single array has the place "".
+Tap = tuple[str, int, str]
 # The name of the network's own output, unless a module has it.
 _OUTPUT = "output"
 
@@ -50,21 +51,20 @@ def _nested_arrays(output: Any, place: str) -> Iterator[tuple[str, torch.Tensor]
             yield from _nested_arrays(part, f"{place}:{key}")
 
 
-def _arrays_in(module: nn.Module, output: Any) -> Arrays:
+def _arrays_in(module: nn.Module, output: Any) -> dict[str, torch.Tensor]:
     # Its second array is the attention weights.
     if isinstance(module, nn.MultiheadAttention):
         output = output[0]
-    arrays = dict(_nested_arrays(output, ""))
+    # A call without an array is still listed, as a layer that cannot be recorded.
+    arrays = dict(_nested_arrays(output, "")) or {"": torch.empty(())}
     return {"": arrays.popitem()[1]} if len(set(map(id, arrays.values()))) == 1 else arrays
 
 
 @contextmanager
-def watching(
-    network: nn.Module,
-    modules: Iterable[str],
-    see: Callable[[str, int, Arrays], None],
+def _watching(
+    network: nn.Module, modules: Iterable[str], see: Callable[[Tap, torch.Tensor], None]
 ) -> Iterator[Counter[str]]:
-    """Call `see(module, call, arrays)` as each module returns, and yield the count of calls.
+    """Call `see(tap, array)` as each module returns, and yield the count of calls.
 
     `see` must copy what it keeps: a later in-place operation can overwrite the output.
     """
@@ -72,7 +72,8 @@ def watching(
 
     def hook(name: str, module: nn.Module, inputs: Any, output: Any) -> None:
         calls[name] += 1
-        see(name, calls[name], _arrays_in(module, output))
+        for place, array in _arrays_in(module, output).items():
+            see((name, calls[name], place), array)
 
     # Not inference mode, whose tensors would break a network that caches one between calls.
     with ExitStack() as hooks, torch.no_grad():
@@ -90,18 +91,13 @@ def _lacks_memory(error: Exception) -> bool:
     )
 
 
-def _shapes(
-    network: nn.Module, inputs: torch.Tensor, remedy: str
-) -> dict[tuple[str, int, str], Shape]:
-    shapes = {}
-
-    def see(module: str, call: int, arrays: Arrays) -> None:
-        for place in arrays or [""]:
-            shapes[module, call, place] = tuple(arrays[place].shape) if arrays else ()
-
+def _shapes(network: nn.Module, inputs: torch.Tensor, remedy: str) -> dict[Tap, Shape]:
+    shapes: dict[Tap, Shape] = {}
     modules = [name for name, _ in network.named_modules()]
     try:
-        with watching(network, modules[_OUTPUT in modules :], see):
+        with _watching(
+            network, modules[_OUTPUT in modules :], lambda tap, x: shapes.update({tap: (*x.shape,)})
+        ):
             network(inputs.clone(memory_format=torch.contiguous_format))
     except Exception as error:
         if _lacks_memory(error):
@@ -116,15 +112,10 @@ def _shapes(
 def watching_layers(
     network: nn.Module, layers: Mapping[str, TappedLayer], see: Callable[[str, torch.Tensor], None]
 ) -> AbstractContextManager[Counter[str]]:
-    """Like `watching`, but call `see(name, array)` for each of these layers."""
+    """Call `see(name, array)` for each of these layers, which must copy what it keeps."""
     names = {(layer.module, layer.call, layer.place): name for name, layer in layers.items()}
-
-    def see_call(module: str, call: int, arrays: Arrays) -> None:
-        for place, array in arrays.items():
-            if (module, call, place) in names:
-                see(names[module, call, place], array)
-
-    return watching(network, (layer.module for layer in layers.values()), see_call)
+    modules = [layer.module for layer in layers.values()]
+    return _watching(network, modules, lambda tap, x: see(names[tap], x) if tap in names else None)
 
 
 def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, TappedLayer]:
@@ -150,25 +141,15 @@ def survey(network: nn.Module, inputs: torch.Tensor) -> dict[str, TappedLayer]:
 
 
 def find_layer(name: str, layers: Mapping[str, TappedLayer]) -> TappedLayer:
-    """Look up a layer that can be recorded."""
-    if name not in layers:
-        if arrays := [key for key in layers if key.startswith(f"{name}:")]:
-            raise InputError(
-                f"The layer {name!r} is ambiguous: it gives {len(arrays)} arrays. "
-                f"Choose among {listing(arrays, 12)}."
-            )
-        if calls := [key for key, layer in layers.items() if name and layer.module == name]:
-            raise InputError(
-                f"The layer {name!r} is ambiguous: the network calls that module "
-                f"{layers[calls[0]].calls} times. Choose among {listing(calls)}."
-            )
+    """Look up a layer, or say which are meant."""
+    if name in layers:
+        return layers[name]
+    if parts := [key for key in layers if key.startswith((f"{name}:", f"{name}@"))]:
         raise InputError(
-            f"The network calls no layer {name!r}. {suggestion(name, layers, 12)} "
-            "`integrated-reliability layers` lists them all."
+            f"The layer {name!r} is ambiguous: that module gives several arrays, or is called "
+            f"several times. Choose among {listing(parts, 12)}."
         )
-    if layers[name].shape is None:
-        raise InputError(
-            f"The layer {name!r} gives no array with an entry for each image. "
-            "Choose a module inside it or around it."
-        )
-    return layers[name]
+    raise InputError(
+        f"The network calls no layer {name!r}. {suggestion(name, layers, 12)} "
+        "`integrated-reliability layers` lists them all."
+    )

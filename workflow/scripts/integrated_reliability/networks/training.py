@@ -81,38 +81,29 @@ def accuracy(
     network: SmallResNet, pixels: np.ndarray, labels: np.ndarray, preprocess: Mapping[str, Any]
 ) -> float:
     """Give the share of uint8 (images, height, width, 3) whose label the network ranks first."""
-    device = network.fc.weight.device
+    parts = np.split(pixels, range(_EVALUATION_BATCH, len(pixels), _EVALUATION_BATCH))
+    inputs = (as_input(part, preprocess, network.fc.weight.device) for part in parts)
     with one_thread(), torch.inference_mode():
-        guesses = [
-            network(as_input(pixels[start : start + _EVALUATION_BATCH], preprocess, device))
-            .argmax(1)
-            .cpu()
-            for start in range(0, len(labels), _EVALUATION_BATCH)
-        ]
+        guesses = [network(batch).argmax(1).cpu() for batch in inputs]
     return float(np.mean(torch.cat(guesses).numpy() == labels))
 
 
 def train_checkpoint(images: FilePath, output: FilePath, settings: Mapping[str, Any]) -> None:
-    """Train on stored training images, and write the weights with a record of their accuracy."""
+    """Train on stored training images, and write the weights with a record of their accuracy.
+
+    `settings` has the other arguments of `train_seed`.
+    """
     with open_stimuli(images) as (names, stored):
         splits, classes, _ = np.array([name.split("/") for name in names]).T
         # The training images come first.
         count = int(np.sum(splits == "train"))
         pixels = stored[()]
     labels = np.unique(classes, return_inverse=True)[1]
-    preprocess = settings["preprocess"]
-    network = train_seed(
-        pixels[:count],
-        labels[:count],
-        settings["seed"],
-        settings["recipe"],
-        preprocess,
-        settings["device"],
-    )
+    network = train_seed(pixels[:count], labels[:count], **settings)
     record = {
         **settings,
         "format_version": FORMAT_VERSION,
-        "accuracy": accuracy(network, pixels[count:], labels[count:], preprocess),
+        "accuracy": accuracy(network, pixels[count:], labels[count:], settings["preprocess"]),
         "classes": network.fc.out_features,
         "training_images": count,
         "test_images": len(names) - count,

@@ -58,44 +58,35 @@ def _members(source: str, modified: int) -> list[ZooMember]:
         walk = os.walk(source, followlinks=True)
         paths = (Path(folder, "checkpoints") for folder, _, files in walk if "checkpoints" in files)
         return [ZooMember(source, path.relative_to(source).as_posix(), None) for path in paths]
-    # A tar comes first: a checkpoint is a zip, so a tar that ends in one passes for a zip too.
-    with suppress(tarfile.TarError), tarfile.open(source, "r:") as tar:
-        return [ZooMember(source, stored.name, stored) for stored in tar if stored.isfile()]
-    if not tarfile.is_tarfile(source):
-        with suppress(zipfile.BadZipFile), zipfile.ZipFile(source) as archive:
+    with suppress(tarfile.TarError, zipfile.BadZipFile):
+        # A tar comes first: a checkpoint is a zip, so a tar that ends in one passes for a zip too.
+        if tarfile.is_tarfile(source):
+            with tarfile.open(source, "r:") as tar:
+                return [ZooMember(source, stored.name, stored) for stored in tar if stored.isfile()]
+        with zipfile.ZipFile(source) as archive:
             return [ZooMember(source, stored.filename, stored) for stored in archive.infolist()]
-    raise InputError(
-        f"The zoo {source} is no folder, no whole zip and no whole, uncompressed tar. "
-        "Fetch it again, or unpack it and give the folder as `zoo.source`."
-    )
+    return []
 
 
 def find_checkpoint(source: str, seed: int, epoch: int) -> ZooMember:
     """Find a seed's checkpoint in a zoo's archive or folder."""
-    if not os.path.exists(source):
-        raise InputError(
-            f"The zoo {source} does not exist. Correct `zoo.source`; "
-            f"relative paths start at {os.getcwd()}."
-        )
-    members = _members(os.path.abspath(source), os.stat(source).st_mtime_ns)
+    path = os.path.abspath(source)
+    members = _members(path, os.stat(path).st_mtime_ns) if os.path.exists(path) else []
     found = [(one, match) for one in members if (match := _CHECKPOINT.search(one.name))]
     if not found:
         raise InputError(
-            f"{source} holds no file like NAME_seed=1_DATE/checkpoint_{epoch:06}/checkpoints. "
-            "Point `zoo.source` at the zoo's archive or its unpacked folder."
+            f"There is no folder, whole zip or whole uncompressed tar at {path} with files like "
+            f"NAME_seed=1_DATE/checkpoint_{epoch:06}/checkpoints. Correct `zoo.source`, fetch the "
+            "zoo again, or unpack it and give the folder."
         )
     for group, noun, wanted, key in ((1, "seed", seed, "seeds"), (2, "epoch", epoch, "zoo.epoch")):
-        choices = sorted({int(match[group]) for _, match in found})
-        if wanted not in choices:
-            raise InputError(
-                f"The zoo {source} has no {noun} {wanted}. "
-                f"Choose `{key}` from {listing(choices, 30)}."
-            )
+        choices = listing(sorted({int(match[group]) for _, match in found}), 30)
         found = [(one, match) for one, match in found if int(match[group]) == wanted]
+        if not found:
+            raise InputError(f"{source} has no {noun} {wanted}. Choose `{key}` from {choices}.")
     if len(found) > 1:
-        names = listing(sorted(one.name for one, _ in found))
         raise InputError(
-            f"The zoo {source} has seed {seed} more than once: {names}. "
+            f"{source} has seed {seed} more than once: {listing(one.name for one, _ in found)}. "
             "Point `zoo.source` at a folder with one run of each seed."
         )
     return found[0][0]

@@ -16,8 +16,7 @@ from integrated_reliability.datasets.nsd import sessions
 from integrated_reliability.datasets.nsd.release import STIMULI, StimulusSet, SubjectRegions
 from integrated_reliability.datasets.nsd.stimuli import checked_pixels, images_of
 from integrated_reliability.datasets.nsd.voxels import Grid, Selection, open_hdf5, reading, select
-from integrated_reliability.download.files import download_file
-from integrated_reliability.download.partial import Partial, sole_writer
+from integrated_reliability.download.files import Partial, download_file, sole_writer
 from integrated_reliability.download.ranges import RangeFile, merged, read_spans
 from integrated_reliability.download.remote import RemoteFile
 from integrated_reliability.storage.stimuli import open_stimuli, write_stimuli

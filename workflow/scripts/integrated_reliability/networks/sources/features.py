@@ -8,7 +8,7 @@ import os
 import zipfile
 from collections import deque
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.common.inspection import Inspection
@@ -92,21 +92,18 @@ class FeatureFiles(ImportedSource):
     def feature_file(self) -> tuple[str, Sequence[str] | None]:
         return self._files[self.seeds[0]], self.layers
 
+    def _sizes(self, seed: str) -> list[int]:
+        """Give the unpacked bytes of a seed's arrays. The check refuses a file that is no .npz."""
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(self._files[seed]) as archive:
+            return [member.file_size for member in archive.infolist()]
+        return []
+
     @property
     def layer_count(self) -> int:
-        if self.layers:
-            return len(self.layers)
-        path, _ = self.feature_file
-        if not zipfile.is_zipfile(path):
-            raise self.refusal(f"needs .npz files, and {path} is not one. Use numpy.savez.")
-        with zipfile.ZipFile(path) as archive:
-            return max(len(archive.namelist()) - 1, 1)
+        return len(self.layers or self._sizes(self.seeds[0])[1:]) or 1
 
     def import_job(self, seed: str) -> Job:
-        path, megabytes = self._files[seed], 0.0
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                megabytes = sum(member.file_size for member in archive.infolist()) / 1e6
+        path, megabytes = self._files[seed], sum(self._sizes(seed)) / 1e6
         params = {**self._labels(seed), "layers": self.layers, "features_sha256": fingerprint(path)}
         # It holds a batch of images and the copies that convert it, and reads a gigabyte a minute.
         mem_mb, minutes = 300 + min(4 * megabytes, 1200), START_MINUTES + megabytes / 1000

@@ -32,7 +32,6 @@ WEIGHTS = "networks/pretrained/{model}/{weights}.safetensors"
 MODEL_NAME = r"(?:(?:timm/|torchvision/)?|hf/\w[\w.-]*/(?:\w[\w.-]*@)?)\w[\w.-]*"
 RESIZED = "results/{dataset}/resized/{population}/{stimulus_set}.h5"
 RECORDING_KEYS = ("layers", "joint", "pooling", "preprocess")
-ARCHITECTURE_KEYS = ("architecture", "architecture_files", "arguments")
 # The keys of `preprocess` that act on pixels after they are resized.
 NORMALISATION = ("mean", "std", "greyscale")
 # Five seeds give ten pairs for r_xx, and train in minutes.
@@ -54,8 +53,9 @@ class NetworkSource(ModelSource):
     needs_images = True
     # If given, the check loads a seed twice, and says this of the architecture if the two differ.
     if_random: ClassVar[str | None] = None
-    # The seeds' numbers, unless the entry gives `seeds`. Without any, there is one network.
+    # The seeds' numbers, unless the entry gives `seeds`. Without any, there is one, so named.
     default_seeds: ClassVar[Sequence[int]] = ()
+    single_seed: ClassVar[str] = "pretrained"
     # Whether the user's code loads the weights, whose files are then watched.
     loads_weights: ClassVar[bool] = False
 
@@ -76,19 +76,18 @@ class NetworkSource(ModelSource):
     @property
     def architecture(self) -> Params:
         """The `name` and `arguments` to build, and for Hugging Face the path of its `download`."""
-        name = self.entry["architecture"]
-        found = {"name": name, "arguments": self.entry.get("arguments", {})}
-        if catalogue.hub_repository(name):
-            found["download"] = self._download(name, "DEFAULT")
+        found = {"name": self.model, "arguments": self.entry.get("arguments", {})}
+        if catalogue.hub_repository(self.model):
+            found["download"] = self._download("DEFAULT")
         return found
 
-    def _download(self, model: str, weights: str) -> str:
-        return f"{self.download_folder}/{WEIGHTS.format(model=model, weights=weights)}"
+    def _download(self, weights: str) -> str:
+        return f"{self.download_folder}/{WEIGHTS.format(model=self.model, weights=weights)}"
 
     @property
     def model(self) -> str:
-        """The architecture's name."""
-        return str(self.architecture["name"])
+        """The architecture's name. A population that is trained here gives none."""
+        return str(self.entry.get("architecture", SMALL_RESNET))
 
     @property
     def model_files(self) -> list[str]:
@@ -103,8 +102,8 @@ class NetworkSource(ModelSource):
     @property
     def published(self) -> Params | None:
         """The library's model whose preprocessing fills in the population's."""
-        is_published = catalogue.is_from_a_library(self.model)
-        return without(self.architecture, "arguments") if is_published else None
+        is_ours = self.model in INPUTS or split_own(self.model)
+        return None if is_ours else without(self.architecture, "arguments")
 
     @property
     def _widths(self) -> Sequence[int]:
@@ -185,7 +184,7 @@ class NetworkSource(ModelSource):
     def seeds(self) -> list[str]:
         """The numbered seeds, or the one network."""
         numbers = sorted(self.entry.get("seeds", self.default_seeds))
-        return [f"seed{int(number)}" for number in numbers] or ["pretrained"]
+        return [f"seed{int(number)}" for number in numbers] or [self.single_seed]
 
     @staticmethod
     def load(architecture: Params, weights: Params, path: str) -> Any:
@@ -194,9 +193,9 @@ class NetworkSource(ModelSource):
         This runs in the job. Import torch inside it, and keep the code that it needs in the
         source's own module or outside this folder: only there does an edit compute results again.
         """
-        from integrated_reliability.networks.architectures import build
+        from integrated_reliability.networks.architectures import load_seed
 
-        return build(architecture, weights.get("seed", 0))
+        return load_seed(architecture, weights, path)
 
     def weights(self, seed: str) -> Params:
         """Say what `load` needs to know about a seed."""
@@ -271,28 +270,25 @@ class NetworkSource(ModelSource):
         found.units = part.units
 
     def _inspect_networks(self, job: Params, found: Inspection) -> None:
+        from integrated_reliability.networks import inspection
         from integrated_reliability.networks.architectures import build, require_known_files
-        from integrated_reliability.networks.inspection import compare_seeds, describe
-
-        given = {seed: self.weights_file(seed) for seed in self.seeds}
-        paths = {seed: file.path if file else "" for seed, file in given.items()}
-        first = self.seeds[0]
-        # What a rule trains is yet to be made, or may be made again.
-        is_made = any(file and file.made for file in given.values())
-        is_download = paths[first] in self.downloads
-        is_ready = os.path.exists(paths[first]) if is_download else not is_made
 
         def load(seed: str, /, **changes: int) -> Any:
             return self.load(self.architecture, self.weights(seed) | changes, paths[seed])
 
+        paths = {seed: (self.weights_file(seed) or [""])[0] for seed in self.seeds}
+        first, file = self.seeds[0], self.weights_file(self.seeds[0])
+        # What a rule trains is yet to be made, or may be made again.
+        is_download = paths[first] in self.downloads
+        is_ready = os.path.exists(paths[first]) if is_download else not (file and file.made)
         network = load(first) if is_ready and len(paths) == 1 else build(self.architecture)
         with found.collecting():
             require_known_files(self.architecture, self.files, with_weights=self.loads_weights)
         extractor = None
         with found.collecting():
-            extractor = describe(network, job, found)
+            extractor = inspection.describe(network, job, found)
         if is_ready and len(paths) > 1:
-            self._note_copies(*compare_seeds(extractor, load, paths, found), found)
+            self._note_copies(*inspection.compare_seeds(extractor, load, paths, found), found)
         if is_download and not is_ready:
             found.findings.append("The weights are not downloaded yet, so they are not checked.")
         if extractor and self.if_random and not found.problems:

@@ -1,29 +1,28 @@
 """The kinds of model source, and the choice among them."""
 
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.networks.sources import (
+    architectures,
+    features,
+    other_subjects,
+    trained,
+    zoo,
+)
 from integrated_reliability.networks.sources.base import Entry, ModelSource
-from integrated_reliability.networks.sources.baseline import Baseline
-from integrated_reliability.networks.sources.checkpoints import Checkpoints
-from integrated_reliability.networks.sources.features import FeatureFiles
-from integrated_reliability.networks.sources.other_subjects import OtherSubjects
-from integrated_reliability.networks.sources.own_weights import OwnWeights
-from integrated_reliability.networks.sources.pretrained import Pretrained
-from integrated_reliability.networks.sources.trained import Trained
-from integrated_reliability.networks.sources.untrained import Untrained
-from integrated_reliability.networks.sources.zoo import Zoo
 
 # The first to claim an entry gets it. The last takes any `architecture` that is left.
-SOURCES: dict[str, type[ModelSource]] = {
-    FeatureFiles.kind: FeatureFiles,
-    Trained.kind: Trained,
-    Baseline.kind: Baseline,
-    OtherSubjects.kind: OtherSubjects,
-    Checkpoints.kind: Checkpoints,
-    Untrained.kind: Untrained,
-    Zoo.kind: Zoo,
-    OwnWeights.kind: OwnWeights,
-    Pretrained.kind: Pretrained,
-}
+_KINDS: list[type[ModelSource]] = [
+    features.FeatureFiles,
+    trained.Trained,
+    architectures.Baseline,
+    other_subjects.OtherSubjects,
+    architectures.Checkpoints,
+    architectures.Untrained,
+    zoo.Zoo,
+    architectures.OwnWeights,
+    architectures.Pretrained,
+]
+SOURCES = {each.kind: each for each in _KINDS}
 
 
 def parse_population(entry: Entry, downloads: str, device: str) -> ModelSource:
@@ -35,7 +34,7 @@ def parse_population(entry: Entry, downloads: str, device: str) -> ModelSource:
     source = kind.parse(entry, downloads, device)
     keys = {"name", "synthetic", "allow_copies", *kind.keys}
     # Only a library's weights have names.
-    if isinstance(entry.get("pretrained"), str) and kind is not Pretrained:
+    if isinstance(entry.get("pretrained"), str) and kind is not architectures.Pretrained:
         keys.discard("pretrained")
     if unused := sorted(set(entry) - keys):
         raise source.refusal(

@@ -37,11 +37,6 @@ ACCURACY = "results/networks/{population}/accuracy.tsv"
 CIFAR10 = "networks/cifar-10-python.tar.gz"
 CIFAR10_URL = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
 CIFAR10_MD5 = "c58f30108f718f92721af3b95e74349a"
-CIFAR10_DOWNLOAD = [
-    *("--md5", CIFAR10_MD5),
-    *("--by-hand", "give a copy of cifar-10-python.tar.gz from anywhere as `train.images`"),
-    CIFAR10_URL,
-]
 _CIFAR10_IMAGES = 60_000
 # The check decodes this many: about a second's work, and enough to meet an unreadable format.
 _IMAGES_TRIED = 200
@@ -54,6 +49,11 @@ class Trained(NetworkSource):
     description = "has `train`"
     keys = ("train", "seeds", *RECORDING_KEYS)
     default_seeds = DEFAULT_SEEDS
+    # What download_file.py needs beside the output.
+    download_arguments = (
+        *("--by-hand", "give a copy of cifar-10-python.tar.gz from anywhere as `train.images`"),
+        *("--md5", CIFAR10_MD5, CIFAR10_URL),
+    )
 
     @classmethod
     def claims(cls, entry: Entry) -> bool:
@@ -161,12 +161,11 @@ class Trained(NetworkSource):
             # Refuses an archive that is missing.
             content_hash(self._labelled_images)
             return
-        training_images.refuse_broken_links(path)
         names = list_images(path)
-        splits = training_images.split_by_class(names, path)
-        train, test = (sum(map(len, splits[split].values())) for split in ("train", "test"))
+        places = [place.split("/") for place in training_images.labelled(names, path)]
+        train = [label for split, label, _ in places if split == "train"]
         found.findings.append(
-            f"Training on {train:,} images of {len(splits['train']):,} classes; "
-            f"{test:,} for testing."
+            f"Training on {len(train):,} images of {len(set(train)):,} classes; "
+            f"{len(places) - len(train):,} for testing."
         )
         found.problems += unreadable(path, names[:: max(len(names) // _IMAGES_TRIED, 1)])[:5]

@@ -13,9 +13,6 @@ from integrated_reliability.networks.sources.network import RECORDING_KEYS, Netw
 from integrated_reliability.networks.sources.seed_files import short_hash
 from integrated_reliability.networks.zoo import find_checkpoint
 
-# Inside the folder for downloads.
-ARCHIVE = "networks/zoo/{source}.zip"
-
 
 class Zoo(NetworkSource):
     """A `zoo/` architecture with its trained seeds."""
@@ -51,11 +48,6 @@ class Zoo(NetworkSource):
         return self.entry.get("zoo", {}).get("sha256", "")
 
     @property
-    def download_name(self) -> str:
-        """A name for the download that changes with its address and its checksum."""
-        return short_hash(self.source + self.sha256)
-
-    @property
     def download_arguments(self) -> list[str]:
         """What download_file.py needs beside the output."""
         checksum = ["--sha256", self.sha256] if self.sha256 else []
@@ -64,9 +56,9 @@ class Zoo(NetworkSource):
 
     @property
     def downloads(self) -> list[str]:
-        if not self.source.startswith(("http://", "https://")):
-            return []
-        return [f"{self.download_folder}/{ARCHIVE.format(source=self.download_name)}"]
+        """The archive, if it comes from a server. Its name changes with address and checksum."""
+        path = f"{self.download_folder}/networks/zoo/{short_hash(self.source + self.sha256)}.zip"
+        return [path] if self.source.startswith(("http://", "https://")) else []
 
     def weights_file(self, seed: str) -> InputFile:
         if self.downloads:
