@@ -31,7 +31,7 @@ def fetch(dataset, paths):
     jobs = dataset.download_jobs(needs_images=True) if isinstance(dataset, RemoteNsd) else {}
     for path in filter(jobs.get, paths):
         fetch(dataset, [file.path for file in jobs[path].inputs])
-        request = {key: value for key, value in jobs[path].params.items() if key != "accept_terms"}
+        request = {key: value for key, value in jobs[path].request.items() if key != "accept_terms"}
         if request.keys() == {"url"}:
             download_file(request["url"], path)
         else:

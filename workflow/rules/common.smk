@@ -1,4 +1,3 @@
-import functools
 import math
 from contextlib import suppress
 from dataclasses import asdict
@@ -139,31 +138,6 @@ def figure_outputs(folder, *names):
         endings = {"pdf": "pdf", "numbers": "tsv", "caption": "caption.html"}
         outputs |= {f"{name}_{key}": f"{folder}/{name}.{end}" for key, end in endings.items()}
     return outputs
-
-
-@functools.cache
-def nsd_downloads():
-    """Each download's job and dataset. Of several that want it, one that may fetch it wins."""
-    return {
-        os.path.relpath(path, DOWNLOADS): (job, dataset)
-        for dataset in sorted(REMOTE_NSD.values(), key=lambda each: each.entry["accept_terms"])
-        for path, job in dataset.download_jobs(needs_images=True).items()
-    }
-
-
-def nsd_download_mb(wildcards):
-    """The memory of a download. Only a session's grows with the regions."""
-    job, dataset = nsd_downloads()[wildcards.path]
-    where = job.params.get("where")
-    return dataset.reading_cost(where["subject"])[0] if where else 600
-
-
-def demo_settings(*keys):
-    """A param with these keys of a demo, and the numbers of the job's subject and session."""
-    return lambda w: {
-        **{key: DEMOS[w.dataset].entry[key] for key in keys},
-        **{key: int(value) for key, value in w.items() if key != "dataset"},
-    }
 
 
 def map_template(wildcards):

@@ -5,14 +5,6 @@ DEMOS = {name: each for name, each in DATASETS.items() if isinstance(each, Demo)
 TEACHERS_FIRST = 1
 
 
-def demo_settings(*keys):
-    """A param with these keys of a demo, and the numbers of the job's subject and session."""
-    return lambda w: {
-        **{key: DEMOS[w.dataset].entry[key] for key in keys},
-        **{key: int(value) for key, value in w.items() if key != "dataset"},
-    }
-
-
 rule draw_demo_training_images:
     """Generate labelled pictures for the networks to learn from."""
     output:
@@ -29,7 +21,7 @@ rule draw_demo_training_images:
         mem_mb=growing(400),
         runtime=growing(10),
     params:
-        settings=demo_settings("seed", "training_images"),
+        settings=lambda w: DEMOS[w.dataset].settings(w, "seed", "training_images"),
         code=code("write_demo.py"),
     script:
         "../scripts/write_demo.py"
@@ -52,7 +44,7 @@ rule design_demo_experiment:
         mem_mb=growing(lambda w: 400 + DEMOS[w.dataset].entry["own_images"] / 40),
         runtime=growing(10),
     params:
-        settings=demo_settings("seed", "shared_images", "own_images"),
+        settings=lambda w: DEMOS[w.dataset].settings(w, "seed", "shared_images", "own_images"),
         code=code("write_demo.py"),
     script:
         "../scripts/write_demo.py"
@@ -100,7 +92,7 @@ rule write_demo_anatomy:
         mem_mb=growing(400),
         runtime=growing(5),
     params:
-        settings=demo_settings("voxels"),
+        settings=lambda w: DEMOS[w.dataset].settings(w, "voxels"),
         code=code("write_demo.py"),
     script:
         "../scripts/write_demo.py"
@@ -126,7 +118,7 @@ rule write_demo_betas:
         mem_mb=growing(lambda w: DEMOS[w.dataset].betas_memory_mb),
         runtime=growing(10),
     params:
-        settings=demo_settings("seed", "voxels", "sessions"),
+        settings=lambda w: DEMOS[w.dataset].settings(w, "seed", "voxels", "sessions"),
         code=code("write_demo.py"),
     script:
         "../scripts/write_demo.py"

@@ -2,7 +2,7 @@ import functools
 import json
 
 from integrated_reliability.datasets.nsd.base import NsdLayout
-from integrated_reliability.datasets.nsd.dataset import RemoteNsd
+from integrated_reliability.datasets.nsd.dataset import RemoteNsd, downloads_of
 
 # The demo is among these: its files are in NSD's layout, and are read by the same rules.
 NSD = {name: each for name, each in DATASETS.items() if isinstance(each, NsdLayout)}
@@ -10,24 +10,7 @@ REMOTE_NSD = {name: each for name, each in NSD.items() if isinstance(each, Remot
 NSD_SERVERS = [os.path.relpath(each.path(""), DOWNLOADS) for each in REMOTE_NSD.values()]
 # The folders, below a server's own, of NSD's small files, of sessions and of stimulus sets.
 NSD_DOWNLOADS = {"file": r"nsddata\w*", "session": "voxels", "stimuli": "stimuli"}
-
-
-@functools.cache
-def nsd_downloads():
-    """Each download's job and dataset. Of several that want it, one that may fetch it wins."""
-    return {
-        os.path.relpath(path, DOWNLOADS): (job, dataset)
-        for dataset in sorted(REMOTE_NSD.values(), key=lambda each: each.entry["accept_terms"])
-        for path, job in dataset.download_jobs(needs_images=True).items()
-    }
-
-
-def nsd_download_mb(wildcards):
-    """The memory of a download. Only a session's grows with the regions."""
-    job, dataset = nsd_downloads()[wildcards.path]
-    where = job.params.get("where")
-    return dataset.reading_cost(where["subject"])[0] if where else 600
-
+nsd_downloads = functools.cache(lambda: downloads_of(REMOTE_NSD.values(), DOWNLOADS))
 
 for part, folder in NSD_DOWNLOADS.items():
 
@@ -36,7 +19,7 @@ for part, folder in NSD_DOWNLOADS.items():
         name:
             f"download_nsd_{part}"
         input:
-            needed=lambda w: as_inputs(nsd_downloads()[w.path][0].inputs),
+            needed=lambda w: as_inputs(nsd_downloads()[w.path].inputs),
         output:
             file=update(os.path.join(DOWNLOADS, "{path}")),
         log:
@@ -49,11 +32,11 @@ for part, folder in NSD_DOWNLOADS.items():
         threads: 1
         resources:
             downloads=1,
-            mem_mb=growing(nsd_download_mb),
+            mem_mb=growing(lambda w: nsd_downloads()[w.path].mem_mb),
             runtime=growing(240),
         params:
             program=untracked_program(
-                "download_nsd.py", lambda w: [json.dumps(nsd_downloads()[w.path][0].params)]
+                "download_nsd.py", lambda w: [json.dumps(nsd_downloads()[w.path].request)]
             ),
         shell:
             "{params.program:q} {output.file:q} {log:q}"

@@ -73,6 +73,11 @@ class Demo(NsdLayout):
         entry = {"name": "a small ResNet with the default recipe", "train": {}}
         return Trained.parse(with_defaults(entry, schema("population")), "", "cpu")
 
+    def settings(self, wildcards: Mapping[str, str], *keys: str) -> Params:
+        """Give these keys of the entry, and the numbers of a job's subject and session."""
+        numbers = {key: int(value) for key, value in wildcards.items() if key != "dataset"}
+        return {key: self.entry[key] for key in keys} | numbers
+
     def teacher_params(self, populations: Iterable[ModelSource]) -> Params:
         """Give the teachers that population's recipe and last layer, but none of its seeds."""
         population = self._modelled(populations)

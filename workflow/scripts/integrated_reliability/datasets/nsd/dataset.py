@@ -3,8 +3,8 @@
 import hashlib
 import math
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.common.inspection import Inspection, refuse
@@ -208,6 +208,14 @@ class LocalNsd(Nsd):
         return RecordingSize(len(shown), len(images), len(selection.coordinates))
 
 
+class NsdDownload(NamedTuple):
+    """The files that a download needs first, what download_nsd.py is asked for, and its memory."""
+
+    inputs: Sequence[InputFile]
+    request: dict[str, Any]
+    mem_mb: float
+
+
 class RemoteNsd(Nsd):
     """NSD on a server, from which only the regions' voxels and the images shown are fetched.
 
@@ -235,21 +243,21 @@ class RemoteNsd(Nsd):
         key = f"stimuli/{stimulus_set}/sessions-{self.session_limit(stimulus_set) or 'all'}.h5"
         return InputFile(self.path(key), made=True)
 
-    def download_jobs(self, needs_images: bool) -> dict[str, ImportJob]:
-        """Map each download's path to its job, whose params go to download_nsd.py."""
+    def download_jobs(self, needs_images: bool) -> dict[str, NsdDownload]:
+        """Map each download's path to its job."""
 
-        def add(path: str, keys: list[str], **request: object) -> None:
+        def add(path: str, keys: list[str], mem_mb: float = 600, **request: object) -> None:
             request["accept_terms"] = self.entry["accept_terms"]
-            jobs[path] = ImportJob(self._job(keys).inputs, request)
+            jobs[path] = NsdDownload(self._job(keys).inputs, request, mem_mb)
 
-        jobs: dict[str, ImportJob] = {}
+        jobs: dict[str, NsdDownload] = {}
         for subject in self.subjects:
             where, regions = self.where(subject), self.region_keys(subject)
             for key in (release.DESIGN, *regions, *release.ncsnr(where)):
                 add(self.path(key), [], url=self.url(key))
             for number, path in enumerate(self.session_files(subject), start=1):
                 urls = list(map(self.url, self.betas_keys(subject, number)))
-                add(path, regions, urls=urls, where=where)
+                add(path, regions, self.reading_cost(subject)[0], urls=urls, where=where)
         for name in (SHARED, *self.subjects) if needs_images else ():
             add(
                 self.image_source(name).path,
@@ -276,6 +284,15 @@ class RemoteNsd(Nsd):
             f"Download: about {_bytes(betas)} of betas and {_bytes(images)} of images, less what "
             "is already there."
         )
+
+
+def downloads_of(datasets: Iterable[RemoteNsd], folder: str) -> dict[str, NsdDownload]:
+    """Map paths inside `folder` to jobs. Of datasets that share one, any that may fetch it wins."""
+    return {
+        os.path.relpath(path, folder): job
+        for dataset in sorted(datasets, key=lambda each: each.entry["accept_terms"])
+        for path, job in dataset.download_jobs(needs_images=True).items()
+    }
 
 
 def stamp(path: str) -> str:
