@@ -156,6 +156,23 @@ def test_only_the_stated_window_counts():
     assert not early[1] > 0
 
 
+def test_one_bin_alone_gives_the_rows_of_no_time_axis():
+    drawn = draw_two_models(PLANTED, 0)
+    timed = {"responses": drawn["responses"]["subject 0"][..., None], "times": [50]}
+    np.testing.assert_allclose(first_row(drawn | timed), first_row(drawn), atol=1e-6)
+
+
+def test_the_other_subjects_may_be_silent_in_a_bin():
+    drawn = draw_two_models(PLANTED, 0)
+    own = drawn["responses"]["subject 0"]
+    other = np.roll(own, PLANTED.images, axis=0) + np.random.default_rng(0).normal(size=own.shape)
+    drawn["features"]["B"] = "baseline/other-subjects"
+    plain = {"responses": {"own": own, "other": other}, "allow_shared_noise": True}
+    timed = {"own": np.stack([own, own], 2), "other": np.stack([0 * other, other], 2)}
+    found = first_row(drawn | plain | {"responses": timed, "times": [10, 30]})
+    assert found[0] == pytest.approx(first_row(drawn | plain)[0], abs=1e-3)
+
+
 def test_a_silent_bin_dilutes_nothing():
     drawn = draw_two_models(PLANTED, 0)
     responses, bases = drawn["responses"]["subject 0"], ["channel", "cka"]

@@ -1,7 +1,7 @@
 """added.tsv: the share of reliable variance that each model adds to another."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import permutations
 from typing import Any
 
@@ -21,7 +21,7 @@ from integrated_reliability.stats.reliability.pools import is_clear
 from integrated_reliability.tables.best_layer import for_fitting, halves
 from integrated_reliability.tables.columns import order_effects
 from integrated_reliability.tables.means import grouped
-from integrated_reliability.tables.sketched import Reader, Sketched, best_models
+from integrated_reliability.tables.sketched import Sketched, best_models
 
 # With more models, each is set only against the best and the baselines.
 _ALL_PAIRS = 5
@@ -49,7 +49,7 @@ class _Models:
     """The models of one subject or group that were scored on the same stimuli."""
 
     def __init__(self, pools: Sequence[Pools]) -> None:
-        self.key = pools[0].key._replace(time=None)
+        self.key = pools[0].key
         self._pools = {(one.key.population, one.key.layer): one for one in pools}
         self.names = list(dict.fromkeys(name for name, _ in self._pools))
         self._signs = halves(pools[0].clusters)[:, 0]
@@ -106,21 +106,25 @@ class _Models:
         return row
 
 
-def _residuals(sketched: Sketched, key: Key, pairs: Iterable[_Layers]) -> dict[_Layers, Residual]:
-    """Give those of the subject and region in `key`, with one bin in memory at a time."""
+def _residuals(sketched: Sketched, key: Key, pairs: Collection[_Layers]) -> dict[_Layers, Residual]:
+    """Give those of the subject and region in `key`, with one bin in memory at a time.
 
-    def bins(layer: _Layer) -> list[Reader]:
-        return sketched.bins.get(key._replace(population=layer[0], layer=layer[1]), [])
-
-    pairs = [pair for pair in pairs if all(map(bins, pair))]
-    layers = list(dict.fromkeys(layer for pair in pairs for layer in pair))
+    A pair counts the bins that both have: the other subjects have none where they are silent.
+    """
+    bins = {
+        (name, layer): sketched.bins.get(key._replace(population=name, layer=layer), {})
+        for pair in pairs
+        for name, layer in pair
+    }
     found = defaultdict(list)
-    for readers in zip(*map(bins, layers), strict=True):
-        sketches = [read() for read in readers]
-        region = WeighedBrain(min((one.brain for one in sketches), key=lambda one: len(one.mean)))
-        seeds = {at: SeedProducts(one, region) for at, one in zip(layers, sketches, strict=True)}
+    for time in dict.fromkeys(time for own in bins.values() for time in own):
+        sketches = {layer: own[time]() for layer, own in bins.items() if time in own}
+        brains = (one.brain for one in sketches.values())
+        region = WeighedBrain(min(brains, key=lambda one: len(one.mean)))
+        seeds = {layer: SeedProducts(one, region) for layer, one in sketches.items()}
         for a, b in pairs:
-            found[a, b].append(residual(seeds[a], seeds[b]))
+            if a in seeds and b in seeds:
+                found[a, b].append(residual(seeds[a], seeds[b]))
     return {pair: Residual.mean(each) for pair, each in found.items()}
 
 

@@ -1,6 +1,6 @@
 """missed.tsv: the images with the largest reliable error of each region's best model."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ _COLUMNS = [
 ]
 
 
-def _rows(pools: Pools, bins: Sequence[Reader]) -> Iterator[dict[str, Any]]:
+def _rows(pools: Pools, bins: Iterable[Reader]) -> Iterator[dict[str, Any]]:
     """Compare the mean response of a region, over its channels and bins, with the model's."""
     each, seeds = [], np.zeros(())
     for read in bins:
@@ -71,6 +71,6 @@ def missed_table(
         for key, pools in sketched.pools.items()
         if key.basis == "channel" and key in sketched.bins
         if best[key._replace(subject="", population="", layer="")] == (key.population, key.layer)
-        for row in _rows(pools, sketched.bins[key])
+        for row in _rows(pools, sketched.bins[key].values())
     )
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -32,11 +32,11 @@ class Sketched:
 
     Attributes:
         pools: of the subjects and their group, in the bases that have sketches.
-        bins: a subject's sketch of each bin in the window, or the only one.
+        bins: a subject's sketch of each bin in the window, or the only one, by its time.
     """
 
     pools: dict[Key, Pools]
-    bins: dict[Key, list[Reader]]
+    bins: dict[Key, dict[float | None, Reader]]
 
     @classmethod
     def of(
@@ -45,15 +45,15 @@ class Sketched:
         """Take pools `with_means`, and the config's `summary_window`."""
         times = {key.time for key in sketches if key.time is not None}
         inside = {None, *(summary_times(times, window) if len(times) > 1 else times)}
-        bins = defaultdict(list)
+        bins: dict[Key, dict[float | None, Reader]] = defaultdict(dict)
         for key, read in sketches.items():
             if key.time in inside:
-                bins[key._replace(time=None)].append(read)
+                bins[key._replace(time=None)][key.time] = read
         bases = {key.basis for key in bins}
         layers = [one for one in pools if one.key.basis in bases and one.key.layer != ALL_LAYERS]
         ranked = [one for one in layers if one.window] or layers
-        found = {one.key._replace(time=None): one for one in ranked if scored_ranks(one)}
-        return cls(found, dict(bins))
+        found = [replace(one, key=one.key._replace(time=None)) for one in ranked]
+        return cls({one.key: one for one in found if scored_ranks(one)}, dict(bins))
 
     @classmethod
     def in_memory(
