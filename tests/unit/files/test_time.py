@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
+from integrated_reliability.datasets.files import containers
 from integrated_reliability.datasets.time_bins import time_bins
 from integrated_reliability.errors import InputError
 from integrated_reliability.storage.rdms import unpack_rdms
@@ -56,13 +57,16 @@ def test_images_and_repeats_in_a_matlab_file_with_listed_times():
 
 
 @pytest.mark.parametrize("axes", [["trials", "time"], ["time", "trials"]])
-def test_a_series_of_volumes_is_dealt_into_trials_and_times(axes):
+def test_a_series_of_volumes_is_dealt_into_trials_and_times(axes, monkeypatch):
+    monkeypatch.setattr(containers, "BLOCK_VALUES", 200)
     volumes = (CUBE if axes[0] == "trials" else CUBE.swapaxes(0, 1)).reshape(900, 1, 2, 3)
     files = {
         "responses": save_volume("b.nii", np.moveaxis(volumes, 0, -1)),
         "mask": save_volume("mask.nii", np.ones((1, 2, 3), np.uint8)),
     }
     assert_array_equal(load(timed() | files | {"axes": axes}).values, FLAT)
+    found = load(timed() | files | {"axes": axes}, window=[0, 100], bin_width=20)
+    assert_array_equal(found.values, CUBE[:, 2:7].reshape(90, -1))
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,8 @@
 from dataclasses import dataclass
 
 from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.datasets.base import (
-    ImportJob,
-    InputFile,
-    Needs,
-    Params,
-    Reader,
-    RecordingSize,
-)
+from integrated_reliability.datasets import base
+from integrated_reliability.datasets.base import ImportJob, InputFile, Needs, RecordingSize
 from integrated_reliability.datasets.published import PublishedDataset, PublishedFile
 
 RDMS = PublishedFile(
@@ -31,7 +25,7 @@ SESSIONS = 2
 STIMULI = "results/{dataset}/stimuli/images.h5"
 
 
-def import_rdms(params: Params, output: str) -> None:
+def import_rdms(params: base.Params, output: str) -> None:
     """Store one subject's two sessions."""
     import numpy as np
     from scipy.io import loadmat
@@ -81,7 +75,7 @@ class HumanIt(PublishedDataset):
         return self.verified(PICTURES)
 
     @staticmethod
-    def reader() -> Reader:
+    def reader() -> base.Reader:
         """Give the reader of the matrices."""
         return import_rdms
 

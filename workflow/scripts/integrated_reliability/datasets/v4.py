@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.datasets.base import ImportJob, InputFile, Needs, Reader, RecordingSize
+from integrated_reliability.datasets.base import ImportJob, InputFile, Needs, RecordingSize
 from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.datasets.files.subject import SubjectFiles
 from integrated_reliability.datasets.published import PublishedDataset, PublishedFile
@@ -28,6 +28,7 @@ class V4(PublishedDataset):
     kind = "v4"
     files = FILES
     megabytes = 4.4
+    reader = staticmethod(FilesDataset.reader)
 
     @property
     def subjects(self) -> list[str]:
@@ -42,13 +43,6 @@ class V4(PublishedDataset):
         """Give the zip."""
         return self.verified(IMAGES)
 
-    @staticmethod
-    def reader() -> Reader:
-        """Give the reader of a lab's files."""
-        from integrated_reliability.datasets.files.responses import import_responses
-
-        return import_responses
-
     def import_job(self, subject: str) -> ImportJob:
         """Describe the job, which may be planned before the files are there."""
         return ImportJob(list(map(self.verified, FILES)), {"subject": asdict(self._recording)})
@@ -58,8 +52,7 @@ class V4(PublishedDataset):
         found = self.inspect_files()
         if found.problems or found.findings:
             return found
-        recording = self._recording
-        return FilesDataset(self.name, self.synthetic, (recording,)).inspect(needs)
+        return FilesDataset(self.name, self.synthetic, (self._recording,)).inspect(needs)
 
     @property
     def _recording(self) -> SubjectFiles:

@@ -32,31 +32,22 @@ def _unmarked(cell: Any) -> Any:
     return cell.removeprefix("'") if isinstance(cell, str) else cell
 
 
-def _distinct_text(table: pd.DataFrame) -> dict[str, list[str]]:
-    columns = table.select_dtypes(exclude=["number", "bool"])
-    return {
-        name: [cell for cell in column.unique().tolist() if isinstance(cell, str)]
-        for name, column in columns.items()
-    }
-
-
-def _changed(
-    table: pd.DataFrame, text: dict[str, list[str]], change: Callable[[Any], Any]
-) -> dict[str, pd.Series]:
-    """Give the columns that `change` alters, of which most tables have none."""
-    return {
-        name: table[name].map(change)
-        for name, cells in text.items()
-        if any(change(cell) != cell for cell in cells)
-    }
+def _text_columns(table: pd.DataFrame, has: Callable[[str], Any]) -> list[str]:
+    """Name the columns in which some text `has` a trait. Most tables have none."""
+    return [
+        name
+        for name, column in table.select_dtypes(exclude=["number", "bool"]).items()
+        if any(isinstance(cell, str) and has(cell) for cell in column.unique().tolist())
+    ]
 
 
 def write_table(path: FilePath, table: pd.DataFrame) -> None:
     """Write a table, with an empty cell for NaN and the format version as its last column."""
-    text = _distinct_text(table)
+    odd = _text_columns(table, lambda cell: "\r" in cell or _NEEDS_MARK.match(cell))
     # Python does not quote a carriage return, which would start a row in a spreadsheet.
-    has_return = any("\r" in cell for cells in text.values() for cell in cells)
-    stored = table.assign(**_changed(table, text, _marked), format_version=FORMAT_VERSION)
+    has_return = _text_columns(table[odd], lambda cell: "\r" in cell)
+    marked = {name: table[name].map(_marked) for name in odd}
+    stored = table.assign(**marked, format_version=FORMAT_VERSION)
     with atomic_path(path) as partial:
         stored.rename(columns=_marked).to_csv(
             partial,
@@ -106,6 +97,6 @@ def read_table(path: FilePath, columns: Sequence[str] | None = None) -> pd.DataF
     has_marks = versions >= 2
     if not has_marks.any() and "basis" in table:
         table = _without_verdicts_on_decoding(table)
-    for name, column in _changed(table, _distinct_text(table), _unmarked).items():
-        table[name] = column.where(has_marks, table[name])
+    for name in _text_columns(table, lambda cell: cell.startswith("'")):
+        table[name] = table[name].map(_unmarked).where(has_marks, table[name])
     return table.rename(columns=_unmarked) if has_marks.all() else table

@@ -17,17 +17,6 @@ _BACKGROUND = re.compile(
 )
 
 
-def _inside(path: str, mask: np.ndarray) -> np.ndarray:
-    # Stored as scaled integers, zero can come back as nearly zero.
-    inside = np.abs(mask) > 1e-3
-    if len(levels := np.unique(mask[inside])) > 1:
-        raise InputError(
-            f"The mask {path} has several values besides 0: {listing(levels.round(3))}. Threshold "
-            "it, or give it as `atlas` if they label regions."
-        )
-    return inside
-
-
 def _listed_names(settings: SubjectFiles, present: set[int]) -> dict[int, str]:
     """Read the labels, refusing a table that counts from another number than the atlas does."""
     path = settings.atlas_labels
@@ -36,31 +25,34 @@ def _listed_names(settings: SubjectFiles, present: set[int]) -> dict[int, str]:
     with reading(path, "a table with whole numbers under `index`"):
         listed = map(int, table.distinct("index"))
         names = dict(zip(listed, one_spelling(table.filled("name")), strict=True))
-    first, last = min(names), max(names)
+    first, last, top = min(names), max(names), max(present)
+    is_background = bool(_BACKGROUND.fullmatch(names[first]))
     ends_alike = last in present and last + 1 not in present
-    if 0 in names and not _BACKGROUND.fullmatch(names[0]) and not ends_alike:
+    counts_from_0 = first == 0 and not is_background and not ends_alike
+    if counts_from_0 or (first == 1 and is_background and top == last - 1):
         raise InputError(
-            f"{path} gives the index 0 to {names[0]!r}, but 0 is the background of "
-            f"{settings.atlas}, whose numbers go up to {max(present)}. Add 1 to every index if "
-            "the table counts from 0. If that row is the background, delete it."
-        )
-    if first == 1 and _BACKGROUND.fullmatch(names[1]) and max(present) == last - 1:
-        raise InputError(
-            f"{path} gives the index 1 to {names[1]!r}, but the background of {settings.atlas} "
-            "is 0. Subtract 1 from every index if the table counts from 1, or delete that row."
+            f"{path} gives the index {first} to {names[first]!r}, but the background of "
+            f"{settings.atlas} is 0, and its numbers go up to {top}. "
+            f"{'Add 1 to' if counts_from_0 else 'Subtract 1 from'} every index, or delete that row."
         )
     return names
 
 
 def select_channels(
     settings: SubjectFiles, maps: Mapping[str, np.ndarray], own_names: dict[int, str]
-) -> tuple[np.ndarray | bool, list[str] | None, list[str]]:
+) -> tuple[np.ndarray, list[str] | None, list[str]]:
     """Mark what the `mask` and `atlas` in `maps` select, name its regions, and note what is left.
 
     `own_names` are the labels that the atlas file itself holds, if any.
     """
-    inside = _inside(settings.mask, maps["mask"]) if "mask" in maps else True
-    regions, notes = None, []
+    # Stored as scaled integers, zero can come back as nearly zero.
+    mask, regions, notes = np.asarray(maps.get("mask", 1)), None, []
+    inside = np.abs(mask) > 1e-3
+    if len(levels := np.unique(mask[inside])) > 1:
+        raise InputError(
+            f"The mask {settings.mask} has several values besides 0: {listing(levels.round(3))}. "
+            "Threshold it, or give it as `atlas` if they label regions."
+        )
     if "atlas" in maps:
         numbers = maps["atlas"].round().astype(int)
         if not np.allclose(maps["atlas"], numbers, rtol=0, atol=0.02):

@@ -192,6 +192,7 @@ def read_array(
     path: str, array: StoredArray, order: Sequence[int], picks: Mapping[int, np.ndarray]
 ) -> np.ndarray:
     """Copy an array into floats with its axes in `order`, keeping only the `picks` of some axes."""
+    picks = {at: p for at, p in picks.items() if not np.array_equal(p, np.arange(array.shape[at]))}
     sizes = [len(picks[axis]) if axis in picks else array.shape[axis] for axis in order]
     values = np.empty(sizes, np.float32 if np.can_cast(array.dtype, np.float32) else float)
     # Along the first axis whose slabs are small, in steps that read each chunk once.
@@ -207,6 +208,6 @@ def read_array(
             block = array.part(tuple(span if at == axis else slice(None) for at in sorted(order)))
             check_real(path, block.dtype)
             for at, pick in picks.items():
-                block = block.take(pick[inside] - start if at == axis else pick, at)
+                block = block[*[slice(None)] * at, pick[inside] - start if at == axis else pick]
             target[inside if axis in picks else span] = np.moveaxis(block, axis, 0)
     return values

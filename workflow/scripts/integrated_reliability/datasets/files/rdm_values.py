@@ -20,13 +20,9 @@ _COMPARED_IMAGES = 200
 def _squares(values: np.ndarray, images: int, where: str) -> list[np.ndarray]:
     """Split an array into (images, images) matrices. They may be stacked first or last."""
     values, pairs = np.squeeze(values), images * (images - 1) // 2
-    if values.shape in ((images, images), (pairs,)):
-        values = values[None]
-    fits = [
-        np.moveaxis(values, axis, 0)
-        for axis in (0, -1)
-        if values.ndim > 1 and np.moveaxis(values, axis, 0).shape[1:] in ((images,) * 2, (pairs,))
-    ]
+    shapes = (images, images), (pairs,)
+    ends = [values, np.moveaxis(values, -1, 0)] if values.ndim > 1 else []
+    fits = [values[None]] if values.shape in shapes else [e for e in ends if e.shape[1:] in shapes]
     if len(fits) > 1:
         raise InputError(
             f"{where} has the shape {values.shape}, so either end could count the matrices. "
