@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from integrated_reliability.stats.asymptote.bracket import Family
 from integrated_reliability.stats.asymptote.control import SHARES, grown, read_curve
@@ -17,7 +16,6 @@ from integrated_reliability.stats.inference.verdicts import NOTHING_FITTED
 
 # Right models' scores on real features scatter about the control by this share of its shortfall.
 _ERROR = 0.15
-_NO_ROWS = pd.DataFrame()
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,6 @@ class Control:
         curve: the score at each of SHARES, or empty.
         rate: see `learning_rate`.
         learning: (2, points) numbers of training images, and the score there over the full one.
-        powers: a row for each dimension, with what format version 2 stored of its asymptote.
     """
 
     method: str
@@ -40,7 +37,6 @@ class Control:
     curve: np.ndarray = field(default_factory=lambda: np.empty(0))
     rate: float = np.nan
     learning: np.ndarray = field(default_factory=lambda: np.empty((2, 0)))
-    powers: pd.DataFrame = field(default_factory=lambda: _NO_ROWS)
 
     @classmethod
     def of(cls, method: str, count: int, runs: Sequence[Family], training: float) -> Self:

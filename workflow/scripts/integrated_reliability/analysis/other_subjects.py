@@ -19,7 +19,7 @@ from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.datasets.split import split_images
 from integrated_reliability.errors import InputError
 from integrated_reliability.stats.asymptote.bracket import FEWEST_STIMULI
-from integrated_reliability.stats.asymptote.powers import HELD, SHARED, Bracket, Powers
+from integrated_reliability.stats.asymptote.powers import Bracket, Powers
 from integrated_reliability.stats.design.shared_order import shared_noise, signal_and_noise
 from integrated_reliability.stats.design.trials import filled
 from integrated_reliability.stats.fit.gram import InnerProducts
@@ -130,9 +130,7 @@ def _refuse_shared_noise(own: _Region, others: Sequence[_Region]) -> None:
 
 
 def _down_to_held(powers: Powers) -> Bracket:
-    values, below = powers.estimates.values, powers.bracket.below.copy()
-    below[:, SHARED] = values[:, SHARED] - values[:, HELD] + below[:, HELD]
-    return replace(powers.bracket, below=below)
+    return powers.bracket.spanning(powers.estimates.values, r_xx=np.ones(len(powers)))
 
 
 def _doubting_the_gain(scores: LayerScores) -> LayerScores:

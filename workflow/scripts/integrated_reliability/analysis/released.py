@@ -134,11 +134,11 @@ def released_scores(version: int, group: h5py.Group) -> LayerScores:
     """Read one layer and region."""
     if version == 1:
         return _read_version_1(group)
-    dimensions, notes = _read_frame(group, "dimensions"), _read_frame(group, "powers")
+    dimensions = _read_frame(group, "dimensions").join(_read_frame(group, "powers"))
     return LayerScores(
-        dimensions if "signal" in notes else dimensions.join(notes),
+        dimensions,
         Estimates(**read_fields(group["estimates"])),
-        Control(**read_fields(group["control"]), powers=notes),
+        Control(**read_fields(group["control"])),
         released_pools(version, group),
-        _powers(notes) if "signal" in notes else Powers.unknown(len(dimensions)),
+        _powers(dimensions),
     )

@@ -48,7 +48,7 @@ def _record(scored: LayerScores, lists: dict[tuple[str, ...], int]) -> Record:
         "influence": vars(pools.influence),
         "dimensions": _columns(scored.dimensions),
         "estimates": vars(scored.estimates),
-        "control": {key: own for key, own in vars(scored.control).items() if key != "powers"},
+        "control": vars(scored.control),
     }
     if known:
         influence, clusters = Influence.aligned([(one.influence, one.clusters) for one in known])

@@ -100,7 +100,7 @@ def _mean(key: Key, members: Sequence[Pools], *, subjects: bool = False) -> Pool
         )
         mean, pooled = _pool_rows(rows, own, equally)
         each = [one for member, at in chosen if (one := member.powers[at])]
-        power = PooledPowers.mean(each, equally) if len(each) == len(members) else None
+        power = PooledPowers.mean(each) if len(each) == len(members) else None
         if subjects:
             pooled |= group_labels(mean, rows)
             power = power and group_powers(power, each)

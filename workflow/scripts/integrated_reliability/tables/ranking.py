@@ -160,7 +160,7 @@ def _margins(entries: Sequence[Entry], comparisons: int) -> tuple[np.ndarray, np
 def _asymptote_columns(entries: Sequence[Entry], rivals: np.ndarray, comparisons: int) -> Columns:
     """Give each model's asymptotes, and their paired differences from its rival's."""
     pools = [
-        PooledPowers.mean(known, np.ones(len(known))) if len(known) == len(entry.powers) else None
+        PooledPowers.mean(known) if len(known) == len(entry.powers) else None
         for entry in entries
         for known in [[one for one in entry.powers if one]]
     ]

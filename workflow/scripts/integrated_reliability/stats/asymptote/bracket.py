@@ -120,7 +120,9 @@ class _Measured:
 
     @np.errstate(divide="ignore", invalid="ignore")
     def family(self, position: int, members: np.ndarray, defined: np.ndarray) -> Family:
-        """Finish one family, of whose `members` some are `defined`."""
+        """Finish one family, of whose `members` these are `defined`."""
+        if not defined.any():
+            return Family(Powers.unknown(len(members)))
         found, by_seed = self.found, self.found.pooled[position]
         terms, (seeds, size, count) = by_seed.mean(axis=0, dtype=float), by_seed.shape
         mean, cells = terms.mean(axis=1), (terms - terms.mean(axis=1, keepdims=True)) / count
@@ -200,9 +202,4 @@ def asymptotes(
     used, clusters = np.unique(np.hstack([one.clusters for one in samples]), return_inverse=True)
     names, doubt = [cluster_names[at] for at in used], np.mean([s.noise_doubt for s in samples], 0)
     measured = _Measured(found, clusters, names, doubt, least_exponent)
-    return [
-        measured.family(position, members, defined[members])
-        if defined[members].any()
-        else Family(Powers.unknown(len(members)))
-        for position, members in enumerate(families)
-    ]
+    return [measured.family(at, members, defined[members]) for at, members in enumerate(families)]

@@ -68,16 +68,6 @@ def _with_twins(
         unseen[cluster] = rows
 
 
-def find_twins(spectrum: Spectrum, clusters: np.ndarray, penalties: np.ndarray) -> list[LeftOut]:
-    """List the clusters that have several stimuli, or twins."""
-    groups = np.flatnonzero(np.bincount(clusters) > 1).tolist()
-    unseen = {cluster: np.flatnonzero(clusters == cluster) for cluster in groups}
-    # A weak penalty blows up what little sets twins apart, and so can hide them.
-    for penalty in (WIDE[-1], min(penalties[-1], 1)):
-        _with_twins(spectrum, clusters, penalty, unseen)
-    return [(rows[clusters[rows] == cluster], rows) for cluster, rows in unseen.items()]
-
-
 @dataclass(frozen=True)
 class LeaveOutFits:
     """One seed's fits, one for each penalty.
@@ -182,10 +172,15 @@ class LeaveOutFits:
 
 def first_fits(spectrum: Spectrum, clusters: np.ndarray, given: np.ndarray | None) -> LeaveOutFits:
     """Find the sets to leave out. With no penalties `given`, use none if least squares does."""
-    if given is not None:
-        return LeaveOutFits.of(spectrum, find_twins(spectrum, clusters, given), given)
-    if len(spectrum.eigenvalues) <= NARROW_SHARE * len(clusters):
+    if given is None and len(spectrum.eigenvalues) <= NARROW_SHARE * len(clusters):
         fits = first_fits(spectrum, clusters, NARROW)
         if np.average(fits.own_components[0][0], weights=spectrum.eigenvalues) > 0.95:
             return fits
-    return first_fits(spectrum, clusters, WIDE)
+    penalties = WIDE if given is None else given
+    groups = np.flatnonzero(np.bincount(clusters) > 1).tolist()
+    unseen = {cluster: np.flatnonzero(clusters == cluster) for cluster in groups}
+    # A weak penalty blows up what little sets twins apart, and so can hide them.
+    for penalty in (WIDE[-1], min(penalties[-1], 1)):
+        _with_twins(spectrum, clusters, penalty, unseen)
+    left_out = [(rows[clusters[rows] == cluster], rows) for cluster, rows in unseen.items()]
+    return LeaveOutFits.of(spectrum, left_out, penalties)

@@ -68,10 +68,10 @@ class Bracket(RowArrays):
         below = np.fmax(self.below[:, SHARED], values[:, SHARED] - least)
         return replace(self, below=np.c_[below, self.below[:, HELD]])
 
-    def mean(self, weights: np.ndarray) -> "Bracket":
-        """Average the rows into one, by (rows,) weights that sum to 1."""
-        mean = Bracket(**{name: weights[None] @ part for name, part in vars(self).items()})
-        known = np.ma.average(np.ma.masked_invalid(self.exponent), weights=weights, keepdims=True)
+    def mean(self) -> "Bracket":
+        """Average the rows into one."""
+        mean = Bracket(*(part.mean(axis=0, keepdims=True) for part in self.parts()))
+        known = np.ma.masked_invalid(self.exponent).mean(keepdims=True)
         return replace(mean, exponent=np.ma.filled(known, np.nan))
 
 
@@ -174,9 +174,8 @@ class PooledPowers:
         return Powers(summarise(self.influence, folds=1), self.bracket)
 
     @classmethod
-    def mean(cls, pools: "Sequence[PooledPowers]", weights: np.ndarray) -> Self:
+    def mean(cls, pools: "Sequence[PooledPowers]") -> Self:
         """Average pools. Stimuli of one name count as one."""
         rows, clusters = Influence.aligned([(one.influence, one.clusters) for one in pools])
-        weights = weights / weights.sum()
-        bracket = Bracket.concatenate([one.bracket for one in pools]).mean(weights)
-        return cls(rows.weighted(weights[None]), clusters, bracket)
+        bracket = Bracket.concatenate([one.bracket for one in pools]).mean()
+        return cls(rows.weighted(np.full((1, len(pools)), 1 / len(pools))), clusters, bracket)
