@@ -1,5 +1,6 @@
 """Write the demo's files in NSD's layout. The name of a rule's last output picks the step."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from integrated_reliability.datasets.demo.brain import write_anatomy, write_betas
@@ -9,7 +10,7 @@ from integrated_reliability.pipeline.jobs import logged
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
-STEPS = {
+STEPS: dict[str, Callable[..., None]] = {
     "images": write_training_images,
     "stimuli": write_experiment,
     "ncsnr": write_anatomy,

@@ -1,7 +1,6 @@
 """Build a network from the name of its architecture, and give it a seed's weights."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from integrated_reliability.errors import InputError, listing
 from integrated_reliability.networks import published
 from integrated_reliability.networks.catalogue import SMALL_RESNET, ZOOS, split_own
 from integrated_reliability.networks.checkpoints import load_strictly
-from integrated_reliability.networks.own_architecture import imported, opened_weights, own_modules
+from integrated_reliability.networks.own_architecture import files_read, imported
 from integrated_reliability.networks.runtime import seeded
 from integrated_reliability.networks.small_resnet import SmallResNet
 
@@ -83,10 +82,8 @@ def require_known_files(
     """Refuse a user's architecture that reads code, or weights, beyond the watched `files`."""
     if not (own := split_own(architecture["name"])):
         return
-    before = set(sys.modules)
-    with opened_weights() as weights, imported(*own) as constructor, seeded(0):
-        constructor(**architecture["arguments"])
-        code = set(own_modules(before).values())
+    with seeded(0):
+        code, weights = files_read(*own, architecture["arguments"])
     watched = {Path(file).resolve() for file in files}
     for verb, read in (("imports", code), ("loads", weights if with_weights else set())):
         if unseen := sorted(map(os.path.relpath, read - watched)):

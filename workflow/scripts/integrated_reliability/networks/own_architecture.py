@@ -19,7 +19,7 @@ from integrated_reliability.errors import InputError, suggestion
 
 _MODULE_NAME = "_own_architecture"
 _CODE_AND_SETTINGS = (".py", ".json", ".yaml", ".yml", ".toml")
-WEIGHT_ENDINGS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".npy", ".npz", ".pkl", ".tar")
+_WEIGHT_ENDINGS = (".pt", ".pth", ".ckpt", ".safetensors", ".bin", ".npy", ".npz", ".pkl", ".tar")
 
 
 def _search_path(file: str) -> list[Path]:
@@ -122,7 +122,7 @@ def named_weights(sources: Iterable[str], arguments: Mapping[str, Any]) -> list[
     named = [Path(os.path.expanduser(each)) for each in arguments.values() if isinstance(each, str)]
     for source in (Path(file) for file in sources if file.endswith(".py")):
         named += _named_paths(source, _parse(source))
-    found = [path for path in named if path.suffix in WEIGHT_ENDINGS and os.path.isfile(path)]
+    found = [path for path in named if path.suffix in _WEIGHT_ENDINGS and os.path.isfile(path)]
     # As transformers' `save_pretrained` leaves it.
     for folder in {_tidy(path) for path in named if os.path.isfile(path / "config.json")}:
         if weights := [
@@ -132,34 +132,31 @@ def named_weights(sources: Iterable[str], arguments: Mapping[str, Any]) -> list[
     return sorted({str(_tidy(path)) for path in found if not _is_installed(path)})
 
 
-_openings: list[set[str]] = []
-
-
 @functools.cache
-def _listen_for_openings() -> None:
-    """Add the audit hook once, since Python cannot remove one."""
+def _opened() -> list[str]:
+    """Give a list to which each file of weights is added as Python opens it, from now on."""
 
     def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if _openings and event == "open" and isinstance(arguments[0], str | os.PathLike):
-            _openings[-1].add(os.path.abspath(arguments[0]))
+        if event == "open" and str(arguments[0]).endswith(_WEIGHT_ENDINGS):
+            names.append(os.path.abspath(arguments[0]))
 
+    names: list[str] = []
+    # Python cannot remove an audit hook, so it is added once.
     sys.addaudithook(note)
+    return names
 
 
-@contextmanager
-def opened_weights() -> Iterator[set[Path]]:
-    """Yield a set that, after the block, has the files of weights that Python opened in it."""
-    _listen_for_openings()
-    _openings.append(set())
-    found: set[Path] = set()
-    try:
-        yield found
-    finally:
-        paths = (Path(name).resolve() for name in _openings.pop() if name.endswith(WEIGHT_ENDINGS))
-        found.update(path for path in paths if path.is_file() and not _is_installed(path))
+def files_read(file: str, name: str, arguments: Mapping[str, Any]) -> tuple[set[Path], set[Path]]:
+    """Build an architecture, and give the user's code that it imports and the weights it opens."""
+    modules = set(sys.modules)
+    _opened().clear()
+    with imported(file, name) as constructor:
+        constructor(**arguments)
+        weights = {Path(each).resolve() for each in _opened() if os.path.isfile(each)}
+        return set(_own_modules(modules).values()), {w for w in weights if not _is_installed(w)}
 
 
-def own_modules(known: Iterable[str]) -> dict[str, Path]:
+def _own_modules(known: Iterable[str]) -> dict[str, Path]:
     """Map each module beyond the `known` ones to its source file, unless it is installed."""
     origins = {
         key: getattr(sys.modules[key], "__dict__", {}).get("__file__") or ""
@@ -203,7 +200,7 @@ def imported(file: str, name: str) -> Iterator[Callable[..., Any]]:
         sys.path[:], sys.dont_write_bytecode = search_path, bytecode
         # Another population may have files of the same names.
         # A package without an __init__.py has no file, yet would keep its modules alive.
-        inside = tuple(f"{key}." for key in own_modules(modules))
+        inside = tuple(f"{key}." for key in _own_modules(modules))
         for key in set(sys.modules) - modules:
             if any(own.startswith(f"{key}.") for own in inside):
                 del sys.modules[key]

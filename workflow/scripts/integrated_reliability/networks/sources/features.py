@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 
 from integrated_reliability.common.fingerprint import fingerprint
 from integrated_reliability.common.inspection import Inspection
-from integrated_reliability.errors import listing
+from integrated_reliability.errors import InputError, listing
 from integrated_reliability.networks.sources.base import (
     START_MINUTES,
     Entry,
@@ -31,35 +31,29 @@ _FEWEST_COMPARED = 16
 
 
 def _originals(
-    files: Mapping[str, str], layers: Sequence[str], found: Inspection
+    files: Mapping[str, str], layers: Sequence[str], found: Inspection, *, thorough: bool
 ) -> dict[str, list[int]]:
-    """Read the seeds layer by layer. Large files are read only until all seeds have differed."""
+    """Compare the seeds layer by layer; unless `thorough`, only until all have differed."""
     import numpy as np
 
     from integrated_reliability.guards.copies import copied_seeds, evenly, find_originals
     from integrated_reliability.networks.features import open_features
     from integrated_reliability.stats.blocks import SelectedRows
 
-    thorough = sum(map(os.path.getsize, files.values())) < _QUICK_BYTES
     common = sorted(set.intersection(*(set(found.images[path]) for path in files.values())))
     compared = [common[row] for row in evenly(len(common), _COMPARED_IMAGES)]
     originals: dict[str, list[int]] = {}
     # A frozen layer is most often an early one.
-    for layer in reversed(layers):
-        samples = []
+    for layer in reversed(layers if len(compared) >= _FEWEST_COMPARED else []):
         with ExitStack() as opened:
+            samples = []
             for path in files.values():
-                with found.collecting():
-                    file = opened.enter_context(open_features(path, [layer]))
-                    if thorough:
-                        deque(file.batches(), maxlen=0)
-                    rows = {name: row for row, name in enumerate(file.images)}
-                    chosen = np.array([rows[name] for name in compared], int)
-                    samples.append(SelectedRows(file.read(layer), chosen))
-            if len(samples) < len(files):
-                return {}
-            if len(compared) >= _FEWEST_COMPARED:
-                originals[layer] = find_originals(samples)
+                file = opened.enter_context(open_features(path, [layer]))
+                rows = {name: row for row, name in enumerate(file.images)}
+                samples.append(
+                    SelectedRows(file.read(layer), np.array([rows[n] for n in compared]))
+                )
+            originals[layer] = find_originals(samples)
         if not (thorough or any(copied_seeds(list(files), originals))):
             break
     return originals
@@ -118,23 +112,21 @@ class FeatureFiles(ImportedSource):
     def _inspect(self, found: Inspection) -> None:
         from integrated_reliability.networks.features import open_features
 
-        units: dict[str, dict[str, int]] = {}
-        for path in self._files.values():
+        thorough = sum(map(os.path.getsize, self._files.values())) < _QUICK_BYTES
+        sound: dict[str, str] = {}
+        units: dict[str, int] = {}
+        for seed, path in self._files.items():
             with found.collecting(), open_features(path, self.layers) as file:
-                found.images[path], units[path] = file.images, file.units
-        if not units:
-            return
-        first = next(iter(units))
-        alike = [path for path in units if set(units[path]) == set(units[first])]
-        found.problems += [
-            f"{path} has the layers {listing(units[path])}, but {first} has "
-            f"{listing(units[first])}. Save the same ones for every seed, or choose with `layers`."
-            for path in units
-            if path not in alike
-        ]
-        comparable = {seed: path for seed, path in self._files.items() if path in alike}
-        with found.collecting():
-            originals = _originals(comparable, list(units[first]), found)
-            self._note_copies(list(comparable), originals, found)
-        found.findings += [f"{layer}: {count:,} units." for layer, count in units[first].items()]
-        found.units = sum(units[first].values())
+                found.images[path], units = file.images, units or file.units
+                if file.units.keys() != units.keys():
+                    raise InputError(
+                        f"{path} has the layers {listing(file.units)}, but the first seed has "
+                        f"{listing(units)}. Save the same ones for all, or choose with `layers`."
+                    )
+                deque(file.batches() if thorough else (), maxlen=0)
+                sound[seed] = path
+        if sound:
+            originals = _originals(sound, list(units), found, thorough=thorough)
+            self._note_copies(list(sound), originals, found)
+        found.findings += [f"{layer}: {count:,} units." for layer, count in units.items()]
+        found.units = sum(units.values())
