@@ -101,3 +101,16 @@ def test_a_pasted_run_of_it_is_still_refused(kind):
     values, images = recording(kind, 60, 0)
     with pytest.raises(ValueError, match=r"is a copy of trial.*allow_copies"):
         refuse_copied_trials(np.r_[values, values[:60]], images + images[:60], "y")
+
+
+@pytest.mark.parametrize("channels", [1, 3, 19, 25])
+@pytest.mark.parametrize(("gain", "offset"), [(200, 0), (1e4, 0), (1e7, 0), (1e13, 0), (1, 1e8)])
+def test_channels_in_other_units_neither_make_nor_hide_a_copy(channels, gain, offset):
+    rng = np.random.default_rng(0)
+    order = np.concatenate([rng.permutation(200) for _ in range(3)])
+    signal = rng.normal(size=(200, 5)) @ rng.normal(size=(5, 40))
+    values, images = signal[order] + 2 * rng.normal(size=(600, 40)), order.astype(str).tolist()
+    values[:, :channels] = gain * values[:, :channels] + offset
+    refuse_copied_trials(values, images, "y")
+    with pytest.raises(ValueError, match=r"trial 601 .* is a copy of trial 8,"):
+        refuse_copied_trials(np.r_[values, 3 * values[7:8]], [*images, images[7]], "y")

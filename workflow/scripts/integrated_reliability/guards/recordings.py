@@ -30,6 +30,8 @@ _FEWEST_CHANNELS = 8
 _SURPRISE = 25
 # How many of the runs, or trials, that agree best are put to the test.
 _CANDIDATES = 32
+# A channel larger than most by this power of two is in other units.
+_OTHER_UNITS = 8
 # Z-scoring hides the grid of a rounded subject, and no two brains come this close.
 _SUBJECT_CLOSENESS = 0.005
 _FOLDER_OR_ENDING = re.compile(r".*[/\\]|\.[A-Za-z]{3,4}$")
@@ -127,6 +129,10 @@ def refuse_copied_trials(
     sample = np.ascontiguousarray(values[:, varying[evenly(len(varying), _CHANNELS)]], float)
     if np.isnan(sample).any():
         sample = np.where(np.isnan(sample), np.nanmedian(sample, axis=0), sample)
+    # Trials are compared across channels, where one in larger units would decide alone.
+    sizes = np.frexp(np.abs(sample).max(axis=0))[1]
+    excess = sizes - np.sort(sizes)[len(sizes) // 4]
+    sample = np.ldexp(sample, np.where(excess > _OTHER_UNITS, -excess, 0))
     pairs, searches = np.empty((2, 0), int), []
     if len(set(images)) < len(images):
         pairs, repeats = _repeat_pairs(images)
