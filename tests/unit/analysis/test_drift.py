@@ -64,6 +64,27 @@ def test_drift_is_removed_and_a_right_model_passes(design):
     assert "mismatch" not in {*results.reliability.verdict, *results.pooled.verdict}
 
 
+def test_differences_between_models_span_the_drift_too():
+    seeds, responses, images = recording(7, share=0.6)
+    poor = [seed | {"layer": seed["layer"][:, :1]} for seed in seeds]
+    spanned, removed = (
+        analyse_all({"a": seeds, "b": poor}, responses, images, bases=["channel"], drift=drift)
+        for drift in (None, "remove")
+    )
+    for table in ("ranking", "comparison"):
+        true = getattr(removed, table)["brain_corrected_difference"][0]
+        row = getattr(spanned, table).iloc[0]
+        assert row["brain_corrected_difference_low"] < true < row["brain_corrected_difference_high"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_ranking_keeps_its_bounds_if_all_of_r_yy_may_be_drift():
+    seeds, _, images = recording(7, images=100)
+    drift = np.random.default_rng(0).normal(size=(len(images), 4)).cumsum(axis=0)
+    row = analyse_all(seeds, drift, images, bases=["channel"]).ranking.iloc[0]
+    assert row[["asymptote_low", "asymptote_high"]].tolist() == [0, 1]
+
+
 def test_a_wrong_model_keeps_its_true_score():
     pool = analysed({"similarity": 0.6}, drift="remove").pooled.iloc[0]
     assert pool.asymptote == pytest.approx(0.6, abs=0.06)

@@ -131,6 +131,7 @@ def for_fitting(pools: Pools) -> float:
     return pools.images / training if pools.method != NOTHING_FITTED and training > 0 else 1
 
 
+@np.errstate(divide="ignore")
 def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray) -> Entry:
     """Choose one of a model's layers on half of the images, and score it on the other half.
 

@@ -11,6 +11,8 @@ from integrated_reliability.stats.inference import differences
 from integrated_reliability.stats.inference.differences import SCORES, instance_error
 from integrated_reliability.stats.reliability.correlations import XY, Influence
 from integrated_reliability.stats.reliability.uncertainty import Error
+from integrated_reliability.stats.rows import Interval
+from integrated_reliability.tables.columns import order_effects
 from integrated_reliability.tables.means import (
     fair_ranks,
     grouped,
@@ -83,9 +85,11 @@ def _compare(members: Sequence[Pools], pairs: np.ndarray, ranks: Sequence[str]) 
     halves = (of_images + of_seeds + of_channels).half_width
     first, second = np.concatenate([row.values for row in rows])[pairs.T]
     columns = {name: members[0].labels[name] for name in _SHARED} | labels
+    order = order_effects(members[0].rows).rows([0])
     for score, a, b, half in zip(SCORES, first.T, second.T, halves.T, strict=True):
         better = np.select([a - b > half, b - a > half], ["a", "b"], "unclear")
-        parts = (a, b, a - b, a - b - half, a - b + half, better)
+        gap = Interval(a - b, a - b - half, a - b + half)
+        parts = (a, b, *(gap if score == "r_xy" else order.widen(gap)), better)
         columns |= {f"{score}_{name}": part for name, part in zip(_PARTS, parts, strict=True)}
     return pd.DataFrame(columns).assign(
         window=members[0].window,

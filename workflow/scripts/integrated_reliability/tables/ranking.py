@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, product
 from math import comb
 from typing import Any, NamedTuple
 
@@ -177,6 +177,18 @@ def _asymptote_columns(entries: Sequence[Entry], rivals: np.ndarray, comparisons
     return columns
 
 
+@np.errstate(invalid="ignore")
+def _spanning_drift(columns: Columns, factors: np.ndarray) -> Columns:
+    """Widen the bounds by (2, models) factors. Drift scales all alike, so it changes no order."""
+    found = {}
+    for score, kind in product(("brain_corrected", "corrected", *ASYMPTOTES), ("", "_difference")):
+        most = 1 if score in ASYMPTOTES else np.inf
+        for end, extreme in (("_low", np.fmin), ("_high", np.fmax)):
+            name = score + kind + end
+            found[name] = np.clip(extreme(*columns[name] * factors), -most, most)
+    return found
+
+
 def _statement(rows: Mapping[str, Any]) -> str:
     first = {
         name: own[0] if isinstance(own, np.ndarray | list) else own for name, own in rows.items()
@@ -225,13 +237,7 @@ def _ranking(contest: _Contest, field: Mapping[str, Entry], comparisons: int) ->
         gap = value - value[rivals]
         columns |= with_bounds(score, value, value - own[:, at], value + own[:, at])
         columns |= with_bounds(f"{score}_difference", gap, gap - half, gap + half)
-    # Drift scales all models' corrected scores alike, so it changes no order.
-    factors = np.array([entry.drift for entry in entries]).T
-    for score in ("brain_corrected", "corrected", *ASYMPTOTES):
-        for end, extreme in (("low", np.min), ("high", np.max)):
-            columns[f"{score}_{end}"] = extreme(columns[f"{score}_{end}"] * factors, axis=0)
-    for name in ASYMPTOTES:
-        columns[f"{name}_high"] = np.minimum(columns[f"{name}_high"], 1)
+    columns |= _spanning_drift(columns, np.array([entry.drift for entry in entries]).T)
     rows = dict(
         columns | contest._asdict(),
         **{
