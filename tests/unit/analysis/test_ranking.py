@@ -122,7 +122,7 @@ def test_the_best_of_many_equal_layers_gets_no_credit_for_its_luck():
 def test_the_planted_layer_and_model_win():
     first = rank_contest(Contest(models=4, layers=3, images=600, advantage=0.2), 0).iloc[0]
     assert first[["population", "layer", "standing"]].tolist() == ["0", "layer 2", "winner"]
-    assert first["statement"].endswith("for these very seeds.")
+    assert first["statement"].endswith("for these very features.")
 
 
 @pytest.mark.slow

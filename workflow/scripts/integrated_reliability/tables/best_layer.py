@@ -161,7 +161,7 @@ def best_layer(layers: Sequence[Pools], ranks: Sequence[str], signs: np.ndarray)
         1 / order_effects(pools.rows).factors[::-1, 0],
         shares[best],
         len(layers),
-        pools.influence.seeds.shape[2],
+        round(pools.rows["n_models"].iloc[0]),
         {
             "ranks": (ranks_label(ranks),),
             "layer": (pools.key.layer,),

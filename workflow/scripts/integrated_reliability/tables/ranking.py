@@ -43,8 +43,8 @@ WINNER, TIED, BEHIND, ALONE, UNTESTED = "winner", "tied", "behind", "alone", "un
 _WORDS = {"brain_corrected": "brain-corrected score", "r_xy": "raw score"}
 # A statement names this many models at most.
 _NAMED = 4
-# With fewer, how seeds vary is not in the intervals.
-_FEWEST_SEEDS = 3
+# With under three seeds, how they vary is not in the intervals. A single model may have none.
+_ENDINGS = {1: ", for these very features.", 2: ", for these very seeds."}
 
 
 class _Contest(NamedTuple):
@@ -202,11 +202,10 @@ def _statement(rows: Mapping[str, Any]) -> str:
     if first["standing"] == WINNER:
         gap, low, high = (first[f"{by}_difference{end}"] for end in ("", "_low", "_high"))
         digits = max(2, -int(np.floor(np.log10(low))))
-        few_seeds = min(rows["n_models"][:2]) < _FEWEST_SEEDS
         return (
             f"{first['population']} scores highest: its {score} is {gap:.{digits}f} "
             f"({low:.{digits}f} to {high:.{digits}f}) above that of {first['compared_with']}"
-            + (", for these very seeds." if few_seeds else ".")
+            + _ENDINGS.get(min(rows["n_models"][:2]), ".")
         )
     tied = list(compress(rows["population"], rows["standing"] == TIED))
     if len(tied) > _NAMED:
