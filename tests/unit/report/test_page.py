@@ -7,16 +7,16 @@ import re
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.report.page import write_findings
 from integrated_reliability.storage.tables import write_table
-from tests.support.figures import averaged, timed
+from tests.support.figures import averaged, results, timed
 
 TABLES = ("pooled", "gap", "plan", "ranking", "added")
 
 
-def page(folder, results, drawn, baselines=(), slices=(), **dataset):
+def page(folder, tables, drawn, baselines=(), slices=(), **dataset):
     """Write the page with stand-ins for the figures that are `drawn`, and give its words."""
     files = {name: folder / f"{name}.tsv" for name in TABLES}
     for name, path in files.items():
-        write_table(path, getattr(results, name))
+        write_table(path, getattr(tables, name))
     for name in ("overview", "time_course"):
         for ending in ("png", "pdf", "tsv", "caption.html"):
             (folder / f"{name}.{ending}").write_text(name if name in drawn else "")
@@ -47,6 +47,11 @@ def test_a_time_axis_a_baseline_and_slices_are_on_the_page(tmp_path):
     assert "As a share of the reliable variance, full adds" in text
     assert text.count("The slices figure") == 1
     assert "(twins), found by" in text
+
+
+def test_the_ranking_has_one_column_for_a_single_networks_corrected_score(tmp_path):
+    text = page(tmp_path, results(seeds=1, bases=("rsa",)), ["overview"])
+    assert "best layer Brain-corrected score Verdict" in text
 
 
 def test_averaged_data_get_no_empty_column_figure_or_file(tmp_path):

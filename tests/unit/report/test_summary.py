@@ -53,6 +53,11 @@ def test_the_sentences_follow_the_case(tables, expected):
     assert max(len(each.split()) for each in text.split(". ")) <= 22
 
 
+def test_a_single_network_opens_with_one_brain_corrected_score():
+    text = sentence(results(seeds=1, bases=("rsa",)))
+    assert text.count("brain-corrected") == 1
+
+
 def test_a_wide_layer_opens_with_what_would_settle_it():
     tables = rivals()
     wide = {"verdict": "undetermined", "reason_code": "extrapolated", "images_to_settle": 2400.0}

@@ -131,6 +131,7 @@ def write_findings(
     )
     environment.filters["grouped"] = "{:,}".format
     environment.tests |= {"judged": wording.verdict, "tested": wording.tested_score}
+    environment.tests["tested_beyond"] = lambda row, by: wording.tested_score(row) not in (None, by)
     environment.tests["known_in"] = lambda name, rows: any(pd.notna(row[name]) for row in rows)
     environment.globals |= {"say": wording, "names": names, "methods": methods, "margin": margin}
     environment.globals |= {"traits": traits, "view_name": view_name, "baselines": baselines}

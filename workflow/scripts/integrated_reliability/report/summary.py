@@ -49,7 +49,7 @@ def _outcome(row: Row) -> str:
     return "falls short of the brain" if traits(row["basis"]).fits else "differs from the brain"
 
 
-def _verdicts(rows: Sequence[Row], margin: float, *, is_first: bool) -> list[str]:
+def _verdicts(rows: Sequence[Row], margin: float, ranked_by: str, *, is_first: bool) -> list[str]:
     """Say how one model's best layer fares, given its findings in each region."""
     first = rows[0]
     if all(row["reason_code"] == Reason.NO_REPEATS for row in rows):
@@ -70,6 +70,9 @@ def _verdicts(rows: Sequence[Row], margin: float, *, is_first: bool) -> list[str
         return [text, wording.settling(first)]
     agreeing = wording.agreement(first)
     text = f"{what} {_outcome(first)}{when(bool(agreeing), f' ({agreeing})')}."
+    # The ranking has given that score, less the luck of choosing a layer.
+    if wording.tested_score(first) == ranked_by:
+        return [text, wording.reason(first)]
     return [text, wording.tested(first, margin) or wording.reason(first)]
 
 
@@ -104,7 +107,7 @@ def summary(findings: pd.DataFrame, ranking: pd.DataFrame, margin: float) -> str
         when(pd.notna(time), f"at {time:g} ms"),
         _standing(models, baselines),
     ]
-    verdicts = _verdicts(rows, margin, is_first=name == names[0])
+    verdicts = _verdicts(rows, margin, models["ranked_by"].iloc[0], is_first=name == names[0])
     return _joined(findings, ", ".join(filter(None, opening)), *verdicts)
 
 
