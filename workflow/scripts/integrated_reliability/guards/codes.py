@@ -63,12 +63,9 @@ def _coded_cells(values: np.ndarray, sessions: Sequence[str] | None) -> Iterator
                 if _stands_alone(value, column[live]):
                     yield start + int(at), value
     # Counts and rates have no negative values, other than a code.
-    lows = np.fmin.reduce(values)
-    code = np.nanmin(lows, initial=0)
-    if code < 0 and code % 1 == 0 and np.all((lows == code) | ~(lows < 0)):
-        only = np.count_nonzero(values < 0) == np.count_nonzero(values == code)
-        if only and np.nanmax(values) > 2:
-            yield int(np.nanargmin(lows)), code
+    code = np.nanmin(lows := np.fmin.reduce(values), initial=0)
+    if code < 0 and code % 1 == 0 and np.nanmax(values) > 2 and values[values < 0].max() == code:
+        yield int(np.nanargmin(lows)), code
 
 
 def _pads_the_end(is_filled: np.ndarray, images: Sequence[str], repeats: int) -> bool:
@@ -124,12 +121,13 @@ def mask_codes(
     """
     missing, real = (np.array(codes, values.dtype) for codes in (missing_values, real_values))
 
-    def refusal(value: Any, place: str) -> InputError:
-        return InputError(
-            f"{where} has the value {_written(value)} {place}, unlike its other responses. If that "
-            f"marks missing data, set `missing_values: [{_written(value)}]` on the dataset. If it "
-            f"was measured, set `real_values: [{_written(value)}]`."
-        )
+    def refuse(value: Any, place: str) -> None:
+        if value not in real:
+            raise InputError(
+                f"{where} has the value {_written(value)} {place}, unlike its other responses. If "
+                f"that marks missing data, set `missing_values: [{_written(value)}]` on the "
+                f"dataset. If it was measured, set `real_values: [{_written(value)}]`."
+            )
 
     before = np.count_nonzero(np.isnan(values)) if len(missing) else 0
     for code in missing:
@@ -144,11 +142,10 @@ def mask_codes(
             "Write NaN where a value is missing or masked, or list its code in `missing_values`."
         )
     for row, value in _filled_trials(values, images, repeats):
-        if value not in real:
-            raise refusal(value, f"in every channel of trial {row + 1:,}")
+        refuse(value, f"in every channel of trial {row + 1:,}")
     for channel, value in _coded_cells(values, sessions):
         if value in missing:
             values[values[:, channel] == value, channel] = np.nan
-        elif value not in real:
-            raise refusal(value, f"in the channel {channels[channel % len(channels)]!r}")
+        else:
+            refuse(value, f"in the channel {channels[channel % len(channels)]!r}")
     return int(np.count_nonzero(np.isnan(values)) - before) if len(missing) else 0

@@ -5,7 +5,6 @@ all come here, since a copy of any of them would pass for a replicate without no
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -126,11 +125,9 @@ def find_originals(
 
 def copied_seeds(seeds: Sequence[str], originals: Mapping[str, Sequence[int]]) -> Iterator[str]:
     """Name the seeds that are copies in every layer, given each layer's `find_originals`."""
-    named = set()
-    for first, second in combinations(range(len(seeds)), 2):
-        same = [layer[first] == layer[second] for layer in originals.values()]
-        if same and all(same) and second not in named:
-            named.add(second)
+    by_seed = list(zip(*originals.values(), strict=True))
+    for second, own in enumerate(by_seed):
+        if (first := by_seed.index(own)) != second:
             yield (
                 f"The seeds {seeds[first]!r} and {seeds[second]!r} are identical in the chosen "
                 "layers, but for rounding, scale or the order of units, which would give r_xx = 1. "

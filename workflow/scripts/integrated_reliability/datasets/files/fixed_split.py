@@ -26,9 +26,7 @@ def read_test_images(path: str, columns: Mapping[str, str | None]) -> list[str]:
     rows = (row for text in sheets for _, row in split_rows(text, "\t"))
     names = [name for row in rows if (name := "\t".join(row).strip(f"{SEPARATORS} "))]
     if not names:
-        raise InputError(
-            f"{path}, the `test_images`, is empty. Write an image's name on each line."
-        )
+        raise InputError(f"{path} is empty. Write the name of a test image on each line.")
     return as_ids(names)
 
 
@@ -51,8 +49,7 @@ def mark_test_trials(images: Sequence[str], tested: Sequence[str] | None, where:
         tested: names, of which the subject may have seen only some. None: all repeated images.
         where: names the choice in errors.
     """
-    counts = Counter(images)
-    shown = list(dict.fromkeys(images))
+    shown = list(counts := Counter(images))
     if tested is None:
         chosen = {image for image in shown if counts[image] > 1}
     else:

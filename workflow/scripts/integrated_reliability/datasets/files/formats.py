@@ -12,11 +12,10 @@ from integrated_reliability.errors import InputError
 ARRAYS = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".nc")
 WORKBOOKS = (".xlsx", ".xls", ".ods")
 TEXT = (".csv", ".tsv", ".txt", *WORKBOOKS)
-SURFACES = (".dscalar.nii", ".dtseries.nii", ".pscalar.nii", ".ptseries.nii", ".gii")
 VOLUMES = (".nii", ".nii.gz")
+MAPS = (".dscalar.nii", ".dtseries.nii", ".pscalar.nii", ".ptseries.nii", ".gii", *VOLUMES)
 EPOCHS = (".fif", ".fif.gz")
 NWB = (".nwb",)
-MAPS = (*SURFACES, *VOLUMES)
 ENDINGS = (*ARRAYS, *TEXT, *MAPS, *EPOCHS, *NWB)
 # The check reads no more than this, which takes a few seconds.
 QUICK_VALUES = 20_000_000

@@ -222,9 +222,8 @@ def inspect_together(
     """Check subjects that are each in order against each other, and against any test images."""
     first = subjects[0]
     with found.collecting():
-        if first.test_list:
-            tested = read_test_images(first.test_list, first.columns)
-            require_shown(tested, found.images.values(), first.test_list)
+        if path := first.test_list:
+            require_shown(read_test_images(path, first.columns), found.images.values(), path)
     with found.collecting():
         if any(subject.image_prefix for subject in subjects):
             _refuse_shared_names(subjects, needs, found)

@@ -1,6 +1,6 @@
 """Bring dissimilarity matrices into one shape, and refuse what is none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -59,6 +59,10 @@ def _symmetric(matrix: np.ndarray, where: str) -> np.ndarray:
     return cells
 
 
+def _some(matrix: np.ndarray) -> np.ndarray:
+    return matrix[np.ix_(*2 * [evenly(len(matrix), _COMPARED_IMAGES)])]
+
+
 def _looks_like_similarities(matrix: np.ndarray, diagonal: np.ndarray) -> bool:
     """Whether the diagonal is high, or triples of images behave as they do under similarity.
 
@@ -66,8 +70,7 @@ def _looks_like_similarities(matrix: np.ndarray, diagonal: np.ndarray) -> bool:
     removed, the product of a triangle's cells tends to be negative for distances of any kind, and
     positive for similarities.
     """
-    some = evenly(len(matrix), _COMPARED_IMAGES)
-    cells = matrix[np.ix_(some, some)].astype(float)
+    cells = _some(matrix).astype(float)
     np.fill_diagonal(cells, np.nan)
     if np.fmin.reduce(diagonal) > max(np.nanmedian(cells), 0):
         return True
@@ -81,42 +84,31 @@ def _looks_like_similarities(matrix: np.ndarray, diagonal: np.ndarray) -> bool:
 
 
 def _refuse_copies(matrices: Mapping[str, np.ndarray]) -> None:
-    size = len(next(iter(matrices.values())))
-    some = evenly(size, _COMPARED_IMAGES)
-    cells = {
-        where: squareform(matrix[np.ix_(some, some)], "tovector", checks=False)
-        for where, matrix in matrices.items()
-    }
+    cells = {where: squareform(_some(own), "tovector", False) for where, own in matrices.items()}
     for (first, one), (second, other) in combinations(cells.items(), 2):
         both = ~np.isnan(one + other)
-        if both.sum() > FEWEST_STIMULI and agree(
-            *unit_vectors(np.array([[one[both]], [other[both]]]))
-        ):
+        pair = np.array([[one[both]], [other[both]]])
+        if both.sum() > FEWEST_STIMULI and agree(*unit_vectors(pair)):
             raise InputError(
                 f"{second} is a copy of {first}, up to rounding or scale, and would pass for a "
                 f"repeat without noise. Give each session's matrix once. {OVERRIDE}"
             )
 
 
-def _one_bin(
-    values: np.ndarray, size: int, rdm_values: str, where: str
-) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield the name and the float32 (size, size) dissimilarities of each matrix in an array."""
-    squares = _squares(np.asarray(values, np.float64), size, where)
-    for number, square in enumerate(squares, 1):
-        name = f"matrix {number} of {where}" if len(squares) > 1 else where
-        cells = _symmetric(square, name)
-        if rdm_values == "similarities":
-            cells = np.nanmax(cells) - cells
-        elif not rdm_values and _looks_like_similarities(squareform(cells), square.diagonal()):
-            raise InputError(
-                f"The cells of {name} behave as similarities do, such as correlations. If they "
-                "are, set `rdm_values: similarities`. If they are distances, such as 1 - r, "
-                "set `rdm_values: dissimilarities`."
-            )
-        # By a power of two, which changes no digit, so that float32 can square them.
-        cells = np.ldexp(cells, -np.frexp(np.nanmax(np.abs(cells)))[1])
-        yield name, squareform(cells.astype(np.float32))
+def _dissimilarities(square: np.ndarray, rdm_values: str, where: str) -> np.ndarray:
+    """Check one matrix, and give it as float32 dissimilarities."""
+    cells = _symmetric(square, where)
+    if rdm_values == "similarities":
+        cells = np.nanmax(cells) - cells
+    elif not rdm_values and _looks_like_similarities(squareform(cells), square.diagonal()):
+        raise InputError(
+            f"The cells of {where} behave as similarities do, such as correlations. If they are, "
+            "set `rdm_values: similarities`. If they are distances, such as 1 - r, set "
+            "`rdm_values: dissimilarities`."
+        )
+    # By a power of two, which changes no digit, so that float32 can square them.
+    cells = np.ldexp(cells, -np.frexp(np.nanmax(np.abs(cells)))[1])
+    return np.asarray(squareform(cells.astype(np.float32)))
 
 
 def checked_rdms(
@@ -147,8 +139,10 @@ def checked_rdms(
             size, order = (orders or {}).get(where, (images, list(range(images))))
             mean = values[slice(*bins.bounds[at : at + 2])].mean(0, float) if bins else values
             place = f"{where} at {bins.times[at]:g} ms" if bins else where
-            for name, matrix in _one_bin(mean, size, rdm_values, place):
-                matrices[name] = matrix[np.ix_(order, order)]
+            squares = _squares(np.asarray(mean, float), size, place)
+            for number, square in enumerate(squares, 1):
+                name = f"matrix {number} of {place}" if squares[1:] else place
+                matrices[name] = _dissimilarities(square, rdm_values, name)[np.ix_(order, order)]
         if not synthetic:
             _refuse_copies(matrices)
         each.append(np.array(list(matrices.values())))

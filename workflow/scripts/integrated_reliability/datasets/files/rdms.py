@@ -142,8 +142,6 @@ def read_rdms(settings: SubjectFiles, images: list[str]) -> tuple[np.ndarray, np
         values, names = _read_text(path) if is_table else _read_array(settings, path, images)
         arrays[path] = np.where(np.isin(values, settings.missing_values), np.nan, values)
         if names and (set(names) == set(images) or not _are_positions(names)):
-            if len(set(names)) != len(names):
-                raise InputError(f"{path} names an image twice. Give each row its own name.")
             orders[path] = len(names), match_names(images, names, path)
     matrices = checked_rdms(
         arrays,

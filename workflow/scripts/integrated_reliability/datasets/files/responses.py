@@ -109,8 +109,8 @@ def outline(settings: SubjectFiles) -> Responses:
         opened, blanks = _open_recording(settings, trials), trials.images.count(BLANK)
         matrix, trials, bins = opened.matrix, opened.trials, opened.matrix.bins
         channels, regions = opened.channels.names, opened.channels.regions
-        labels = set(trials.shown().sessions or [])
-        notes += [f"z-scored within each of {len(labels)} sessions"] * bool(labels)
+        if labels := set(trials.shown().sessions or []):
+            notes.append(f"z-scored within each of {len(labels)} sessions")
         notes += opened.notes + trials.notes + [f"blank trials left out: {blanks:,}"] * bool(blanks)
         places = math.prod(matrix.metadata.get("shape", [matrix.channels]))
         is_quick = len(trials) * places * (bins.recorded if bins else 1) <= formats.QUICK_VALUES

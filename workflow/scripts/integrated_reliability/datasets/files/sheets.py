@@ -75,19 +75,16 @@ def _workbook(path: str) -> Iterator[str]:
         _check_workbook_size(path)
     with CalamineWorkbook.from_path(path) as book:
         for sheet in map(book.get_sheet_by_name, book.sheet_names):
-            rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+            rows = [
+                [int(c) if isinstance(c, float) and c.is_integer() else c for c in row]
+                for row in sheet.to_python(skip_empty_area=False)
+            ]
             # Only the first of merged cells holds their value. A title needs it only once.
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
                 for row in rows[top + 1 : bottom + 1]:
                     row[left : left + 1] = rows[top][left : left + 1]
             if rows:
-                yield as_text(
-                    [
-                        int(cell) if isinstance(cell, float) and cell.is_integer() else cell
-                        for cell in row
-                    ]
-                    for row in rows
-                )
+                yield as_text(rows)
 
 
 def _from_hdf5(item: Any) -> Any:
@@ -125,22 +122,15 @@ def matlab_vectors(path: str) -> list[tuple[str, list[str]]]:
         return list(_vectors(_from_hdf5(file)))
 
 
-def _matlab(path: str, sole_name: str) -> list[str]:
-    """Make a table of the vectors of each length, under the variables' or fields' names."""
-    vectors = matlab_vectors(path)
-    by_length = defaultdict(list)
-    for name, cells in vectors:
-        by_length[len(cells)].append(
-            [sole_name if len(vectors) == 1 and sole_name else name, *cells]
-        )
-    return [as_text(zip(*columns, strict=True)) for columns in by_length.values()]
-
-
 def read_sheets(path: str, sole_name: str = "") -> list[str]:
     """Read a file's tables. `sole_name` heads the column of a MATLAB file with just one vector."""
     with reading(path, "a table"):
         if path.lower().endswith(".mat"):
-            return _matlab(path, sole_name)
+            # The vectors of each length make a table, under their variables' or fields' names.
+            vectors, tables = matlab_vectors(path), defaultdict(list)
+            for name, cells in vectors:
+                tables[len(cells)].append([name if vectors[1:] else sole_name or name, *cells])
+            return [as_text(zip(*columns, strict=True)) for columns in tables.values()]
         check_text_size(path, os.path.getsize(path))
         if path.lower().endswith(WORKBOOKS):
             return list(_workbook(path))
