@@ -281,7 +281,11 @@ class NetworkSource(ModelSource):
         # What a rule trains is yet to be made, or may be made again.
         is_download = paths[first] in self.downloads
         is_ready = os.path.exists(paths[first]) if is_download else not (file and file.made)
-        network = load(first) if is_ready and len(paths) == 1 else build(self.architecture)
+        loaded = None
+        with found.collecting():
+            loaded = load(first) if is_ready and len(paths) == 1 else None
+        # Faulty weights must not hide a faulty layer.
+        network = build(self.architecture) if loaded is None else loaded
         with found.collecting():
             require_known_files(self.architecture, self.files, with_weights=self.loads_weights)
         extractor = None
