@@ -190,7 +190,7 @@ def checkout(tmp_path):
 
 
 def test_a_fresh_checkout_with_new_comments_and_pins_reruns_nothing(downloaded, checkout):
-    ridge = checkout / LIBRARY / "alignment" / "ridge.py"
+    ridge = checkout / LIBRARY / "stats" / "fit" / "ridge.py"
     ridge.write_text(ridge.read_text().replace('"""', '"""Reworded. ', 1) + "# A comment.\n")
     with (checkout / "envs" / "analysis.yaml").open("a") as environment:
         environment.write("  - ipython\n")

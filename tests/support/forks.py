@@ -4,14 +4,17 @@ Each is still a process of its own, which imports this library afresh.
 """
 
 import gc
+import hashlib
 import multiprocessing
 import os
+import pickle
 import runpy
 import subprocess
 import sys
 import tempfile
 import threading
-from multiprocessing import connection, forkserver
+from multiprocessing import connection, forkserver, util
+from pathlib import Path
 
 # Starting a process polls all others, and a status can be read only once.
 _STATUS = threading.Lock()
@@ -54,7 +57,39 @@ def _job(script):
     runpy.run_path(script, run_name="__main__")
 
 
-def _snakemake(arguments, log, server, scripts, large):
+def _once(folder, key, compute):
+    """Keep an answer for all later processes."""
+    path = Path(folder, hashlib.sha256(repr(key).encode()).hexdigest())
+    if not path.exists():
+        partial = path.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(pickle.dumps(compute()))
+        partial.replace(path)
+    return pickle.loads(path.read_bytes())
+
+
+def _share_parsing(folder):
+    """Half of a start would go into parsing the same rules and the same library again."""
+    from snakemake import workflow
+
+    from integrated_reliability.pipeline import code_digest
+
+    parse, essence = workflow.parse, code_digest._essence
+
+    def parse_once(path, owner, linemap, rulecount=0):
+        name = path.get_path_or_uri(secret_free=True)
+        found, lines = _once(
+            folder,
+            (name, Path(name).read_bytes(), rulecount),
+            lambda: (parse(path, owner, linemap, rulecount=rulecount), linemap),
+        )
+        linemap.update(lines)
+        return found
+
+    workflow.parse = parse_once
+    code_digest._essence = lambda source: _once(folder, source, lambda: essence(source))
+
+
+def _snakemake(arguments, log, server, scripts, large, kept):
     from snakemake.cli import main
     from snakemake.script import PythonScript
 
@@ -65,8 +100,9 @@ def _snakemake(arguments, log, server, scripts, large):
     # Jobs come from the test's server too.
     vars(forkserver._forkserver).update(server, ensure_running=lambda: None)
     PythonScript.execute_script = execute_script
+    sys.path.insert(0, scripts)
+    _share_parsing(kept)
     if large:
-        sys.path.insert(0, scripts)
         from integrated_reliability.pipeline import plan
 
         plan.SMALL_VALUES = plan.SMALL_MINUTES = 0
@@ -79,5 +115,5 @@ def snakemake(arguments, folder, scripts, *, large):
     state = vars(forkserver._forkserver)
     server = {key: value for key, value in state.items() if key.endswith(("address", "authkey"))}
     with tempfile.NamedTemporaryFile("r") as log:
-        given = (arguments, log.name, server, str(scripts), large)
+        given = (arguments, log.name, server, str(scripts), large, util.get_temp_dir())
         return _call(_snakemake, given, folder, log.name), log.read()

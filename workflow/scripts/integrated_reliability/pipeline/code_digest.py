@@ -29,9 +29,17 @@ _LOG_CALLS = {f"logging.{level}" for level in ("debug", "info", "warning", "erro
 Loader = Callable[..., object]
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk a tree but for its expressions, which are nine tenths of it."""
+    yield node
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _statements(child)
+
+
 def imported_names(tree: ast.AST) -> Iterator[str]:
     """Yield the modules that code imports anywhere, and the names that it takes from them."""
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:
@@ -54,6 +62,12 @@ def _without_text(arguments: Iterable[ast.expr]) -> list[ast.expr]:
 
 class _WithoutWording(ast.NodeTransformer):
     """Removes what is only ever read by people."""
+
+    def _keep(self, node: ast.AST) -> ast.AST:
+        return node
+
+    # Most nodes are these, and they hold no wording of their own.
+    visit_Name = visit_Constant = visit_Load = visit_arg = _keep
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         if isinstance(node.value, ast.Constant):
@@ -95,9 +109,9 @@ class _WithoutWording(ast.NodeTransformer):
 
 def _drop_unread_text(function: ast.FunctionDef) -> None:
     """Drop the local strings from which only a message was built."""
-    nodes = list(ast.walk(function))
-    if not any(isinstance(node, ast.Assign) and _is_text(node.value) for node in nodes):
+    if not any(isinstance(n, ast.Assign) and _is_text(n.value) for n in _statements(function)):
         return
+    nodes = list(ast.walk(function))
     if any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes):
         return
     read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
@@ -113,16 +127,18 @@ def _drop_unread_text(function: ast.FunctionDef) -> None:
     Unread().visit(function)
 
 
-def _parse(source: str | bytes) -> tuple[str, list[Path]]:
-    """Give code without its wording, and the library files that it imports."""
+def _essence(source: str | bytes) -> tuple[str, list[str]]:
+    """Give code without its wording, and the names that it imports from the library."""
     tree = ast.parse(source)
-    candidates = [
-        LIBRARY.joinpath(*name.split(".")[1:]).with_suffix(".py")
-        for name in imported_names(tree)
-        if name.startswith("integrated_reliability.")
-    ]
-    _WithoutWording().visit(tree)
-    return ast.unparse(tree), [path for path in candidates if path.is_file()]
+    names = [name for name in imported_names(tree) if name.startswith("integrated_reliability.")]
+    return ast.unparse(_WithoutWording().visit(tree)), names
+
+
+def _parse(source: str | bytes) -> tuple[str, list[Path]]:
+    """Give the same, with the library's files in place of the names."""
+    code, names = _essence(source)
+    candidates = (LIBRARY.joinpath(*name.split(".")[1:]).with_suffix(".py") for name in names)
+    return code, [path for path in candidates if path.is_file()]
 
 
 @functools.cache

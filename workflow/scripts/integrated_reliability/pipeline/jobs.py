@@ -27,6 +27,8 @@ def logged(log_path: str) -> Iterator[None]:
         filename=log_path, filemode="w", level=logging.INFO, format="%(asctime)s %(message)s"
     )
     logging.captureWarnings(True)
+    # It would write a hundred lines for each PDF.
+    logging.getLogger("fontTools").setLevel(logging.WARNING)
     # The package's __init__ paused the collector. What has been imported never becomes garbage.
     gc.freeze()
     gc.enable()
