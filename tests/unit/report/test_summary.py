@@ -1,7 +1,9 @@
 """The opening sentence, and the methods in words."""
 
+import numpy as np
 import pytest
 
+from integrated_reliability import analyse_all
 from integrated_reliability.figures.selection import with_one_asymptote
 from integrated_reliability.report import wording
 from integrated_reliability.report.findings import findings_table
@@ -10,7 +12,7 @@ from integrated_reliability.report.summary import additions as said_to_add
 from integrated_reliability.report.summary import summary, summary_across
 from integrated_reliability.tables.means import with_means
 from integrated_reliability.tables.ranking import ranking_across
-from tests.support.figures import additions, averaged, results, rivals, timed
+from tests.support.figures import additions, averaged, recording, results, rivals, timed
 
 
 def findings_of(tables):
@@ -51,6 +53,31 @@ def test_the_sentences_follow_the_case(tables, expected):
     assert expected in text
     assert 2 <= len(text.split(". ")) <= 3
     assert max(len(each.split()) for each in text.split(". ")) <= 22
+
+
+@pytest.mark.parametrize("times", [None, [20, 40]])
+@pytest.mark.parametrize(
+    ("silent", "expected"), [(12, "In region V1, "), (0, "There is no ranking: no usable pair")]
+)
+def test_a_silent_region_is_not_counted(times, silent, expected):
+    features, drawn = recording(("only",), 1, 1.0)
+    responses = drawn.responses[0] * (np.arange(24) < silent)
+    # Trials differ, but no channel varies among the images that are scored.
+    responses += np.random.default_rng(0).normal(size=responses.shape) * np.isin(
+        drawn.images, drawn.test_images, invert=True
+    ).reshape(-1, 1)
+    tables = analyse_all(
+        features,
+        np.dstack([responses, 2 * responses]) if times else responses,
+        drawn.images,
+        test_images=drawn.test_images,
+        regions=["V1"] * 12 + ["V4"] * 12,
+        times=times,
+        real_values=[0],
+        bases=["channel"],
+        analysis={"control": False},
+    )
+    assert sentence(tables).startswith(expected)
 
 
 def test_a_single_network_opens_with_one_brain_corrected_score():

@@ -97,7 +97,8 @@ def summary(findings: pd.DataFrame, ranking: pd.DataFrame, margin: float) -> str
         return _joined(findings, f"There is no ranking: {reason}.")
     names, baselines = list(models["population"]), set(view["population"][view["is_baseline"]])
     name = highest_model(names, baselines)
-    rows = view[view["population"] == name].to_dict("records")
+    # A region without any score has no part in the ranking.
+    rows = view[(view["population"] == name) & view["r_xy"].notna()].to_dict("records")
     region, window, time = (rows[0][key] for key in ("region", "window", "time"))
     opening = [
         f"over {len(rows)} regions"

@@ -135,9 +135,11 @@ def span_label(first: float, last: float) -> str:
 def _window_means(pools: Sequence[Pools], window: Sequence[float] | None) -> Iterable[Pools]:
     times = {one.key.time for one in pools if one.key.time is not None}
     inside = set(summary_times(times, window)) if len(times) > 1 else set()
-    scored = (one for one in pools if one.key.time in inside and scored_ranks(one))
-    for key, bins in grouped(scored, time=None).items():
-        yield replace(_mean(key, bins), window=f"{span_label(min(inside), max(inside))} ms")
+    for key, bins in grouped((one for one in pools if one.key.time in inside), time=None).items():
+        scored = [one for one in bins if scored_ranks(one)]
+        # A region without any score keeps its row, which says why.
+        mean = _mean(key, scored) if scored else replace(bins[0], key=key)
+        yield replace(mean, window=f"{span_label(min(inside), max(inside))} ms")
 
 
 def with_means(pools: Iterable[Pools], window: Sequence[float] | None = None) -> list[Pools]:
