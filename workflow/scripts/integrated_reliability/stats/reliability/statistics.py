@@ -15,7 +15,7 @@ from integrated_reliability.stats.reliability.shared_noise import (
     OrderEffects,
     without_drift,
 )
-from integrated_reliability.stats.reliability.standardise import Stimuli
+from integrated_reliability.stats.reliability.standardise import FEWEST_STIMULI, Stimuli
 from integrated_reliability.stats.reliability.uncertainty import Estimates, summarise
 
 # Values in a chunk: few enough to stay in the processor's cache between passes.
@@ -154,8 +154,8 @@ def correlate_dimensions(
     """
     seeds, length, dimensions = views[0].models.shape
     step = max(1, _CHUNK // (length * max(seeds, len(views[0].brains))))
-    has_r_yy = _present(views[0].brains) > 1 or views[0].reliability is not None
-    expected = np.array([_present(views[0].models) > 1, True, has_r_yy])
+    has_r_yy = _has_pair(views[0].brains, stimuli) or views[0].reliability is not None
+    expected = np.array([_has_pair(views[0].models, stimuli), True, has_r_yy])
 
     def correlate_chunk(start: int, members: Mapping[Any, np.ndarray]) -> Statistics:
         chunk = slice(start, start + step)
@@ -181,9 +181,12 @@ def in_runs(
     return runs
 
 
-def _present(instances: np.ndarray) -> int:
-    """Count the instances that are not missing altogether, as a reference seed is."""
-    return sum(not (np.isnan(one[0]).all() and np.isnan(one).all()) for one in instances)
+def _has_pair(instances: np.ndarray, stimuli: Stimuli) -> bool:
+    """Whether some fold has enough stimuli of two instances. A reference seed has none."""
+    return any(
+        ((~np.isnan(instances[:, fold])).sum(axis=1).max(axis=1) >= FEWEST_STIMULI).sum() > 1
+        for fold in stimuli.folds
+    )
 
 
 def _average_views(
