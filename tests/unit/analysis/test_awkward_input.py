@@ -176,3 +176,20 @@ def test_a_region_of_constant_channels_has_no_pcs_and_stops_nothing(others):
     assert set(table.query("basis == 'brain_pc'")["region"]) == set(regions) - {"dead"}
     assert table.query("basis == 'channel'").iloc[0]["reason"].startswith("no usable pair")
     assert set(results.pooled["region"]) == set(regions)
+
+
+def test_repeats_too_few_for_any_fold_leave_the_raw_score():
+    made = simulate_experiment(DESIGN, 0)
+    images = np.array(made.images)
+    names, kept = np.unique(images, return_index=True)
+    kept = np.union1d(kept, np.flatnonzero(np.isin(images, names[:8])))
+    few = replace(made, responses=[made.responses[0][kept]], images=images[kept])
+    row = run(few, bases=["channel"]).pooled.iloc[0]
+    assert np.isnan(row["r_yy"])
+    assert row["r_xy"] == pytest.approx(run(made, bases=["channel"]).pooled["r_xy"][0], abs=0.05)
+
+
+def test_a_test_image_may_have_no_value():
+    made = simulate_experiment(replace(DESIGN, test_images=100), 0)
+    made.responses[0][np.equal(made.images, made.test_images[0])] = np.nan
+    assert run(made, bases=["channel"]).pooled["n_stimuli"][0] == 99

@@ -173,7 +173,9 @@ def analyse_all(
     else:
         recordings = {subject: read(given, labels, tested, dataset)}
     if isinstance(tested, list):
-        require_shown(tested, (own.images for own in recordings.values()), "test_images")
+        # By the labels, since the recordings have lost the trials without any value.
+        shown = images.values() if isinstance(images, Mapping) else [images]
+        require_shown(tested, ([str(name) for name in own] for own in shown), "test_images")
     populations = read_features(features, population)
     for name in baselines:
         _require_choice("baselines", name, *populations)
