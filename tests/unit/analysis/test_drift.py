@@ -85,6 +85,12 @@ def test_a_ranking_keeps_its_bounds_if_all_of_r_yy_may_be_drift():
     assert row[["asymptote_low", "asymptote_high"]].tolist() == [0, 1]
 
 
+def test_drift_that_is_removed_is_no_error_of_the_model():
+    design = {"share": 0.6, "memory": 0.99}
+    assert analysed(design).missed["may_be_drift"].tolist() == [True] * 16
+    assert analysed(design, drift="remove").missed.empty
+
+
 def test_a_wrong_model_keeps_its_true_score():
     pool = analysed({"similarity": 0.6}, drift="remove").pooled.iloc[0]
     assert pool.asymptote == pytest.approx(0.6, abs=0.06)

@@ -37,8 +37,8 @@ def _rows(pools: Pools, bins: Iterable[Reader]) -> Iterator[dict[str, Any]]:
         return
     order, shown = order_effects(pools.rows), repeats > 0
     # Drift that r_yy has lost is still in the trials.
-    drift = 1 - order.factors[0] ** 2 + np.fmax(order.removed_share, 0)
-    found = misses(trials[:, shown], seeds[:, shown], float(drift[0]))
+    doubt, drift = 1 - order.factors[0, 0] ** 2, np.fmax(order.removed_share[0], 0)
+    found = misses(trials[:, shown], seeds[:, shown], doubt, drift)
     names, error = sketch.brain.names[shown], found.observed - found.predicted
     for direction, sign in _DIRECTIONS.items():
         least = sign * error - found.half_width

@@ -26,13 +26,14 @@ class Misses(RowArrays):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def misses(trials: np.ndarray, seeds: np.ndarray, shared_noise: float) -> Misses:
+def misses(trials: np.ndarray, seeds: np.ndarray, doubt: float, drift: float = 0) -> Misses:
     """Compare a response with its predictions, after undoing the shrinkage of the fit.
 
     Args:
         trials: (repeats, stimuli), NaN where missing. Every stimulus has at least one.
         seeds: (seeds, stimuli) held-out predictions in any unit.
-        shared_noise: the share of the repeats' agreement that may be drift.
+        doubt: the share of the repeats' agreement that may be drift.
+        drift: the share that is known to be.
     """
     counts = np.isfinite(trials).sum(axis=0)
     observed = np.nansum(trials, axis=0) / counts
@@ -45,13 +46,16 @@ def misses(trials: np.ndarray, seeds: np.ndarray, shared_noise: float) -> Misses
     own, levels = scatter / freedom, np.array([observed, slope * mean])
     rise, usual = np.polyfit(observed, np.nan_to_num(own), 1, w=np.sqrt(freedom))
     noise = np.fmax(own, usual + (rise * levels).max(axis=0, initial=0)) / counts
-    drift, variance = shared_noise * max(observed.var() - noise.mean(), 0), noise
+    agreement = max(observed.var() - noise.mean(), 0)
+    variance = noise + drift * agreement
     if len(seeds) > 1:
-        variance = noise + slope**2 * seeds.var(axis=0, ddof=1) / len(seeds)
-    sizes = np.abs(observed - slope * mean) / np.sqrt(variance)
-    reliable = discoveries(2 * special.stdtr(freedom.sum(), -sizes), sizes > 0, 1 - LEVEL)
+        variance += slope**2 * seeds.var(axis=0, ddof=1) / len(seeds)
+    errors = np.sqrt([variance, variance + doubt * agreement])
+    reliable, beyond_doubt = (
+        discoveries(2 * special.stdtr(freedom.sum(), -sizes), sizes > 0, 1 - LEVEL)
+        for sizes in np.abs(observed - slope * mean) / errors
+    )
     # Intervals of the chosen few must be wider, by the same share as their threshold.
-    tail = (1 - LEVEL) / 2 * max(reliable.sum(), 1) / len(sizes)
-    quantile = -special.stdtrit(freedom.sum(), tail)
-    half, unit = quantile * np.sqrt(variance + drift), observed.std()
+    tail = (1 - LEVEL) / 2 * max(beyond_doubt.sum(), 1) / len(observed)
+    half, unit = -special.stdtrit(freedom.sum(), tail) * errors[1], observed.std()
     return Misses(observed / unit, slope * mean / unit, half / unit, reliable)
