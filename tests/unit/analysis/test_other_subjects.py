@@ -170,3 +170,9 @@ def test_a_bin_of_time_is_predicted_from_the_same_bin():
     scores = table.query("subject == 'a'").dropna(subset="time").set_index("time")["r_xy"]
     assert scores[50] > 0.6
     assert scores[[0, 100]].abs().max() < 0.05
+
+
+def test_a_run_that_would_have_no_rows_is_refused():
+    responses = dict(zip("ab", np.random.default_rng(0).normal(size=(2, 60, 4)), strict=True))
+    with pytest.raises(InputError, match="Add 'channel'"):
+        analyse_all({"others": "baseline/other-subjects"}, responses, range(60), bases=["model_pc"])

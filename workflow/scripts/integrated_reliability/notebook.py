@@ -202,7 +202,9 @@ def analyse_all(
     networks = [one for one in models if isinstance(one, Population)]
     predicted = _predict_all(subjects, networks) if predictions else {}
     baselines = [*baselines, *(one.name for one in models if isinstance(one, OtherBrains))]
-    return Results(_score_all(subjects, models, chosen), chosen, predicted, baselines)
+    if not (scores := _score_all(subjects, models, chosen)):
+        raise InputError("These bases give no score for these models. Add 'channel' to `bases`.")
+    return Results(scores, chosen, predicted, baselines)
 
 
 def _predict_all(
