@@ -193,3 +193,14 @@ def test_a_test_image_may_have_no_value():
     made = simulate_experiment(replace(DESIGN, test_images=100), 0)
     made.responses[0][np.equal(made.images, made.test_images[0])] = np.nan
     assert run(made, bases=["channel"]).pooled["n_stimuli"][0] == 99
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("test_images", [0, 50])
+def test_a_feature_of_one_image_gets_no_score_and_stops_nothing(test_images):
+    made = simulate_experiment(replace(DESIGN, seeds=1, test_images=test_images), 0)
+    (seed,) = made.features
+    rare = np.equal(seed["image"], (made.test_images or made.images)[0])[:, None]
+    rows = run(replace(made, features=[seed | {"rare": rare}])).pooled.groupby("layer")["r_xy"]
+    assert rows.count()["rare"] == 0
+    assert rows.count()["layer"] > 0

@@ -123,7 +123,7 @@ class BrainPCs:
         families = asymptotes(
             self._samples,
             [map(methodcaller("spectrum", images), seeds) for images in split.halves],
-            seeds[0].units,
+            seeds[0].units if all(map(seeds[0].varies, split.halves)) else 0,
             list(bins.values()),
             split.cluster_names,
             self._settings.least_readout_exponent,

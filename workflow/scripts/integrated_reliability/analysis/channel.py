@@ -105,7 +105,7 @@ class Channels:
         families = asymptotes(
             [sample],
             [(seed.spectrum(self._split.sample) for seed in seeds)],
-            seeds[0].units,
+            seeds[0].units if seeds[0].varies(self._split.sample) else 0,
             list(self._sites.values()),
             self._split.cluster_names,
             self._settings.least_readout_exponent,

@@ -47,6 +47,9 @@ class ModelPCs:
         common = model = _fit(self._inputs, layer, layer.seeds, subject.split)
         if subject.anchor.names != subject.split.names:
             common = _fit(self._inputs, layer, layer.on_anchor, subject.anchor)
+        # A layer that is constant on a fold's training images has no PC.
+        if not (model.truth.size and common.truth.size):
+            return
         for site, components in self._inputs.components.items():
             decoded = decode(components.folds, model)
             nearby = []

@@ -183,7 +183,7 @@ def asymptotes(
     Args:
         samples: the same dimensions on different stimuli. Each sample is fitted by itself.
         spectra: for each sample, each seed's decomposition of its stimuli.
-        units: the layer's width.
+        units: the layer's width; 0 if it is constant in some sample.
         families: for each, the positions of its dimensions.
         cluster_names: one for each number in the samples' `clusters`.
         least_exponent: readouts whiter than this are ruled out.
@@ -192,7 +192,7 @@ def asymptotes(
     weights = np.hstack([defined[own] / max(defined[own].sum(), 1) for own in families])
     layout = weights, np.hstack(families), np.cumsum([0, *map(len, families)])
     shares, found = sparse.csc_array(layout, (len(defined), len(families)), "f4").tocsr(), None
-    if defined.any() and min(len(one.clusters) for one in samples) >= FEWEST_STIMULI:
+    if units and defined.any() and min(len(one.clusters) for one in samples) >= FEWEST_STIMULI:
         for sample, own in zip(samples, spectra, strict=True):
             more = multiply(sample, own, units, shares, found)
             found = found.beside(more) if found else more

@@ -204,6 +204,10 @@ class Representation:
         scores = found if "left" in found else self._get(f"left/{_digest(training)}", compute)
         return Spectrum(found["eigenvalues"], scores["left"])
 
+    def varies(self, training: np.ndarray) -> bool:
+        """Whether some stimuli differ at all. With a feature of a rare category, they may not."""
+        return bool(self.decomposition(training)["eigenvalues"].size)
+
     def spectrum(self, training: np.ndarray) -> Spectrum:
         """Decompose some stimuli."""
         return self._spectrum(training, self.decomposition(training))

@@ -184,7 +184,7 @@ def in_runs(
 def _has_pair(instances: np.ndarray, stimuli: Stimuli) -> bool:
     """Whether some fold has enough stimuli of two instances. A reference seed has none."""
     return any(
-        ((~np.isnan(instances[:, fold])).sum(axis=1).max(axis=1) >= FEWEST_STIMULI).sum() > 1
+        ((~np.isnan(instances[:, fold])).sum(axis=1) >= FEWEST_STIMULI).any(axis=1).sum() > 1
         for fold in stimuli.folds
     )
 
