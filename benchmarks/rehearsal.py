@@ -157,16 +157,21 @@ def main() -> None:
     parser.add_argument("--against", type=lambda path: Path(path).resolve(), metavar="CHECKOUT")
     for name in ("voxels", "images", "seeds"):
         parser.add_argument(f"--{name}", type=int, default=getattr(Size, name))
+    parser.add_argument("--widths", type=int, nargs="+", default=Size.widths)
+    parser.add_argument("--targets", nargs="+", default=[])
     arguments = parser.parse_args()
     folder = arguments.folder
     print(kernel())
     if arguments.scaling:
         print(scaling(folder).round(1).to_string())
         return
-    prepare(folder / "inputs", Size(arguments.voxels, arguments.images, arguments.seeds))
+    size = Size(arguments.voxels, arguments.images, arguments.seeds, tuple(arguments.widths))
+    prepare(folder / "inputs", size)
     for name, root in (("this", ROOT), ("other", arguments.against)):
         if root:
-            costs = rehearse(folder / name, folder / "inputs", arguments.cores, root=root)
+            costs = rehearse(
+                folder / name, folder / "inputs", arguments.cores, *arguments.targets, root=root
+            )
             print(costs.round().to_string(), flush=True)
 
 
