@@ -9,6 +9,7 @@ from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.datasets.base import InputFile
 from integrated_reliability.datasets.files.dataset import FilesDataset
 from integrated_reliability.errors import InputError, listing
+from integrated_reliability.networks.sources.base import content_hash
 from integrated_reliability.pipeline import handover, layout, startup
 from integrated_reliability.pipeline.batches import one_of
 from integrated_reliability.pipeline.code_digest import code_digest

@@ -78,9 +78,7 @@ rule draw_figures:
         order=lambda w: PLAN[w.dataset].subject_tables,
         optional=list(layout.OPTIONAL_FIGURES),
         prefixes=lambda w: [prefix for prefix, _ in shown_stimuli(w.dataset)],
-        images=lambda w: [
-            fingerprint(file.path) for _, file in shown_stimuli(w.dataset) if not file.made
-        ],
+        images=lambda w: [content_hash(file) for _, file in shown_stimuli(w.dataset)],
         code=drawing_code("draw_figures.py"),
     script:
         "../scripts/draw_figures.py"
