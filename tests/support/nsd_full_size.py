@@ -47,11 +47,13 @@ def stored(x, y, z, trial):
 
 
 def write_session(folder):
-    trial, y, x = np.indices((TRIALS, SHAPE[1], SHAPE[0]), sparse=True)
+    y, x, trial = np.indices((SHAPE[1], SHAPE[0], TRIALS), np.int32, sparse=True)
     with h5py.File(folder / "betas.hdf5", "w") as file:
         betas = file.create_dataset("betas", (TRIALS, *SHAPE[::-1]), "i2", chunks=(TRIALS, 1, 1, 1))
         for z in range(SHAPE[2]):
-            betas[:, z] = stored(x, y, z, trial)
+            values = stored(x, y, z, trial)
+            for voxel in np.ndindex(values.shape[:2]):
+                betas.id.write_direct_chunk((0, z, *voxel), values[voxel])
     atlas = folder / "nsddata/ppdata/subj01/func1pt8mm/roi/nsdgeneral.nii.gz"
     save_volume(atlas, posterior_ribbon().astype(np.int16), np.eye(4))
 

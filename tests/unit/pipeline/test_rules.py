@@ -108,13 +108,18 @@ def pins_of(environment):
     return dict(entry.split("=") for entry in content["dependencies"])
 
 
+@pytest.fixture(scope="module")
+def distributions():
+    return packages_distributions()
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("environment", ["analysis", "networks"])
-def test_an_environment_holds_exactly_what_its_scripts_import(rules, environment):
+def test_an_environment_holds_exactly_what_its_scripts_import(rules, distributions, environment):
     files = digested_files(rule for rule in rules if rule["environment"] == f"{environment}.yaml")
     modules = {name.split(".")[0] for name in imported_at_once(imports_of(files))}
     if any('engine="calamine"' in file.read_text() for file in files):
         modules.add("python_calamine")  # pandas imports it.
-    distributions = packages_distributions()
     needed = {
         distributions[module][0].lower().replace("_", "-")
         for module in modules - sys.stdlib_module_names - {"integrated_reliability", "snakemake"}

@@ -43,7 +43,10 @@ def test_a_narrow_layer_gives_the_classical_lack_of_fit():
     assert_allclose(run(made).reliability["brain_asymptote"], np.sqrt(share), atol=0.005)
 
 
-@pytest.mark.parametrize("design", [NARROW, WIDE], ids=["narrow", "wide"])
+WIDTHS = [pytest.param(NARROW, id="narrow"), pytest.param(WIDE, id="wide", marks=pytest.mark.slow)]
+
+
+@pytest.mark.parametrize("design", WIDTHS)
 @pytest.mark.parametrize(("truth", "verdict"), [(1.0, "reliability_limited"), (0.6, "mismatch")])
 def test_the_verdict_follows_the_fit_and_not_the_width(design, truth, verdict):
     found = results(replace(design, similarity=truth), bases=ENCODING)
@@ -62,7 +65,7 @@ def test_the_verdict_follows_the_fit_and_not_the_width(design, truth, verdict):
     assert set(found.reliability["verdict"]) <= {verdict, "undetermined"}
 
 
-@pytest.mark.parametrize("design", [NARROW, WIDE], ids=["narrow", "wide"])
+@pytest.mark.parametrize("design", WIDTHS)
 def test_the_control_is_what_a_right_model_scores_whatever_this_one_does(design):
     right, wrong = (results(replace(design, similarity=s)).pooled.iloc[0] for s in (1, 0.6))
     assert right["control"] == pytest.approx(right["corrected"], abs=0.04)

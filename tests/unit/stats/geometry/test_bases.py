@@ -109,6 +109,7 @@ def test_copies_of_a_picture_add_neither_agreement_nor_certainty(rng):
     assert widths[0].tolist() == pytest.approx(widths[1].tolist(), rel=0.25)
 
 
+@pytest.mark.slow
 def test_few_channels_widen_the_interval_as_other_samples_of_them_would(rng, factors, right):
     tables = pd.concat(
         run(right, trials(rng, mixed(rng, factors, 25), 3, 0.8), SHOWN, ["cka"]).reliability
