@@ -8,6 +8,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from integrated_reliability.analysis.scored import JOINT
 from integrated_reliability.common.progress import progress
 from integrated_reliability.errors import InputError, listing
 from integrated_reliability.guards.copies import copied_seeds, find_originals
@@ -23,9 +24,6 @@ from integrated_reliability.storage.decompositions import (
     stored_images,
 )
 from integrated_reliability.storage.image_names import match_stimuli
-
-# The layer that `joint: true` adds.
-JOINT = "joint"
 
 
 class Layers(Protocol):

@@ -15,6 +15,8 @@ from integrated_reliability.stats.reliability.correlations import Influence
 from integrated_reliability.stats.reliability.uncertainty import Estimates
 
 ALL_RANKS, ALL_LAYERS, ALL_SUBJECTS = "all", "all layers", "all subjects"
+# The layer that `joint: true` adds. It has no depth.
+JOINT = "joint"
 COUNTS = ["n_stimuli", "n_models", "n_brains", "repeats"]
 Arrays = Mapping[str, np.ndarray]
 # A region, and the time of one bin. Without a time axis, the time is None.

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from integrated_reliability.analysis.scored import JOINT
 from integrated_reliability.figures import marks
 from integrated_reliability.figures.bases import tested_if_any
 from integrated_reliability.figures.frame import PANEL, Drawing, Plot, Target
 from integrated_reliability.figures.names import shortened, when
 from integrated_reliability.figures.selection import (
     CASE,
-    JOINT,
     LAYER,
     VIEW,
     bounded,

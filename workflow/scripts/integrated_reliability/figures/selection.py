@@ -10,8 +10,6 @@ from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SU
 CASE = ["region", "population"]
 VIEW = ["basis", "replicates"]
 LAYER = ["subject", *CASE, "layer", *VIEW]
-# All of a population's layers in one fit. It has no depth.
-JOINT = "joint"
 
 
 def bounded(names: Iterable[str]) -> list[str]:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
+from integrated_reliability.analysis.scored import JOINT
 from integrated_reliability.figures import marks
 from integrated_reliability.figures.bases import primary, view_name
 from integrated_reliability.figures.frame import AROUND, PANEL, Drawing, Panel, Plot, Target
@@ -15,7 +16,6 @@ from integrated_reliability.figures.layers import model_looks
 from integrated_reliability.figures.names import case_name, shortened, when
 from integrated_reliability.figures.selection import (
     CASE,
-    JOINT,
     LAYER,
     VIEW,
     bounded,

@@ -5,9 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from integrated_reliability.analysis.scored import ALL_SUBJECTS
+from integrated_reliability.analysis.scored import ALL_SUBJECTS, JOINT
 from integrated_reliability.figures.bases import traits
-from integrated_reliability.figures.selection import JOINT
 from integrated_reliability.report.wording import listed
 
 Record = Mapping[str, Any]

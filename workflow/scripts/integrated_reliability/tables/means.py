@@ -8,8 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from integrated_reliability.analysis.population import JOINT
-from integrated_reliability.analysis.scored import ALL_LAYERS, ALL_RANKS, ALL_SUBJECTS, Key, Pools
+from integrated_reliability.analysis.scored import (
+    ALL_LAYERS,
+    ALL_RANKS,
+    ALL_SUBJECTS,
+    JOINT,
+    Key,
+    Pools,
+)
 from integrated_reliability.stats.asymptote.powers import PooledPowers
 from integrated_reliability.stats.design.window import summary_times
 from integrated_reliability.stats.reliability.correlations import Influence
