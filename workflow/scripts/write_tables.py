@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from integrated_reliability.analysis.store import read_pools, read_scores, sketch_readers
+import pandas as pd
+
+from integrated_reliability.analysis.store import read_scores, sketch_readers
 from integrated_reliability.common.analysis_settings import PlannerSettings, VerdictSettings
 from integrated_reliability.pipeline.jobs import logged
 from integrated_reliability.storage.tables import concatenate_tables, write_table
@@ -22,12 +24,17 @@ if TYPE_CHECKING:
 with logged(snakemake.log[0]):
     files, scores, settings = snakemake.output, snakemake.input.scores, snakemake.params.settings
     concatenate_tables(files.reliability, snakemake.input.dimensions)
-    # Scores are read anew for each table, since all of them together may not fit into memory.
-    planner = PlannerSettings(**settings["planner"])
-    write_table(files.plan, forecast_table(read_scores(scores), planner))
-    write_table(files.learning, learning_table(read_scores(scores)))
+    planner, plans, curves, pools = PlannerSettings(**settings["planner"]), [], [], []
+    # One file at a time, since all scores together may not fit into memory.
+    for path in scores:
+        own = list(read_scores(path))
+        plans.append(forecast_table(own, planner))
+        curves.append(learning_table(own))
+        pools += [scored.pools for scored in own]
+    for path, parts in (files.plan, plans), (files.learning, curves):
+        write_table(path, pd.concat([part for part in parts if len(part)] or parts))
     verdicts = VerdictSettings(**settings["verdicts"])
-    pools = with_means(read_pools(scores), verdicts.summary_window)
+    pools = with_means(pools, verdicts.summary_window)
     write_table(files.pooled, pooled_table(pools, verdicts))
     write_table(files.gap, gap_table(pools))
     write_table(files.comparison, comparison_table(pools))
