@@ -121,6 +121,12 @@ def _fits(work: Workload, targets: int) -> tuple[float, float]:
     return _layer(work, decomposes=False) + min(held, _CHANNEL_BLOCK), operations
 
 
+def _asymptotes(work: Workload, images: float, targets: int) -> tuple[float, float]:
+    """Count the matrix in which twins are sought, and the operations of the leave-out fits."""
+    ranks = sum(min(images, width) for width in work.widths)
+    return images**2, images * ranks * (4 * images + 10 * min(work.seeds, 5) * targets)
+
+
 def decompose_brain(work: Workload) -> Cost:
     """Size the decomposition of a subject's regions."""
     return _cost(*_decomposition(work))
@@ -142,16 +148,19 @@ def score_channels(work: Workload) -> Cost:
     values, operations = _fits(work, channels)
     summaries = (2.5 * images + trials * work.tested / images) * channels
     values += work.seeds * work.layers * min(work.tested * channels, 5 * _SKETCH) / 2
-    # The trials are let go before the first layer is opened.
-    return _cost(summaries + max(trials * channels + _blocks(images), values), operations)
+    hat, more = _asymptotes(work, images, channels)
+    # The trials are let go before the asymptotes' sample is made, and half of the summaries after.
+    before_fits = max(trials, 2.5 * images) * channels + _blocks(images)
+    return _cost(summaries + max(before_fits, images * channels + values + hat), operations + more)
 
 
 def score_brain_pcs(work: Workload) -> Cost:
     """Size the `brain_pc` analysis."""
     trials, images, channels = work.recording
     values, operations = _fits(work, work.targets)
-    values += 3 * min(images, channels) ** 2
-    return _cost(_stored_components(work) + max(trials * channels, values), operations)
+    hat, more = _asymptotes(work, images / 2, work.targets)
+    values += hat + 3 * min(images, channels) ** 2
+    return _cost(_stored_components(work) + max(trials * channels, values), operations + 2 * more)
 
 
 def score_model_pcs(work: Workload) -> Cost:
