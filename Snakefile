@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -5,6 +6,9 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 min_version("9.27")
+# Searching Snakemake's own modules for garbage would take an eighth of a short run.
+if not gc.get_freeze_count():
+    gc.freeze()
 
 ROOT = Path(str(workflow.current_basedir))
 SCRIPTS = ROOT / "workflow" / "scripts"
