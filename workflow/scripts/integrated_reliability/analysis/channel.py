@@ -1,6 +1,7 @@
 """The `channel` basis: each seed predicts each voxel or unit."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -58,8 +59,8 @@ class Channels:
         # A reliability is given only for responses of one bin, whose columns are their channels.
         self._given = None if responses.reliability is None else responses.reliability[channels]
         self._sketches = ChannelSketches(self._sites, split)
-        means = trials.means(channels)
-        self._means = means.values
+        self._unsampled = trials.means(channels)
+        self._means = self._unsampled.values
         size = _block_size(trials, len(channels), len(inputs.features.seeds))
         self._pools = in_runs(self._sites, len(channels), size)
         self._blocks = [slice(start, start + size) for start in self._pools]
@@ -67,19 +68,25 @@ class Channels:
         if split.count == 1:
             # A fixed test set has few of the trials, so a copy lets the rest go.
             self._test_trials = list(map(self._test_trials, range(len(self._blocks)))).__getitem__
-        self._sample = None
-        if inputs.settings.control:
-            self._sample = Sample.of(means, split.sample, split.cluster_numbers[split.sample])
-            if self._given is not None:
-                self._sample = self._sample.with_reliability(self._given)
+
+    @cached_property
+    def _sample(self) -> Sample | None:
+        """Made for the first layer, when the driver has let the trials go."""
+        means, rows = self._unsampled, self._split.sample
+        del self._unsampled
+        if not self._settings.control:
+            return None
+        sample = Sample.of(means, rows, self._split.cluster_numbers[rows])
+        return sample if self._given is None else sample.with_reliability(self._given)
 
     def measure(self, layer: Layer) -> Iterator[Measurement]:
         """Compare one layer with each region."""
+        sample = self._sample
         blocks = (self._correlate(layer.seeds, position) for position in range(len(self._blocks)))
         statistics = Statistics.concatenate(blocks)
         families, curves = {}, {}
-        if self._sample:
-            families = self._asymptotes(self._sample, layer.seeds)
+        if sample:
+            families = self._asymptotes(sample, layer.seeds)
             curves = learning_curves(layer.seeds[0], self._split, self._means, self._sites)
         for site, inside in self._sites.items():
             yield Measurement(

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from integrated_reliability.stats.blocks import unit_blocks
 from integrated_reliability.stats.design.trials import TrialMeans
 from integrated_reliability.stats.reliability.given import given_error
 from integrated_reliability.stats.reliability.uncertainty import NORMAL_QUANTILE
@@ -76,11 +77,15 @@ class Sample:
         if len(means.drift):
             noise += means.drift[rows]
         doubt = np.zeros(len(variance))
-        if (once := counts == 1).any():
-            usual, influence = _borrowed_noise(means)
-            noise += once * usual + once.sum(axis=0) * influence[rows]
-            squares = np.square(means.values - top - shift) + means.scatter / means.counts
-            doubt += once.mean(axis=0) * _unlike(squares * per_variance, means.counts)
+        if (once := np.broadcast_to(counts == 1, values.shape)).any():
+            sums = []
+            # In blocks, since each of these arrays can take a gigabyte.
+            for run in unit_blocks(len(variance)):
+                own, single = means.columns(run), once[:, run]
+                usual, influence = _borrowed_noise(own)
+                noise[:, run] += single * usual + single.sum(axis=0) * influence[rows]
+                sums.append(own.by_showings(top[run] + shift[run], per_variance[run]))
+            doubt += once.mean(axis=0) * _unlike(np.sum(sums, axis=0))
         noise *= per_variance
         defined = (variance > 0) & (means.counts > 1).any(axis=0)
 
@@ -107,15 +112,9 @@ def _borrowed_noise(means: TrialMeans) -> tuple[np.ndarray, np.ndarray]:
     return usual, (scatter - usual * freedom) / freedom.sum(axis=0)
 
 
-def _unlike(squares: np.ndarray, counts: np.ndarray) -> float:
-    """Say how far single trials' variance credibly differs between stimuli shown once and others.
-
-    `squares` has each stimulus's mean squared trial as (stimuli, dimensions).
-    """
-    sides = []
-    for chosen in (counts == 1, counts > 1):
-        rows = chosen.any(axis=1)
-        sides.append(np.where(chosen, squares, 0).sum(axis=1)[rows] / chosen.sum(axis=1)[rows])
+def _unlike(by_showings: np.ndarray) -> float:
+    """Say how far single trials' variance credibly differs between stimuli shown once and more."""
+    sides = [sums[numbers > 0] / numbers[numbers > 0] for sums, numbers in by_showings]
     if min(map(len, sides)) < 2:
         return 0
     error = NORMAL_QUANTILE * np.sqrt(sum(side.var(ddof=1) / len(side) for side in sides))

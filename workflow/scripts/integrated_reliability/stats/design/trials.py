@@ -57,6 +57,16 @@ class TrialMeans:
         """Select dimensions."""
         return TrialMeans(*(part[:, which] for part in vars(self).values()))
 
+    def by_showings(self, centre: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Sum each stimulus's mean squared trial about the `centre`, over weighted dimensions.
+
+        Returns:
+            (shown once or more often, the sums or their numbers of terms, stimuli).
+        """
+        squares = (np.square(self.values - centre) + self.scatter / self.counts) * weights
+        sides = self.counts == 1, self.counts > 1
+        return np.array([[np.where(own, squares, 0).sum(axis=1), own.sum(axis=1)] for own in sides])
+
 
 def _shared_with(trials: np.ndarray, nearby: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Give the (stimuli, dimensions) mean products of centred trials and their neighbours."""
