@@ -45,7 +45,7 @@ class Control:
         score = np.full(count, 1 if method == NOTHING_FITTED else np.nan, float)
         curve, rate, total, end = np.zeros(len(SHARES)), 0.0, 1e-9, 0
         for family in runs:
-            size, end = len(family.dimensions), end + len(family.dimensions)
+            end += (size := len(family.dimensions.signal))
             if right := family.right_model:
                 own = np.sqrt(grown(right.curve**2, training / right.stimuli, right.rate))
                 score[end - size : end] = read_curve(own, family.dimensions.signal)

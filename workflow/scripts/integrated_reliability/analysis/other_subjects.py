@@ -130,7 +130,7 @@ def _refuse_shared_noise(own: _Region, others: Sequence[_Region]) -> None:
 
 
 def _down_to_held(powers: Powers) -> Bracket:
-    return powers.bracket.spanning(powers.estimates.values, r_xx=np.ones(len(powers)))
+    return powers.bracket.spanning(powers.estimates.values, r_xx=np.ones_like(powers.signal))
 
 
 def _doubting_the_gain(scores: LayerScores) -> LayerScores:

@@ -38,7 +38,7 @@ def layer_scores(
     # A dimension takes its readout from its bin of ranks, if there are any. Late ranks have none.
     runs = list(families.values())[len(families) > 1 :]
     known = [family.dimensions for family in runs]
-    powers = Powers.concatenate([*known, Powers.unknown(count - sum(map(len, known)))])
+    powers = Powers.concatenate([*known, Powers.unknown(count - sum(len(p.signal) for p in known))])
     control = Control.of(measurement.method, count, runs, training)
     universality = measurement.universality
     numbers = vars(statistics.counts) | vars(statistics.order)

@@ -153,10 +153,8 @@ class LeaveOutFits:
         """
         patterns, which = np.unique(present, axis=1, return_inverse=True)
         masks = np.c_[patterns, np.ones(len(present))].astype(np.float32)
-        left, sizes = self.spectrum.left, masks.sum(axis=0)
-        gram = (
-            left * (self.spectrum.eigenvalues / self.spectrum.eigenvalues[0]).astype("f4") @ left.T
-        )
+        left, variances, sizes = self.spectrum.left, self.spectrum.eigenvalues, masks.sum(axis=0)
+        gram = left * (variances / variances[0]).astype(np.float32) @ left.T
         # Each channel is centred on the stimuli that it has.
         shift = masks * (gram @ masks) / sizes
         mean = shift.sum(axis=0) / sizes

@@ -100,9 +100,6 @@ class Powers:
         """Select rows."""
         return Powers(self.estimates.rows(which), self.bracket.rows(which))
 
-    def __len__(self) -> int:
-        return len(self.signal)
-
     @property
     def signal(self) -> np.ndarray:
         """(rows,) SIGNAL."""

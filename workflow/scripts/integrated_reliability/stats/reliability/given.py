@@ -15,7 +15,8 @@ from integrated_reliability.stats.reliability.standardise import Stimuli, standa
 
 def given_error(scores: np.ndarray, reliability: np.ndarray) -> np.ndarray:
     """Give terms whose mean is 0 and has that error, from (stimuli, channels) z-scores."""
-    terms = scores * np.random.default_rng(0).choice(np.float32([-2, 2]), (len(scores), 1))
+    sides = np.array([-2, 2], np.float32)
+    terms = scores * np.random.default_rng(0).choice(sides, (len(scores), 1))
     return (terms - terms.mean(axis=0)) * np.nan_to_num(1 - reliability).astype(np.float32)
 
 
