@@ -7,11 +7,12 @@ from integrated_reliability.analysis.store import read_scores
 from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.notebook import Results
+from integrated_reliability.storage.responses import read_responses
 from integrated_reliability.storage.tables import read_table
 from tests.support.workflow import ROOT
 
 V1 = ROOT / "tests" / "stored" / "v1"
-V2 = V1.with_name("v2")
+V2, V3 = V1.with_name("v2"), V1.with_name("v3")
 SCORES = [V1 / "scores" / f"{name}.h5" for name in ("channel", "brain_pc", "model_pc", "between")]
 
 
@@ -67,6 +68,21 @@ def test_scores_of_version_2_give_their_asymptotes_and_verdicts(name):
     stored[bounded] = stored[bounded].clip(0, 1)
     columns += list(stored.filter(["dimension", "verdict"]))
     pd.testing.assert_frame_equal(table[columns], stored[columns], check_dtype=False, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["pooled", "added", "time_course"])
+def test_scores_of_version_3_give_their_tables(name):
+    scores = list(read_scores(V3 / "scores.h5"))
+    table = getattr(Results(scores, AnalysisOptions.of(resolve_options({}))), name)
+    stored = read_table(V3 / f"{name}.tsv").select_dtypes("number").dropna(axis=1, how="all")
+    assert len(stored) >= 2
+    pd.testing.assert_frame_equal(table[stored.columns], stored, check_dtype=False, atol=1e-4)
+
+
+def test_responses_with_a_time_axis_open():
+    responses = read_responses(V3 / "responses.h5")
+    assert responses.times.tolist() == [0, 20]
+    assert responses.one_bin(1).values.tolist() == [[2, 3], [6, 7], [10, 11]]
 
 
 def test_a_trained_checkpoint_computes_what_it_did():
