@@ -1,9 +1,11 @@
 """Synthetic scores, their tables and a checkpoint, as each version of the formats has them."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
-from integrated_reliability.analysis.store import read_scores
+from integrated_reliability.analysis.store import read_scores, sketch_readers
 from integrated_reliability.common.analysis_settings import AnalysisOptions
 from integrated_reliability.common.schemas import resolve_options
 from integrated_reliability.notebook import Results
@@ -72,7 +74,10 @@ def test_scores_of_version_2_give_their_asymptotes_and_verdicts(name):
 
 @pytest.mark.parametrize("name", ["pooled", "added", "time_course"])
 def test_scores_of_version_3_give_their_tables(name):
-    scores = list(read_scores(V3 / "scores.h5"))
+    sketches = sketch_readers(V3 / "scores.h5")
+    scores = [
+        replace(one, sketch=sketches[one.pools.key]()) for one in read_scores(V3 / "scores.h5")
+    ]
     table = getattr(Results(scores, AnalysisOptions.of(resolve_options({}))), name)
     stored = read_table(V3 / f"{name}.tsv").select_dtypes("number").dropna(axis=1, how="all")
     assert len(stored) >= 2
