@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from integrated_reliability.errors import InputError
-from integrated_reliability.stats.blocks import Rows
+from integrated_reliability.stats.blocks import Rows, as_index
 from integrated_reliability.storage.activations import check_units
 
 _MAPPED_BYTES = 2**26
@@ -89,7 +89,6 @@ class NpzArray:
             # A new map for each piece, since what a map has touched counts as the job's memory.
             mapped = np.memmap(file, self.dtype, "r", start, (count, length))
             some = lines[at : at + step]
-            values[at : at + step] = mapped[
-                some if isinstance(within, slice) else some[:, None], within
-            ]
+            rows = as_index(some) if isinstance(within, slice) else some[:, None]
+            values[at : at + step] = mapped[rows, within]
         return values.T if self._by_column else values
