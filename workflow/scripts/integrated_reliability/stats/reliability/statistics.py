@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import starmap
+from itertools import accumulate, starmap
 from typing import Any
 
 import numpy as np
@@ -183,10 +183,12 @@ def in_runs(
 
 def _has_pair(instances: np.ndarray, stimuli: Stimuli) -> bool:
     """Whether some fold has enough stimuli of two instances. A reference seed has none."""
-    return any(
-        ((~np.isnan(instances[:, fold])).sum(axis=1) >= FEWEST_STIMULI).any(axis=1).sum() > 1
-        for fold in stimuli.folds
-    )
+    for fold in stimuli.folds:
+        # One at a time, since the first two mostly settle it.
+        enough = (((~np.isnan(one[fold])).sum(axis=0) >= FEWEST_STIMULI).any() for one in instances)
+        if 2 in accumulate(map(int, enough)):
+            return True
+    return False
 
 
 def _average_views(
