@@ -91,6 +91,7 @@ def _share_parsing(folder):
 
 def _snakemake(arguments, log, server, scripts, large, kept):
     from snakemake.cli import main
+    from snakemake.executors import touch
     from snakemake.script import PythonScript
 
     def execute_script(self, script, edit=False):
@@ -100,6 +101,8 @@ def _snakemake(arguments, log, server, scripts, large, kept):
     # Jobs come from the test's server too.
     vars(forkserver._forkserver).update(server, ensure_running=lambda: None)
     PythonScript.execute_script = execute_script
+    # Enough for the clock that dates files to move on between two jobs.
+    touch.Executor.SLEEPING_TIME = 0.02
     sys.path.insert(0, scripts)
     _share_parsing(kept)
     if large:
