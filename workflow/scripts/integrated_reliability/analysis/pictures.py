@@ -1,7 +1,4 @@
-"""Name the twins among a user's images or features, and say when to ask about them.
-
-The answers are kept between runs: after a change here, raise `fingerprint._ANSWERS_VERSION`.
-"""
+"""Name the twins among a user's images or features, and say when to ask about them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
