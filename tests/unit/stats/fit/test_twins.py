@@ -1,8 +1,5 @@
 """Twins in synthetic pictures and features, and in the real V4 stimuli."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +8,7 @@ from PIL import Image
 from integrated_reliability import InputError, analyse_all
 from integrated_reliability.analysis.pictures import twins_in_pixels
 from integrated_reliability.stats.design.twins import have_many_twins, linked, twin_pairs
+from tests.support.workflow import real_data
 
 ROWS, COLUMNS = np.mgrid[:64, :64] - 31.5
 
@@ -162,7 +160,7 @@ def test_an_unknown_value_is_refused(keys):
 
 
 def real_twins(recording):
-    path = Path(os.environ.get("INTEGRATED_RELIABILITY_DATA", ""), f"v4/images_{recording}.zip")
+    path = real_data("v4") / f"images_{recording}.zip"
     if not path.exists():
         pytest.skip(f"INTEGRATED_RELIABILITY_DATA has no {path.name}")
     return [[int(name[-8:-4]) for name in names] for names in twins_in_pixels(str(path))]

@@ -154,18 +154,19 @@ class LeaveOutFits:
         patterns, which = np.unique(present, axis=1, return_inverse=True)
         masks = np.c_[patterns, np.ones(len(present))].astype(np.float32)
         left, variances, sizes = self.spectrum.left, self.spectrum.eigenvalues, masks.sum(axis=0)
-        gram = left * (variances / variances[0]).astype(np.float32) @ left.T
+        count, scaled = len(left), left * (variances / variances[0]).astype(np.float32)
         # Each channel is centred on the stimuli that it has.
-        shift = masks * (gram @ masks) / sizes
-        mean = shift.sum(axis=0) / sizes
-        shares = []
-        for fit in self.predict(np.eye(len(left), dtype=np.float32) - np.float32(1 / len(left))):
-            products = masks * ((fit * gram) @ masks + mean * (fit @ masks))
-            products -= shift * ((fit + fit.T) @ masks)
-            shares.append(products.sum(axis=0) / (gram.diagonal() @ masks - mean * sizes))
-        ratios = np.array(shares)[:, :-1] / np.array(shares)[:, -1:]
+        shift = masks * (scaled @ (left.T @ masks)) / sizes
+        mean, products = shift.sum(axis=0) / sizes, np.zeros((len(self.kept), len(sizes)))
+        # A few columns at a time, since the fits' whole matrices can be gigabytes.
+        for run in np.array_split(np.arange(count), 1 + count // 256):
+            fits = self.predict((np.arange(count)[:, None] == run) - np.float32(1 / count))
+            terms = masks * (fits * (scaled @ left[run].T) @ masks[run] - fits @ shift[run])
+            products += np.sum(terms + (mean * masks - shift) * (fits @ masks[run]), axis=1)
+        shares = products / (np.vecdot(scaled, left) @ masks - mean * sizes)
+        ratios = shares[:, :-1] / shares[:, -1:]
         # Between what random gaps leave, and what is left if the features mark the gaps.
-        return np.clip(np.nan_to_num(ratios), sizes[:-1] / len(left), 1)[:, which.ravel()]
+        return np.clip(np.nan_to_num(ratios), sizes[:-1] / count, 1)[:, which.ravel()]
 
 
 def first_fits(spectrum: Spectrum, clusters: np.ndarray, given: np.ndarray | None) -> LeaveOutFits:
