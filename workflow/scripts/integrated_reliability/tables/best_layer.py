@@ -15,9 +15,10 @@ from integrated_reliability.stats.inference.differences import (
 )
 from integrated_reliability.stats.inference.verdicts import DECODED, NOTHING_FITTED
 from integrated_reliability.stats.reliability.correlations import XY, Influence
+from integrated_reliability.stats.reliability.standardise import all_clusters
 from integrated_reliability.stats.reliability.uncertainty import CROSS_VALIDATED, Error
 from integrated_reliability.tables.columns import order_effects
-from integrated_reliability.tables.means import all_clusters, on_clusters, on_ranks, ranks_label
+from integrated_reliability.tables.means import on_clusters, on_ranks, ranks_label
 
 # With this many, the luck of the halving adds under 1% to a score's variance.
 _HALVINGS = 200

@@ -31,12 +31,6 @@ def grouped(pools: Iterable[Pools], **labels: Any) -> dict[Key, list[Pools]]:
     return groups
 
 
-def all_clusters(lists: Iterable[list[str]]) -> dict[str, int]:
-    """Number the clusters that are in any of the lists."""
-    names = dict.fromkeys(name for own in lists for name in own)
-    return {name: position for position, name in enumerate(names)}
-
-
 def on_clusters(values: np.ndarray, own: list[str], clusters: dict[str, int]) -> np.ndarray:
     """Widen influences on the `own` clusters to all `clusters`; the others have none."""
     if own == list(clusters):

@@ -21,6 +21,7 @@ from integrated_reliability.stats.inference.differences import (
 )
 from integrated_reliability.stats.inference.verdicts import DECODED
 from integrated_reliability.stats.reliability.correlations import XY
+from integrated_reliability.stats.reliability.standardise import all_clusters
 from integrated_reliability.stats.reliability.uncertainty import Error
 from integrated_reliability.tables.best_layer import Entry, best_layer, halves
 from integrated_reliability.tables.columns import (
@@ -31,7 +32,6 @@ from integrated_reliability.tables.columns import (
 )
 from integrated_reliability.tables.groups import without_subjects
 from integrated_reliability.tables.means import (
-    all_clusters,
     fair_ranks,
     grouped,
     scored_ranks,

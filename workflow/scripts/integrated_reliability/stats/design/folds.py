@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from integrated_reliability.stats.reliability.standardise import Stimuli
+from integrated_reliability.stats.reliability.standardise import Stimuli, cluster_numbers
 
 NEVER_TESTED = -1
 
@@ -50,8 +50,7 @@ class Split:
     @cached_property
     def cluster_numbers(self) -> np.ndarray:
         """(stimuli,) each one's position in `cluster_names`."""
-        numbers = {name: number for number, name in enumerate(self.cluster_names)}
-        return np.array([numbers[name] for name in self.clusters])
+        return cluster_numbers(self.clusters)
 
     @cached_property
     def halves(self) -> list[np.ndarray]:

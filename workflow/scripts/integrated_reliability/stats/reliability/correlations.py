@@ -15,7 +15,7 @@ from math import prod
 
 import numpy as np
 
-from integrated_reliability.stats.reliability.standardise import Stimuli, standardise
+from integrated_reliability.stats.reliability.standardise import Stimuli, all_clusters, standardise
 from integrated_reliability.stats.rows import RowArrays
 
 # The order of the correlations along every axis of length 3.
@@ -78,8 +78,8 @@ class Influence(RowArrays):
 
         A block has no influence from clusters and instances that it lacks.
         """
-        names = list(dict.fromkeys(name for _, own in blocks for name in own))
-        position = {name: at for at, name in enumerate(names)}
+        position = all_clusters(own for _, own in blocks)
+        names = list(position)
         values = np.concatenate([block.values for block, _ in blocks])
         seeds, subjects = np.max([[b.seeds.shape[2], b.subjects.shape[2]] for b, _ in blocks], 0)
         shapes = [(len(values), 3, *n, len(names)) for n in ([], [seeds], [subjects])]

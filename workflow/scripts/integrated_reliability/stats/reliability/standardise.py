@@ -1,5 +1,6 @@
 """Put each instance on one scale, so that none counts for more by its units."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -9,6 +10,18 @@ from scipy import sparse
 
 # A z-score within a fold costs two degrees of freedom, and a correlation needs a few more.
 FEWEST_STIMULI = 5
+
+
+def all_clusters(lists: Iterable[Iterable[str]]) -> dict[str, int]:
+    """Number the clusters that are in any of the lists, in order of first appearance."""
+    names = dict.fromkeys(name for own in lists for name in own)
+    return {name: position for position, name in enumerate(names)}
+
+
+def cluster_numbers(clusters: Sequence[str]) -> np.ndarray:
+    """Give each of (stimuli,) labels its number in `all_clusters`."""
+    numbers = all_clusters([clusters])
+    return np.array([numbers[name] for name in clusters])
 
 
 @dataclass(frozen=True)
@@ -35,8 +48,7 @@ class Stimuli:
 
     @cached_property
     def _numbers(self) -> np.ndarray:
-        number = {name: position for position, name in enumerate(self.cluster_names)}
-        return np.array([number[name] for name in self.clusters])
+        return cluster_numbers(self.clusters)
 
     def sum_clusters(self, values: np.ndarray) -> np.ndarray:
         """Sum (..., stimuli) to (..., clusters)."""
