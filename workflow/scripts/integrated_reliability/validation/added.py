@@ -5,7 +5,7 @@ On trained seeds: python -m integrated_reliability.validation.added RESPONSES.h5
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 from integrated_reliability.notebook import analyse_all
 from integrated_reliability.storage.activations import SeedActivations
 from integrated_reliability.storage.responses import read_responses
-from integrated_reliability.validation.evidence import Evidence
+from integrated_reliability.validation.evidence import Evidence, departures
 
 _Seed = Mapping[str, np.ndarray]
 _FITTED: dict[str, Any] = {"analysis": {"control": False}, "twins": "apart"}
@@ -51,9 +51,7 @@ class TwoModels:
     subjects: int = 1
 
     def __str__(self) -> str:
-        usual = asdict(TwoModels()) | {"share": None}
-        named = (f"{key} {value}" for key, value in asdict(self).items() if value != usual[key])
-        return ", ".join(named).replace("_", " ")
+        return departures(self, "share").replace("_", " ")
 
 
 def draw_two_models(design: TwoModels, seed: int) -> dict[str, Any]:

@@ -1,6 +1,13 @@
-"""One measurement of the method."""
+"""One measurement of the method, and the name of its case."""
 
-from typing import NamedTuple
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+
+def departures(design: Any, *always: str) -> str:
+    """List the fields in which a dataclass departs from its defaults, and those named `always`."""
+    usual = asdict(type(design)()) | dict.fromkeys(always)
+    return ", ".join(f"{key} {own}" for key, own in asdict(design).items() if own != usual[key])
 
 
 class Evidence(NamedTuple):

@@ -1,7 +1,7 @@
 """Coverage and verdicts through the whole analysis."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from integrated_reliability.notebook import analyse, analyse_all
 from integrated_reliability.simulation.experiment import Experiment, Recording, simulate_experiment
 from integrated_reliability.stats.inference.verdicts import MISMATCH, RELIABILITY_LIMITED
 from integrated_reliability.validation.arrays import coverage
-from integrated_reliability.validation.evidence import Evidence
+from integrated_reliability.validation.evidence import Evidence, departures
 
 _PLAIN: dict[str, Any] = {"bases": ["channel"], "analysis": {"control": False}}
 # Enough that the truth's own error is small beside the intervals that should cover it.
@@ -20,9 +20,8 @@ _TRUTH_FITS, _TRUTH_IMAGES = 6, 6000
 
 def describe(design: Experiment) -> str:
     """Name a design by its training set and by where it departs from the default."""
-    usual = asdict(Experiment()) | {"training_images": None}
-    changed = (f"{key} {value}" for key, value in asdict(design).items() if value != usual[key])
-    return ", ".join(changed).replace("test_images 0", "5 folds").replace("_images", " images")
+    changed = departures(design, "training_images")
+    return changed.replace("test_images 0", "5 folds").replace("_images", " images")
 
 
 def _part(recording: Recording, images: range, tested: range | None = None) -> pd.DataFrame:

@@ -1,14 +1,14 @@
 """How often a ranking names a winner, through the whole analysis."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from integrated_reliability.notebook import analyse_all
 from integrated_reliability.tables.ranking import WINNER
-from integrated_reliability.validation.evidence import Evidence
+from integrated_reliability.validation.evidence import Evidence, departures
 
 _LATENTS, _CHANNELS, _TRIALS, _R_YY = 8, 8, 3, 0.3
 # The share of a feature's variance that is a latent which the brain reads.
@@ -40,9 +40,8 @@ class Contest:
     advantage: float = 0
 
     def __str__(self) -> str:
-        usual = asdict(Contest()) | dict.fromkeys(("models", "layers", "seeds", "test_images"))
-        named = (f"{key} {value}" for key, value in asdict(self).items() if value != usual[key])
-        return ", ".join(named).replace("test_images 0", "5 folds").replace("_", " ")
+        named = departures(self, "models", "layers", "seeds", "test_images")
+        return named.replace("test_images 0", "5 folds").replace("_", " ")
 
 
 def rank_contest(contest: Contest, seed: int) -> pd.DataFrame:
