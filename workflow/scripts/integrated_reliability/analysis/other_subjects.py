@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from integrated_reliability.analysis.pooling import spanning_seeds
 from integrated_reliability.analysis.population import Population, SeedArrays
 from integrated_reliability.analysis.registry import BASES, Analysis
 from integrated_reliability.analysis.score import score_population
@@ -19,7 +20,6 @@ from integrated_reliability.common.analysis_settings import AnalysisSettings
 from integrated_reliability.datasets.split import split_images
 from integrated_reliability.errors import InputError
 from integrated_reliability.stats.asymptote.bracket import FEWEST_STIMULI
-from integrated_reliability.stats.asymptote.powers import Bracket, Powers
 from integrated_reliability.stats.design.shared_order import shared_noise, signal_and_noise
 from integrated_reliability.stats.design.trials import filled
 from integrated_reliability.stats.fit.gram import InnerProducts
@@ -129,19 +129,13 @@ def _refuse_shared_noise(own: _Region, others: Sequence[_Region]) -> None:
             )
 
 
-def _down_to_held(powers: Powers) -> Bracket:
-    return powers.bracket.spanning(powers.estimates.values, r_xx=np.ones_like(powers.signal))
-
-
 def _doubting_the_gain(scores: LayerScores) -> LayerScores:
     """Let the interval of `asymptote` reach down to that of `brain_asymptote`.
 
     The estimate restores what the seeds' PCs lack in common. A brain has dimensions of its own,
     which mix into its PCs although a fit can leave them out, and then that is too much.
     """
-    pools = [one and replace(one, bracket=_down_to_held(one.powers)) for one in scores.pools.powers]
-    powers = replace(scores.powers, bracket=_down_to_held(scores.powers))
-    return replace(scores, powers=powers, pools=replace(scores.pools, powers=pools))
+    return spanning_seeds(scores, np.ones(len(scores.dimensions)), np.ones(len(scores.pools.rows)))
 
 
 @dataclass(frozen=True)

@@ -52,20 +52,7 @@ def layer_scores(
     }
     table |= zip(["control", "control_error", *numbers], pooled.T, strict=True)
     means, folds = statistics.pool_means(), len(statistics.stimuli.fold_sizes)
-    pooled_powers = [
-        families[name].pooled if name in families else None for name in statistics.pools
-    ]
     if families:
-        powers = replace(
-            powers,
-            bracket=powers.bracket.spanning(
-                powers.estimates.values, statistics.estimates.values[:, XX]
-            ),
-        )
-        pooled_powers = [
-            one and replace(one, bracket=one.bracket.spanning(one.influence.values, r_xx))
-            for one, r_xx in zip(pooled_powers, means.values[:, [XX]], strict=True)
-        ]
         # In one call, which takes as long for many rows as for one.
         scores = _no_worse(
             np.append(control.score, table["control"]),
@@ -83,12 +70,26 @@ def layer_scores(
         control.method,
         layer.description,
         images,
-        pooled_powers,
+        [families[name].pooled if name in families else None for name in statistics.pools],
     )
     dimensions = numbers | {"dimension": measurement.dimensions, "usable": statistics.usable}
-    return LayerScores(
+    scored = LayerScores(
         pd.DataFrame(dimensions), statistics.estimates, control, pools, powers, measurement.sketch
     )
+    if not families:
+        return scored
+    return spanning_seeds(scored, statistics.estimates.values[:, XX], means.values[:, XX])
+
+
+def spanning_seeds(scored: LayerScores, r_xx: np.ndarray, pooled_r_xx: np.ndarray) -> LayerScores:
+    """Apply `Bracket.spanning` with an r_xx for each dimension, and one for each pool."""
+    powers, pools = scored.powers, scored.pools
+    powers = replace(powers, bracket=powers.bracket.spanning(powers.estimates.values, r_xx))
+    pooled = [
+        one and replace(one, bracket=one.bracket.spanning(one.influence.values, own))
+        for one, own in zip(pools.powers, pooled_r_xx[:, None], strict=True)
+    ]
+    return replace(scored, powers=powers, pools=replace(pools, powers=pooled))
 
 
 @np.errstate(invalid="ignore")
