@@ -110,9 +110,10 @@ def _weights(
 
 @dataclass(frozen=True)
 class _Measured:
-    """All samples' products, with the (stimuli,) `clusters` and their names."""
+    """All samples' products and `seed_gains`, with the (stimuli,) `clusters` and their names."""
 
     found: Products
+    gains: np.ndarray
     clusters: np.ndarray
     names: list[str]
     noise_doubt: np.ndarray
@@ -137,8 +138,7 @@ class _Measured:
         weights, exponent, error = _weights(found, terms, covariance, self.least_exponent)
 
         spectrum = found.first.spectrum
-        gains = seed_gains(found.pairs, len(spectrum.eigenvalues))
-        right = RightModel.of(spectrum, found.power[position], weights[0] @ mean, gains)
+        right = RightModel.of(spectrum, found.power[position], weights[0] @ mean, self.gains)
         to_powers = np.array([right.gain * weights[0], weights[0], np.eye(size)[-1]])
         unknown = np.where([seeds == 1, False, False], np.nan, 0)
         values = np.where(defined[:, None], found.means[members], np.nan)
@@ -201,5 +201,6 @@ def asymptotes(
         return [Family(Powers.unknown(len(members))) for members in families]
     used, clusters = np.unique(np.hstack([one.clusters for one in samples]), return_inverse=True)
     names, doubt = [cluster_names[at] for at in used], np.mean([s.noise_doubt for s in samples], 0)
-    measured = _Measured(found, clusters, names, doubt, least_exponent)
+    gains = seed_gains(found.pairs, len(found.first.spectrum.eigenvalues))
+    measured = _Measured(found, gains, clusters, names, doubt, least_exponent)
     return [measured.family(at, members, defined[members]) for at, members in enumerate(families)]
